@@ -1,0 +1,1 @@
+//! Catalog files to a checked catalog.

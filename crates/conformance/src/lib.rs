@@ -1,0 +1,1 @@
+//! Our assumptions about Snowflake, as a suite that runs against any account.

@@ -1,0 +1,1 @@
+//! The loops: sync, observe and run.

@@ -1,0 +1,1 @@
+//! What the tests of every crate share: a clock, a sandbox and a PostgreSQL server.

@@ -1,0 +1,1 @@
+//! Names, resources, expand, plan and state rules, as pure functions.

@@ -1,0 +1,1 @@
+//! Renders steps as Snowflake SQL and reads SHOW rows into listings.

@@ -1,0 +1,1 @@
+//! A client for Snowflake's SQL API v2.

@@ -1,0 +1,1 @@
+//! Catalog, ledger and inventory, on SQLite or PostgreSQL.
