@@ -1,0 +1,193 @@
+//! One private PostgreSQL server for each test process, and a database on it for each test.
+
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{env, fs};
+
+const BIN_VARIABLE: &str = "EVERGRANT_TEST_PG_BIN";
+const USER: &str = "evergrant";
+
+/// Outlives the tests to clean up after them. Its input ends when the test process does, however
+/// that ends; it then stops the server and removes the folder.
+const WATCHDOG: &str = r#"read -r _; "$1/pg_ctl" stop -D "$2/data" -m immediate; cd /; rm -rf "$2""#;
+
+static SERVER: LazyLock<Result<Server, String>> = LazyLock::new(Server::start);
+
+/// A fresh, empty database.
+#[derive(Clone, Debug)]
+pub struct Postgres {
+    url: String,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        static DATABASES: AtomicU32 = AtomicU32::new(0);
+        let server = SERVER.as_ref().unwrap_or_else(|why| panic!("{why}"));
+        let name = format!("test_{}", DATABASES.fetch_add(1, Ordering::Relaxed));
+        let mut create = server.place.tool("createdb");
+        create.arg("-h").arg(&server.place.folder).args(["-p", &server.port.to_string(), "-U", USER, &name]);
+        run(&mut create).unwrap_or_else(|why| panic!("{why}"));
+        Self { url: format!("postgres://{USER}:{}@127.0.0.1:{}/{name}", server.password, server.port) }
+    }
+
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+}
+
+struct Server {
+    place: Place,
+    port: u16,
+    password: String,
+    _watchdog: Child,
+}
+
+/// Where the server's programs and files are, and whom they run as.
+struct Place {
+    bin: PathBuf,
+    folder: PathBuf,
+    /// PostgreSQL refuses to run as root.
+    stand_in: Option<(u32, u32)>,
+}
+
+impl Server {
+    fn start() -> Result<Self, String> {
+        let place = Place::new()?;
+        let mut watchdog = place.command(Path::new("/bin/sh"));
+        watchdog.args(["-c", WATCHDOG, "watchdog"]).args([&place.bin, &place.folder]);
+        // In a group of its own, so that Ctrl-C on the tests does not reach it.
+        watchdog.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let watchdog = watchdog.spawn().map_err(|cause| format!("cannot run /bin/sh: {cause}"))?;
+
+        let password = format!("{:032x}", fastrand::u128(..));
+        fs::write(place.folder.join("password"), &password).map_err(|cause| cause.to_string())?;
+        place.hand_over(&place.folder.join("password"))?;
+        let mut init = place.tool("initdb");
+        init.args([
+            "-D",
+            "data",
+            "-U",
+            USER,
+            "--pwfile=password",
+            "--auth-local=trust",
+            "--auth-host=password",
+        ]);
+        run(init.args(["--no-sync", "--encoding=UTF8", "--locale=C"]))?;
+
+        // Another process may take the port between our look and the server's start.
+        let port = place.serve().or_else(|_| place.serve()).or_else(|_| place.serve())?;
+        Ok(Self { place, port, password, _watchdog: watchdog })
+    }
+}
+
+impl Place {
+    fn new() -> Result<Self, String> {
+        let bin = find_programs()?;
+        let stand_in =
+            if id(&["-u"])? == 0 { Some((id(&["-u", "nobody"])?, id(&["-g", "nobody"])?)) } else { None };
+        // Not TMPDIR, which may be closed to the stand-in or too long for a socket's path.
+        let folder = tempfile::Builder::new().prefix("evergrant-pg-").tempdir_in("/tmp");
+        let place = Self {
+            bin,
+            folder: folder.map_err(|cause| format!("cannot write to /tmp: {cause}"))?.keep(),
+            stand_in,
+        };
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        fs::set_permissions(&place.folder, private).map_err(|cause| cause.to_string())?;
+        place.hand_over(&place.folder)?;
+        Ok(place)
+    }
+
+    fn hand_over(&self, path: &Path) -> Result<(), String> {
+        let (user, group) = self.stand_in.unzip();
+        std::os::unix::fs::chown(path, user, group)
+            .map_err(|cause| format!("cannot hand over {}: {cause}", path.display()))
+    }
+
+    fn tool(&self, name: &str) -> Command {
+        self.command(&self.bin.join(name))
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        // PGHOST and its kin must not lead the tools to a developer's own server.
+        command
+            .env_clear()
+            .envs(env::vars_os().filter(|(name, _)| !name.to_string_lossy().starts_with("PG")));
+        command.env("LC_ALL", "C").env("HOME", &self.folder).current_dir(&self.folder).stdin(Stdio::null());
+        if let Some((user, group)) = self.stand_in {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+
+    fn serve(&self) -> Result<u16, String> {
+        let port = TcpListener::bind("127.0.0.1:0")
+            .and_then(|free| free.local_addr())
+            .map_err(|cause| cause.to_string())?
+            .port();
+        let options = format!(
+            "-p {port} -k {} -h 127.0.0.1 -c fsync=off -c synchronous_commit=off -c full_page_writes=off -c max_connections=300",
+            self.folder.display()
+        );
+        let started =
+            run(self.tool("pg_ctl").args(["start", "--wait", "-D", "data", "-l", "log", "-o", &options]));
+        started.map_err(|why| {
+            format!("{why}\n{}", fs::read_to_string(self.folder.join("log")).unwrap_or_default())
+        })?;
+        Ok(port)
+    }
+}
+
+fn run(command: &mut Command) -> Result<String, String> {
+    let program = Path::new(command.get_program()).display().to_string();
+    let output = command.output().map_err(|cause| format!("cannot run {program}: {cause}"))?;
+    if !output.status.success() {
+        return Err(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+fn id(arguments: &[&str]) -> Result<u32, String> {
+    run(Command::new("id").args(arguments))?
+        .parse()
+        .map_err(|cause| format!("cannot read the output of id: {cause}"))
+}
+
+fn find_programs() -> Result<PathBuf, String> {
+    let complete = |folder: &PathBuf| {
+        ["postgres", "initdb", "pg_ctl", "createdb"].iter().all(|name| folder.join(name).is_file())
+    };
+    if let Some(chosen) = env::var_os(BIN_VARIABLE) {
+        let found = fs::canonicalize(&chosen).ok().filter(complete);
+        return found.ok_or(format!(
+            "{BIN_VARIABLE} is {}, which lacks postgres, initdb, pg_ctl or createdb",
+            chosen.display()
+        ));
+    }
+    let mut folders: Vec<PathBuf> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    for parent in [
+        "/usr/lib/postgresql",
+        "/opt/homebrew/opt",
+        "/usr/local/opt",
+        "/Applications/Postgres.app/Contents/Versions",
+        "/usr",
+    ] {
+        let mut versions: Vec<PathBuf> = fs::read_dir(parent)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path().join("bin"))
+            .collect();
+        versions.sort();
+        folders.extend(versions.into_iter().rev());
+    }
+    folders.into_iter().filter(|folder| folder.is_absolute()).find(complete).ok_or(format!(
+        "these tests need PostgreSQL's server programs. Install them (`apt-get install postgresql`, \
+         `dnf install postgresql-server` or `brew install postgresql`), or set {BIN_VARIABLE} to the folder that holds initdb"
+    ))
+}
