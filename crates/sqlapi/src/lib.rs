@@ -1,1 +1,19 @@
-//! A client for Snowflake's SQL API v2.
+//! A client for Snowflake's SQL API v2. It carries statements and rows; it writes no SQL.
+
+mod client;
+mod error;
+mod key;
+mod limiter;
+mod login;
+mod reply;
+mod rows;
+mod statement;
+mod transport;
+mod triple_des;
+
+pub use client::{Client, Options};
+pub use error::Error;
+pub use key::{KeyError, KeyPair};
+pub use login::{Credential, Login};
+pub use rows::{Column, Row, Rows};
+pub use statement::{Binding, Priority, Statement};

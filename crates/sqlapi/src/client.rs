@@ -1,0 +1,147 @@
+//! The life of a statement: sent, polled, fetched, or cancelled.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use evergrant_clock::Clock;
+use futures::{StreamExt, TryStreamExt, stream};
+use uuid::Uuid;
+
+use crate::reply::{FirstPartition, Progress};
+use crate::transport::{Request, Transport};
+use crate::{Error, Login, Priority, Rows, Statement};
+
+const FIRST_POLL: Duration = Duration::from_millis(250);
+const MAX_POLL: Duration = Duration::from_secs(5);
+const PARTITIONS_AT_ONCE: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub url: String,
+    /// The account identifier, which key-pair logins name.
+    pub account: String,
+    /// How many requests may be under way at once, over all logins.
+    pub concurrency: usize,
+    /// How long a statement may run, unless it has a time-out of its own.
+    pub timeout: Duration,
+    /// How often a request is repeated after a rate limit, a server error or a broken connection.
+    pub resends: u32,
+}
+
+impl Options {
+    pub fn new(url: impl Into<String>, account: impl Into<String>) -> Self {
+        Self {
+            url: url.into(),
+            account: account.into(),
+            concurrency: 32,
+            timeout: Duration::from_secs(60),
+            resends: 5,
+        }
+    }
+}
+
+/// A client for one account. Clones share the connections and the concurrency limit.
+#[derive(Clone)]
+pub struct Client(Arc<Transport>);
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Client").field(&self.0.options).finish()
+    }
+}
+
+impl Client {
+    pub fn new(options: Options, clock: Arc<dyn Clock>) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Transport::new(options, clock)?)))
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.0.options
+    }
+
+    /// Runs a statement to its end and returns all its rows.
+    ///
+    /// Snowflake does not promise that a resent statement runs only once. Use `submit` for one
+    /// that is not safe to repeat.
+    pub async fn execute(&self, login: &Login, statement: &Statement) -> Result<Rows, Error> {
+        let (priority, timeout) = (statement.priority, statement.timeout_or(self.0.options.timeout));
+        let body = statement.body(login, timeout);
+        let request = Request::Execute { id: Uuid::new_v4(), body: &body, timeout };
+        // Time is added up, not read off the clock, so that waiting for a turn uses none of it.
+        let (reply, mut spent) = self.0.send(login, priority, request).await?;
+        let mut progress = reply.progress()?;
+        let mut pause = FIRST_POLL;
+        loop {
+            let handle = match progress {
+                Progress::Done(first) => return self.fetch(login, priority, first).await,
+                Progress::Running { handle } => handle,
+            };
+            if spent >= timeout {
+                if let Err(error) = self.cancel(login, &handle).await {
+                    tracing::warn!(handle, %error, "cannot cancel a statement that timed out");
+                }
+                return Err(Error::TimedOut);
+            }
+            let wait = pause.min(timeout - spent);
+            self.0.clock.sleep(wait).await;
+            pause = MAX_POLL.min(pause * 2);
+            let (next, took) = self.status(login, priority, &handle).await?;
+            progress = next;
+            spent += wait + took;
+        }
+    }
+
+    /// Starts a statement and returns its handle. It is resent only when it cannot have arrived:
+    /// a lost reply or a server error gives [`Error::OutcomeUnknown`].
+    pub async fn submit(
+        &self,
+        login: &Login,
+        statement: &Statement,
+        request_id: Uuid,
+    ) -> Result<String, Error> {
+        let body = statement.body(login, statement.timeout_or(self.0.options.timeout));
+        let (reply, _) =
+            self.0.send(login, statement.priority, Request::Submit { id: request_id, body: &body }).await?;
+        reply.handle()
+    }
+
+    /// The result of a submitted statement, or None while it runs. Only its own user may ask.
+    pub async fn poll(&self, login: &Login, handle: &str) -> Result<Option<Rows>, Error> {
+        match self.status(login, Priority::Sync, handle).await?.0 {
+            Progress::Running { .. } => Ok(None),
+            Progress::Done(first) => self.fetch(login, Priority::Sync, first).await.map(Some),
+        }
+    }
+
+    pub async fn cancel(&self, login: &Login, handle: &str) -> Result<(), Error> {
+        self.0.send(login, Priority::Preflight, Request::Cancel { handle }).await?.0.accepted()
+    }
+
+    async fn status(
+        &self,
+        login: &Login,
+        priority: Priority,
+        handle: &str,
+    ) -> Result<(Progress, Duration), Error> {
+        let (reply, took) = self.0.send(login, priority, Request::Status { handle }).await?;
+        let progress = if reply.status == 429 {
+            Progress::Running { handle: handle.into() }
+        } else {
+            reply.progress()?
+        };
+        Ok((progress, took))
+    }
+
+    async fn fetch(&self, login: &Login, priority: Priority, first: FirstPartition) -> Result<Rows, Error> {
+        let handle = first.handle.as_str();
+        let others = stream::iter(1..first.partitions())
+            .map(|number| async move {
+                self.0.send(login, priority, Request::Partition { handle, number }).await?.0.partition()
+            })
+            .buffered(PARTITIONS_AT_ONCE)
+            .try_collect()
+            .await?;
+        first.join(others)
+    }
+}

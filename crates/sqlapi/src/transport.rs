@@ -1,0 +1,207 @@
+//! Gets one request answered: takes a turn, logs in, and resends where that is safe.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use evergrant_clock::Clock;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER};
+use reqwest::{RequestBuilder, Url, redirect};
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::limiter::Limiter;
+use crate::reply::Reply;
+use crate::{Error, Login, Options, Priority};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Snowflake answers every request within 45 seconds, with a handle if need be.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
+const MAX_BACK_OFF: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy)]
+pub(crate) enum Request<'a> {
+    /// Waits for the result, and is safe to repeat.
+    Execute {
+        id: Uuid,
+        body: &'a Value,
+        timeout: Duration,
+    },
+    /// Asks for a handle only, and must not arrive twice.
+    Submit {
+        id: Uuid,
+        body: &'a Value,
+    },
+    Status {
+        handle: &'a str,
+    },
+    Partition {
+        handle: &'a str,
+        number: usize,
+    },
+    Cancel {
+        handle: &'a str,
+    },
+}
+
+/// An attempt that got no answer to keep.
+struct Setback {
+    cause: String,
+    may_have_run: bool,
+    retry_after: Duration,
+}
+
+pub(crate) struct Transport {
+    pub(crate) options: Options,
+    pub(crate) clock: Arc<dyn Clock>,
+    http: reqwest::Client,
+    base: Url,
+    limiter: Limiter,
+}
+
+impl Transport {
+    pub(crate) fn new(options: Options, clock: Arc<dyn Clock>) -> Result<Self, Error> {
+        let base =
+            base_url(&options.url).map_err(|why| Error::Protocol(format!("the Snowflake URL {why}")))?;
+        if options.concurrency == 0 {
+            return Err(Error::Protocol("the Snowflake concurrency must be at least 1".into()));
+        }
+        let mut http = reqwest::Client::builder()
+            .user_agent(concat!("evergrant/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(redirect::Policy::none());
+        if base.scheme() == "http" {
+            // A proxy would see the token in the clear, and loading root certificates is wasted time.
+            http = http.no_proxy().tls_certs_only([]);
+        }
+        let http = http
+            .build()
+            .map_err(|cause| Error::Protocol(format!("cannot set up HTTPS: {}", root_cause(&cause))))?;
+        Ok(Self { limiter: Limiter::new(options.concurrency), options, clock, http, base })
+    }
+
+    /// Returns the reply and the time spent on the wire, which leaves out queueing and backing off.
+    pub(crate) async fn send(
+        &self,
+        login: &Login,
+        priority: Priority,
+        request: Request<'_>,
+    ) -> Result<(Reply, Duration), Error> {
+        let (mut resends, mut renewed, mut spent) = (0, false, Duration::ZERO);
+        loop {
+            let permit = self.limiter.acquire(priority).await;
+            // Signed after the wait for a turn, which can outlast a JWT.
+            let headers = login.headers(&self.options.account, self.clock.now())?;
+            let started = Instant::now();
+            let attempt = self.attempt(self.build(request, resends > 0).headers(headers), request).await;
+            spent += started.elapsed();
+            drop(permit);
+            let setback = match attempt {
+                Ok(reply) if !renewed && reply.is_invalid_jwt() && login.forget_jwt() => {
+                    renewed = true;
+                    continue;
+                }
+                Ok(reply) => return Ok((reply, spent)),
+                Err(setback) => setback,
+            };
+            match request {
+                Request::Submit { .. } if setback.may_have_run => {
+                    return Err(Error::OutcomeUnknown(setback.cause));
+                }
+                // There is no handle to cancel; Snowflake enforces the time-out that the request named.
+                Request::Execute { timeout, .. } if setback.may_have_run && spent >= timeout => {
+                    return Err(Error::TimedOut);
+                }
+                _ if resends >= self.options.resends => return Err(Error::Unavailable(setback.cause)),
+                _ => {}
+            }
+            let wait = back_off(resends, fastrand::f64()).max(setback.retry_after.min(MAX_BACK_OFF));
+            tracing::debug!(cause = setback.cause, ?wait, "resending a request to Snowflake");
+            self.clock.sleep(wait).await;
+            resends += 1;
+        }
+    }
+
+    fn build(&self, request: Request<'_>, resend: bool) -> RequestBuilder {
+        let statement = |id: Uuid, body: &Value| {
+            let post = self.http.post(self.url(&[])).query(&[("requestId", id)]).body(body.to_string());
+            // `retry` makes Snowflake search its history first, so a first attempt goes without.
+            if resend { post.query(&[("retry", true)]) } else { post }
+        };
+        let (builder, patience) = match request {
+            // Twice the time-out leaves room for Snowflake's own verdict to arrive.
+            Request::Execute { id, body, timeout } => (statement(id, body), REPLY_TIMEOUT.min(timeout * 2)),
+            Request::Submit { id, body } => (statement(id, body).query(&[("async", true)]), REPLY_TIMEOUT),
+            Request::Status { handle } => (self.http.get(self.url(&[handle])), REPLY_TIMEOUT),
+            Request::Partition { handle, number } => {
+                (self.http.get(self.url(&[handle])).query(&[("partition", number)]), REPLY_TIMEOUT)
+            }
+            Request::Cancel { handle } => {
+                (self.http.post(self.url(&[handle, "cancel"])).body("{}"), REPLY_TIMEOUT)
+            }
+        };
+        builder.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/json").timeout(patience)
+    }
+
+    async fn attempt(&self, builder: RequestBuilder, request: Request<'_>) -> Result<Reply, Setback> {
+        let broken = |cause: reqwest::Error| {
+            let what = if cause.is_connect() { "cannot connect to" } else { "no reply from" };
+            Setback {
+                cause: format!("{what} {}: {}", self.base.authority(), root_cause(&cause)),
+                may_have_run: !cause.is_connect(),
+                retry_after: Duration::ZERO,
+            }
+        };
+        let response = builder.send().await.map_err(broken)?;
+        let status = response.status().as_u16();
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let retry_after = Duration::from_secs(seconds.unwrap_or(0));
+        let reply = Reply { status, body: response.bytes().await.map_err(broken)?.into() };
+        match status {
+            // To a poll, 429 can also mean that the statement is still running.
+            429 if matches!(request, Request::Status { .. }) => Ok(reply),
+            429 | 500.. => Err(Setback { cause: reply.summary(), may_have_run: status != 429, retry_after }),
+            _ => Ok(reply),
+        }
+    }
+
+    fn url(&self, tail: &[&str]) -> Url {
+        let mut url = self.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(["api", "v2", "statements"]).extend(tail);
+        }
+        url
+    }
+}
+
+/// Errors leave the URL out, since it may hold a password.
+fn base_url(text: &str) -> Result<Url, String> {
+    let text = text.trim();
+    let full = if text.contains("://") { text.into() } else { format!("https://{text}") };
+    let url = Url::parse(&full).map_err(|cause| format!("is not valid: {cause}"))?;
+    if !url.username().is_empty()
+        || url.password().is_some()
+        || url.query().is_some()
+        || url.fragment().is_some()
+    {
+        return Err("must have no user, password, query or fragment, as in https://myorg-myaccount.snowflakecomputing.com".into());
+    }
+    let host = url.host_str().unwrap_or_default();
+    let loopback =
+        host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if loopback => Ok(url),
+        _ => Err("must start with https://; plain http is for loopback addresses only".into()),
+    }
+}
+
+/// Doubles with each resend. `jitter`, from 0 to 1, spreads the clients that failed together.
+fn back_off(resends: u32, jitter: f64) -> Duration {
+    FIRST_BACK_OFF.saturating_mul(2u32.saturating_pow(resends)).min(MAX_BACK_OFF).mul_f64(0.5 + jitter / 2.0)
+}
+
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

@@ -1,0 +1,6 @@
+mod keys;
+mod logins;
+mod resends;
+mod rows;
+mod scripted;
+mod statements;
