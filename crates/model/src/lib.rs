@@ -1,1 +1,44 @@
-//! Names, resources, expand, plan and state rules, as pure functions.
+//! Names, resources, expand, plan and state rules. Pure: no I/O, clock or randomness.
+
+pub mod catalog;
+pub mod key;
+pub mod name;
+pub mod naming;
+pub mod view;
+
+pub use key::Key;
+pub use name::{Ident, Name};
+
+/// Serializes a type as the text that its `Display` writes and its `FromStr` reads.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// A short, stable fingerprint of some text.
+pub fn digest(text: &str) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(crate) fn digest_of(value: &impl serde::Serialize) -> String {
+    digest(&serde_json::to_string(value).expect("our types have text keys only"))
+}

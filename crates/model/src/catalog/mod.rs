@@ -1,0 +1,208 @@
+//! A catalog as declared: sources, apps and orgs. Its JSON form is what a revision stores.
+
+mod check;
+mod logic;
+mod warehouse;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::{check::*, logic::*, warehouse::*};
+use crate::{Ident, Key, Name};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Catalog {
+    pub sources: BTreeMap<Name, Source>,
+    pub apps: BTreeMap<Key, App>,
+    pub orgs: BTreeMap<Key, Org>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Source {
+    pub contact: Option<String>,
+    pub proxy: Keeping,
+    /// A hand-picked name for the proxy role.
+    pub role: Option<Ident>,
+    pub privileges: BTreeSet<TablePrivilege>,
+    /// `None` lets any org read it.
+    pub only_orgs: Option<BTreeSet<Key>>,
+    pub shared_writes: bool,
+}
+
+impl Default for Source {
+    fn default() -> Source {
+        Source {
+            contact: None,
+            proxy: Keeping::Managed,
+            role: None,
+            privileges: [TablePrivilege::Select].into(),
+            only_orgs: None,
+            shared_writes: false,
+        }
+    }
+}
+
+impl Source {
+    pub fn allows(&self, org: &Key) -> bool {
+        self.only_orgs.as_ref().is_none_or(|orgs| orgs.contains(org))
+    }
+}
+
+/// Whether the engine writes a thing or only checks it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Keeping {
+    Managed,
+    Watched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TablePrivilege {
+    Select,
+    Insert,
+    Update,
+    Delete,
+    Truncate,
+    References,
+}
+
+impl TablePrivilege {
+    pub fn keyword(self) -> &'static str {
+        match self {
+            Self::Select => "SELECT",
+            Self::Insert => "INSERT",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::Truncate => "TRUNCATE",
+            Self::References => "REFERENCES",
+        }
+    }
+
+    pub fn writes(self) -> bool {
+        !matches!(self, Self::Select | Self::References)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct App {
+    pub title: Option<String>,
+    pub contact: Option<String>,
+    pub versions: BTreeMap<u32, Version>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Version {
+    /// The tables that it reads, by the alias that its SQL uses.
+    #[serde(default)]
+    pub sources: BTreeMap<Key, Name>,
+    #[serde(default)]
+    pub params: BTreeMap<Key, Param>,
+    pub logic: Logic,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Param {
+    #[serde(rename = "type")]
+    pub kind: ParamType,
+    /// Without one, every variant must set the parameter.
+    pub default: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParamType {
+    String,
+    Integer,
+    Number,
+    Boolean,
+    /// Its value is text: `2026-03-01`.
+    Date,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    Boolean(bool),
+    Integer(i64),
+    Number(f64),
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Org {
+    pub title: Option<String>,
+    pub contact: Option<String>,
+    /// Overrides the `sync.mode` setting.
+    pub mode: Option<Mode>,
+    pub warehouse: Warehouse,
+    pub installs: BTreeMap<Key, Install>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Repair,
+    /// Reads and reports, and writes nothing.
+    Observe,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Install {
+    pub version: u32,
+    /// Replaces tables of the version, by alias.
+    #[serde(default)]
+    pub sources: BTreeMap<Key, Name>,
+    /// As listed; read them through [`Install::all_variants`].
+    #[serde(default)]
+    pub variants: BTreeMap<Key, Variant>,
+    pub custom: Option<Custom>,
+}
+
+impl Install {
+    /// The listed variants, or `default` if there are none.
+    pub fn all_variants(&self) -> BTreeMap<Key, Variant> {
+        if self.variants.is_empty() {
+            return [(Key::default_variant(), Variant::default())].into();
+        }
+        self.variants.clone()
+    }
+
+    /// The table behind each alias of `version` in this install.
+    pub fn tables(&self, version: &Version) -> BTreeMap<Key, Name> {
+        let table = |alias: &Key, usual: &Name| self.sources.get(alias).unwrap_or(usual).clone();
+        version.sources.iter().map(|(alias, usual)| (alias.clone(), table(alias, usual))).collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Custom {
+    pub maintainer: Option<String>,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variant {
+    pub params: BTreeMap<Key, Value>,
+    /// Cron, or `daily`, `weekly`, `monthly`, `never`.
+    pub schedule: Option<String>,
+    pub timezone: Option<String>,
+}
+
+impl Catalog {
+    pub fn version_of(&self, app: &Key, install: &Install) -> Option<&Version> {
+        self.apps.get(app)?.versions.get(&install.version)
+    }
+}
