@@ -1,0 +1,46 @@
+import type { ReactElement } from "react";
+
+import type { Status } from "../api/types";
+import { duration, number, plural } from "../format";
+import { Ago } from "../ui/Ago";
+
+export function EngineLine({ status: { sweep, backlog, budget, revision, mode } }: { status: Status }): ReactElement {
+  const cap = budget.statements_per_day;
+  return (
+    <footer className="engine-line">
+      <p title="The sweep rereads every role’s grants and every object.">
+        <b>Sweep</b>
+        {sweep.started_at ? (
+          <>
+            <progress aria-label="Sweep" value={sweep.done} max={sweep.total || 1} />
+            <span>
+              {number(sweep.done)} of {number(sweep.total)}, begun <Ago at={sweep.started_at} />
+            </span>
+          </>
+        ) : (
+          "not begun"
+        )}
+      </p>
+      <p title="Orgs, sources and apps that are due or being worked on.">
+        <b>Backlog</b>
+        {backlog > 0 ? plural(backlog, "scope") : "none"}
+      </p>
+      <p title="Statements sent since midnight UTC. The cap slows only pulse and sweep.">
+        <b>Budget</b>
+        {cap > 0 && <progress aria-label="Budget" value={budget.statements_today} max={cap} />}
+        {cap > 0
+          ? `${number(budget.statements_today)} of ${plural(cap, "statement")} today`
+          : `${plural(budget.statements_today, "statement")} today, no cap`}
+      </p>
+      <p title="The pulse finds a recreated role or a rebuilt table; the sweep finds the rest.">
+        <b>Drift found within</b>
+        {duration(budget.pulse_seconds)} by pulse, {duration(budget.sweep_seconds)} by sweep
+      </p>
+      <p>
+        {mode === "observe" && <span className="tag">observe-only</span>}
+        <b>Revision</b>
+        {revision}
+      </p>
+    </footer>
+  );
+}

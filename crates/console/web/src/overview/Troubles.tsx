@@ -1,0 +1,33 @@
+import type { ReactElement } from "react";
+
+import type { Trouble } from "../api/types";
+import { number } from "../format";
+import { Banner } from "../ui/Banner";
+
+const SCOPES_NAMED = 3;
+
+const HEADLINES: Record<string, string> = {
+  unreachable: "Snowflake is unreachable.",
+  login_refused: "Snowflake refuses the engine’s login.",
+  timed_out: "Snowflake is too slow to answer.",
+  unreadable: "A listing cannot be read.",
+  cut_off: "A listing was cut off.",
+  rights_lost: "The engine has lost rights.",
+};
+
+export function Troubles({ troubles }: { troubles: Trouble[] }): ReactElement | null {
+  if (troubles.length === 0) return null;
+  return (
+    <Banner>
+      {troubles.map(({ cause, message, scopes }) => (
+        <p key={cause + message}>
+          <strong>{HEADLINES[cause] ?? "The engine is held up."}</strong> {message}
+          {scopes.length > 0 && <span className="soft"> · Holds up {scopes.slice(0, SCOPES_NAMED).join(", ")}</span>}
+          {scopes.length > SCOPES_NAMED && (
+            <span className="soft"> and {number(scopes.length - SCOPES_NAMED)} more</span>
+          )}
+        </p>
+      ))}
+    </Banner>
+  );
+}

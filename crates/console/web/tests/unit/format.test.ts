@@ -1,0 +1,33 @@
+import { expect, test } from "vitest";
+
+import { ago, duration, plural, shortNumber } from "../../src/format";
+
+test.each([
+  [-90, "just now"],
+  [4, "just now"],
+  [59, "59 s ago"],
+  [60, "1 min ago"],
+  [3599, "59 min ago"],
+  [7300, "2 h ago"],
+  [200_000, "2 d ago"],
+])("%i seconds back reads as %s", (seconds, text) => {
+  expect(ago(0, seconds * 1000)).toBe(text);
+});
+
+test.each([
+  [0, "0 s"],
+  [60, "1 min"],
+  [90, "1 min 30 s"],
+  [3600, "1 h"],
+  [6900, "1 h 55 min"],
+])("a period of %i seconds reads as %s", (seconds, text) => {
+  expect(duration(seconds)).toBe(text);
+});
+
+test("a count is exact while it fits a badge", () => {
+  expect([0, 9999, 12_345, 1_200_000].map(shortNumber)).toEqual(["0", "9,999", "12.3K", "1.2M"]);
+});
+
+test("only one is singular", () => {
+  expect([0, 1, 1000].map((count) => plural(count, "org"))).toEqual(["0 orgs", "1 org", "1,000 orgs"]);
+});
