@@ -14,7 +14,7 @@ export const WORDS: Record<State, { label: string; gist: string; meaning: string
   },
   pending: {
     label: "Pending",
-    gist: "queued or held up",
+    gist: "waiting",
     meaning: "Queued, held up by another resource, or overdue for a check.",
   },
   transient: {

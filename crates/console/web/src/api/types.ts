@@ -2,6 +2,7 @@ import type { components } from "./schema";
 
 type Schemas = components["schemas"];
 
+export type Attempt = Schemas["Attempt"];
 export type Counts = Schemas["Counts"];
 export type Impact = Schemas["Impact"];
 export type OrgStatus = Schemas["OrgStatus"];

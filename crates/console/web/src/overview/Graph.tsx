@@ -15,7 +15,7 @@ import { useEffect, useEffectEvent, useMemo, useState, type FocusEvent, type Rea
 
 import type { Status } from "../api/types";
 import { plural } from "../format";
-import { total, worst, worstFirst } from "../states";
+import { worst, worstFirst } from "../states";
 import { Button } from "../ui/Button";
 import type { Selection } from "./address";
 import { branch, GAP, layOut, MARGIN, NODE, panToShow } from "./layout";
@@ -148,7 +148,7 @@ function draw(
     ...NODE,
     data: {
       title: "All orgs",
-      note: `${plural(orgs.length, "org")} · ${plural(total(status.totals), "resource")}`,
+      note: plural(orgs.length, "org"),
       counts: status.totals,
       ...opened(),
     },
@@ -161,7 +161,7 @@ function draw(
     ...NODE,
     data: {
       title: org.title || org.org,
-      note: `${org.org} · ${org.mode === "observe" ? "observe-only" : plural(total(org), "resource")}`,
+      note: org.mode === "observe" ? "observe-only" : org.org,
       counts: org,
       ...opened(org.org),
     },

@@ -32,10 +32,7 @@ export function Overview(): ReactElement {
       {!status && <Unloaded what="the overview" query={reading} />}
       {status && error && (
         <Banner>
-          <strong>
-            This picture was taken <Ago at={dataUpdatedAt} />.
-          </strong>{" "}
-          {error.message}
+          <strong>Cannot refresh.</strong> {error.message} What you see was read <Ago at={dataUpdatedAt} />.
         </Banner>
       )}
       {status && !error && <Troubles troubles={status.troubles} />}

@@ -1,12 +1,13 @@
 import "./panel.css";
 
-import type { KeyboardEvent, ReactElement } from "react";
+import type { ReactElement } from "react";
 import { Link, useLocation } from "wouter";
 
 import type { Counts, Status } from "../api/types";
 import { number, shortNumber } from "../format";
 import { STATES, total, WORDS, worst } from "../states";
-import { Icon, StateIcon } from "../ui/Icon";
+import { Button } from "../ui/Button";
+import { StateIcon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
 import { addressOf, OVERVIEW, type Selection } from "./address";
 import { OrgActions } from "./OrgActions";
@@ -26,14 +27,19 @@ export function Panel({ status, selection, stale }: Props): ReactElement {
   const counts = org ?? status.totals;
   const listed = org ? selection : { state: selection.state ?? worst(counts) };
 
-  function closeOnEscape({ key }: KeyboardEvent): void {
-    if (key !== "Escape") return;
+  function close(): void {
     document.querySelector<HTMLElement>(".node[data-open=true] .node-card")?.focus();
     if (selection.org || selection.state) navigate(OVERVIEW);
   }
 
   return (
-    <section id="panel" className="panel" aria-label="Resources" tabIndex={-1} onKeyDown={closeOnEscape}>
+    <section
+      id="panel"
+      className="panel"
+      aria-label="Resources"
+      tabIndex={-1}
+      onKeyDown={({ key }) => key === "Escape" && close()}
+    >
       {selection.org && !org ? (
         <Notice icon="info" title="No such org">
           <p>
@@ -55,9 +61,7 @@ export function Panel({ status, selection, stale }: Props): ReactElement {
             </div>
             {org && (
               <OrgActions key={org.org} org={org}>
-                <Link className="button quiet" href={OVERVIEW} title="Close (Esc)" aria-label="Close">
-                  <Icon name="close" />
-                </Link>
+                <Button look="quiet" icon="close" title="Close (Esc)" onClick={close} />
               </OrgActions>
             )}
           </header>

@@ -36,10 +36,8 @@ export function ResourceList({
     <>
       {reading.error && !stale && (
         <Banner>
-          <strong>
-            This list was read <Ago at={reading.dataUpdatedAt} />.
-          </strong>{" "}
-          {reading.error.message}
+          <strong>Cannot refresh this list.</strong> {reading.error.message} It was read{" "}
+          <Ago at={reading.dataUpdatedAt} />.
         </Banner>
       )}
       {rows.length === 0 ? (

@@ -1,7 +1,7 @@
 import { Fragment, type ReactElement, type ReactNode } from "react";
 import { Link } from "wouter";
 
-import type { Impact, Resource } from "../api/types";
+import type { Attempt, Impact, Resource } from "../api/types";
 import { number } from "../format";
 import { WORDS } from "../states";
 import { Ago } from "../ui/Ago";
@@ -72,16 +72,7 @@ function Facts({ resource, named }: { resource: Resource; named: boolean }): Rea
       )}
       {attempts.length > 0 && (
         <Fact name="Tries">
-          <ol className="tries">
-            {attempts.map(({ at, error }, index) => (
-              <li key={index}>
-                <span className="soft">
-                  Try {index + 1}, <Ago at={at} />
-                </span>
-                <pre>{error}</pre>
-              </li>
-            ))}
-          </ol>
+          <Tries attempts={attempts} />
         </Fact>
       )}
       {contact && <Fact name="Contact">{contact}</Fact>}
@@ -91,6 +82,25 @@ function Facts({ resource, named }: { resource: Resource; named: boolean }): Rea
         </Fact>
       )}
     </dl>
+  );
+}
+
+/** Tries in a row that met the same error stand together above it. */
+function Tries({ attempts }: { attempts: Attempt[] }): ReactElement {
+  return (
+    <ol className="tries">
+      {attempts.map(({ at, error }, index) => (
+        <li key={index}>
+          <span className="try">
+            #{index + 1}{" "}
+            <span className="soft">
+              · <Ago at={at} />
+            </span>
+          </span>
+          {error !== attempts[index + 1]?.error && <pre>{error}</pre>}
+        </li>
+      ))}
+    </ol>
   );
 }
 

@@ -1,9 +1,9 @@
-export const NODE = { width: 208, height: 72 };
+export const NODE = { width: 200, height: 84 };
 /** Left of each column is a gap, with the trunk that its orgs hang from in the middle. */
-export const GAP = { x: 36, y: 40 };
-export const MARGIN = { x: 12, y: 36 };
+export const GAP = { x: 30, y: 16 };
+export const MARGIN = { x: 12, y: 24 };
 
-const FIRST_ROW = MARGIN.y + NODE.height + 64;
+const FIRST_ROW = MARGIN.y + NODE.height + 48;
 
 export interface Point {
   x: number;
@@ -35,7 +35,7 @@ export function layOut(orgs: number, width: number): Layout {
 export function branch(from: Point, to: Point): string {
   const bend = 8;
   const trunk = to.x - GAP.x / 2;
-  const level = from.y + 28;
+  const level = from.y + 24;
   const side = Math.sign(trunk - from.x) * bend;
   return (
     `M${from.x} ${from.y}V${level - bend}q0 ${bend} ${side} ${bend}` +
