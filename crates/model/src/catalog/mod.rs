@@ -2,6 +2,7 @@
 
 mod check;
 mod logic;
+mod schedule;
 mod warehouse;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::{check::*, logic::*, warehouse::*};
+pub use self::{check::*, logic::*, schedule::*, warehouse::*};
 use crate::{Ident, Key, Name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

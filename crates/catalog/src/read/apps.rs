@@ -1,0 +1,73 @@
+//! The `apps` section.
+
+use std::collections::BTreeMap;
+
+use evergrant_model::catalog::{App, Logic, Param, ParamType, Version};
+
+use super::{
+    Reader,
+    fields::Item,
+    scalars::{VersionNumber, given},
+};
+
+const TYPES: [(&str, ParamType); 5] = [
+    ("string", ParamType::String),
+    ("integer", ParamType::Integer),
+    ("number", ParamType::Number),
+    ("boolean", ParamType::Boolean),
+    ("date", ParamType::Date),
+];
+
+impl Reader {
+    pub(super) fn app(&mut self, item: &Item) -> Option<App> {
+        let [title, contact, versions] = self.fields(item, ["title", "contact", "versions"])?;
+        let versions = self.entries(versions.as_ref(), Reader::version);
+        Some(App {
+            title: self.label(&title),
+            contact: self.label(&contact),
+            versions: versions
+                .into_iter()
+                .map(|(VersionNumber(number), version)| (number, version))
+                .collect(),
+        })
+    }
+
+    fn version(&mut self, item: &Item) -> Option<Version> {
+        let [sources, params, models, procedure] =
+            self.fields(item, ["sources", "params", "models", "procedure"])?;
+        let misspelt = ["models", "procedure"].iter().any(|key| self.unread.contains(&item.path.at(key)));
+        let mut refuse = |has: &str, help: &str| {
+            self.problems.push(item.span.problem(format!("version {} has {has}", item.name()), help));
+            None
+        };
+        let logic = match (given(&models), given(&procedure)) {
+            (Some(models), None) => self.models(models),
+            (None, Some(procedure)) => self.procedure(procedure),
+            (Some(_), Some(_)) => refuse("both `models` and `procedure`", "keep one of the two"),
+            (None, None) if misspelt => None,
+            (None, None) => {
+                refuse("neither `models` nor `procedure`", "name a folder of SELECT files: `models: v1/`")
+            }
+        };
+        // Without its logic, a version is still worth checking for its sources and parameters.
+        let logic = logic.unwrap_or_else(|| {
+            self.unread.insert(item.path.at("models"));
+            Logic::Models(BTreeMap::new())
+        });
+        Some(Version {
+            sources: self.aliases(&sources),
+            params: self.entries(params.as_ref(), Reader::param),
+            logic,
+        })
+    }
+
+    fn param(&mut self, item: &Item) -> Option<Param> {
+        let [kind, default] = self.fields(item, ["type", "default"])?;
+        let kind =
+            self.required(item, "type", kind, "add `type:` with string, integer, number, boolean or date")?;
+        let kind = self.choice(&kind, &TYPES)?;
+        let default = given(&default).and_then(|default| self.value(default, Some(kind)));
+        // A default that was lost would make the parameter look required.
+        (!self.unread.contains(&item.path.at("default"))).then_some(Param { kind, default })
+    }
+}

@@ -1,0 +1,127 @@
+//! The files that a version names: its models, or its procedure.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use evergrant_model::{
+    Key,
+    catalog::{KeyPath, Logic, Python, SqlKind, Template},
+};
+
+use super::{Reader, fields::Item, scalars::given};
+use crate::{
+    Problem, files,
+    places::{Span, TextFile},
+    template,
+};
+
+const DEFAULT_HANDLER: &str = "main";
+const DEFAULT_RUNTIME: &str = "3.12";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Language {
+    Sql,
+    Python,
+}
+
+impl Reader {
+    pub(super) fn models(&mut self, item: &Item) -> Option<Logic> {
+        let folder = self.path(item)?;
+        self.model_folders.extend(folder.canonicalize());
+        let mut models = BTreeMap::new();
+        for path in self.opened(item, files::find(&folder, &["sql"]))? {
+            let Some(file) = self.opened(item, files::read(&path, files::MAX_CODE_MIB)) else { continue };
+            let span = Span::new(&file, 0..file.text.len());
+            let name = match path.file_stem().unwrap_or_default().to_string_lossy().parse::<Key>() {
+                Ok(name) => name,
+                Err(error) => {
+                    let message = format!("this file's name cannot name a model: {error}");
+                    self.refuse::<()>(
+                        &Item { span, ..item.clone() },
+                        message,
+                        "rename it, or move it out of the models",
+                    );
+                    continue;
+                }
+            };
+            let model = Item { path: item.path.at(&name), span, node: item.node };
+            if let Some(first) = self.places.0.get(&model.path).cloned() {
+                self.repeated(&model, &first);
+            } else if let Some(template) = self.template(&model.path, &file, SqlKind::Model) {
+                models.insert(name, template);
+            }
+        }
+        Some(Logic::Models(models))
+    }
+
+    pub(super) fn procedure(&mut self, item: &Item) -> Option<Logic> {
+        let [language, file, handler, runtime, packages] =
+            self.fields(item, ["language", "file", "handler", "runtime", "packages"])?;
+        let file = self.required(item, "file", file, "add `file:` with the path of its code")?;
+        let path = self.path(&file)?;
+        let language = match given(&language) {
+            Some(language) => {
+                self.choice(language, &[("sql", Language::Sql), ("python", Language::Python)])?
+            }
+            None if files::has_extension(&path, &["py"]) => Language::Python,
+            None => Language::Sql,
+        };
+        let code = self.opened(&file, files::read(&path, files::MAX_CODE_MIB))?;
+        if language == Language::Sql {
+            for key in [handler, runtime, packages].iter().flatten() {
+                let message = format!("`{}` is for Python procedures only", key.name());
+                self.refuse::<()>(key, message, "remove it, or write `language: python`");
+            }
+            return self.template(&item.path, &code, SqlKind::Procedure).map(Logic::Sql);
+        }
+        let packages = given(&packages)
+            .and_then(|list| self.list(list, |reader, one| Some(reader.text(one)?.trim().into())));
+        let python = Python {
+            code: code.text.clone(),
+            handler: self.label(&handler).unwrap_or(DEFAULT_HANDLER.into()),
+            runtime: self.label(&runtime).unwrap_or(DEFAULT_RUNTIME.into()),
+            packages: packages.unwrap_or_default(),
+        };
+        (!self.unread.contains(&item.path.at("handler"))).then_some(Logic::Python(python))
+    }
+
+    /// A path relative to the file that names it, with either kind of slash.
+    fn path(&mut self, item: &Item) -> Option<PathBuf> {
+        let written = self.text(item)?.trim().replace('\\', "/");
+        let folder = item.span.file.path.parent().unwrap_or(Path::new(""));
+        let path: PathBuf = folder.join(written).components().collect();
+        Some(if path.as_os_str().is_empty() { ".".into() } else { path })
+    }
+
+    /// A fault with no line of its own is shown at the key that names the file.
+    fn opened<T>(&mut self, item: &Item, result: Result<T, Box<Problem>>) -> Option<T> {
+        let mut problem = match result {
+            Ok(found) => return Some(found),
+            Err(problem) => *problem,
+        };
+        if problem.place.line.is_none() {
+            problem.place = item.span.place();
+        }
+        self.problems.push(problem);
+        self.unread.insert(item.path.clone());
+        None
+    }
+
+    fn template(&mut self, path: &KeyPath, file: &Arc<TextFile>, kind: SqlKind) -> Option<Template> {
+        let rendered = template::render(file, kind);
+        self.places.0.insert(path.clone(), Span::new(file, 0..file.text.len()));
+        for (piece, span) in rendered.calls {
+            if let Some(call) = path.of_call(&piece) {
+                self.places.0.entry(call).or_insert(span);
+            }
+        }
+        if !rendered.problems.is_empty() {
+            self.unread.insert(if rendered.template.is_some() { path.at("sql") } else { path.clone() });
+            self.problems.extend(rendered.problems);
+        }
+        rendered.template
+    }
+}

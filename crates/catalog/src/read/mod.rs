@@ -1,0 +1,79 @@
+//! YAML trees to the model's types. A fault skips the least that it can, and reading goes on.
+
+mod apps;
+mod documents;
+mod fields;
+mod logic;
+mod orgs;
+mod scalars;
+mod sources;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
+
+use evergrant_model::catalog::{Catalog, KeyPath};
+
+use self::{documents::YamlFile, fields::Item};
+use crate::{Problem, files, places::Places};
+
+const SECTIONS: [&str; 3] = ["sources", "apps", "orgs"];
+
+#[derive(Default)]
+pub struct Reader {
+    pub problems: Vec<Problem>,
+    pub places: Places,
+    /// What a fault kept out of the catalog, so that its absence is not reported as well.
+    pub unread: BTreeSet<KeyPath>,
+    model_folders: BTreeSet<PathBuf>,
+}
+
+pub fn catalog(path: &Path) -> (Catalog, Reader) {
+    let mut reader = Reader::default();
+    let paths = files::find(path, &["yaml", "yml"]).unwrap_or_else(|problem| {
+        reader.problems.push(*problem);
+        Vec::new()
+    });
+    // Apps come first. They say which folders hold dbt's files, and what type each parameter has.
+    let (with_apps, others): (Vec<_>, Vec<_>) =
+        paths.into_iter().map(YamlFile::read).partition(YamlFile::has_apps);
+    let mut sections = Vec::new();
+    for file in &with_apps {
+        sections.extend(reader.sections(file));
+    }
+    let apps = reader.section(&sections, "apps", Reader::app);
+    for file in &others {
+        if !path.is_dir() || !file.belongs_to_dbt(&reader.model_folders) {
+            sections.extend(reader.sections(file));
+        }
+    }
+    let sources = reader.section(&sections, "sources", Reader::source);
+    let orgs = reader.section(&sections, "orgs", |reader, item| reader.org(item, &apps));
+    (Catalog { sources, apps, orgs }, reader)
+}
+
+impl Reader {
+    /// Merges one section of every document.
+    fn section<K: FromStr<Err: Display> + Display + Ord, V>(
+        &mut self,
+        sections: &[Item],
+        name: &str,
+        mut read: impl FnMut(&mut Reader, &Item) -> Option<V>,
+    ) -> BTreeMap<K, V> {
+        let mut merged = BTreeMap::new();
+        for section in sections.iter().filter(|section| section.path.0 == [name]) {
+            merged.extend(self.entries(Some(section), &mut read));
+        }
+        merged
+    }
+
+    /// Reports `item`, and leaves it out.
+    fn refuse<T>(&mut self, item: &Item, message: impl Into<String>, help: impl Into<String>) -> Option<T> {
+        self.problems.push(item.span.problem(message, help));
+        self.unread.insert(item.path.clone());
+        None
+    }
+}

@@ -1,0 +1,87 @@
+//! The `orgs` section.
+
+use std::collections::BTreeMap;
+
+use evergrant_model::{
+    Key,
+    catalog::{App, Custom, Install, Mode, Org, SCHEDULE_WORDS, Variant, Version, Warehouse, time_zone},
+};
+
+use super::{
+    Reader,
+    fields::Item,
+    scalars::{VersionNumber, given},
+};
+
+const MODES: [(&str, Mode); 2] = [("repair", Mode::Repair), ("observe", Mode::Observe)];
+
+impl Reader {
+    pub(super) fn org(&mut self, item: &Item, apps: &BTreeMap<Key, App>) -> Option<Org> {
+        let [title, contact, mode, warehouse, installs] =
+            self.fields(item, ["title", "contact", "mode", "warehouse", "installs"])?;
+        Some(Org {
+            title: self.label(&title),
+            contact: self.label(&contact),
+            mode: given(&mode).and_then(|mode| self.choice(mode, &MODES)),
+            warehouse: warehouse.and_then(|warehouse| self.warehouse(&warehouse)).unwrap_or_default(),
+            installs: self.entries(installs.as_ref(), |reader, install| {
+                reader.install(install, install.name().parse().ok().and_then(|app: Key| apps.get(&app)))
+            }),
+        })
+    }
+
+    fn warehouse(&mut self, item: &Item) -> Option<Warehouse> {
+        let [size, auto_suspend] = self.fields(item, ["size", "auto_suspend"])?;
+        let size = given(&size).and_then(|size| self.parsed(size, "for example, `size: small`"));
+        let seconds = given(&auto_suspend)
+            .and_then(|item| self.parsed(item, "write whole seconds, such as 60; 0 is never"));
+        let usual = Warehouse::default();
+        Some(Warehouse {
+            size: size.unwrap_or(usual.size),
+            auto_suspend: seconds.unwrap_or(usual.auto_suspend),
+        })
+    }
+
+    fn install(&mut self, item: &Item, app: Option<&App>) -> Option<Install> {
+        let [version, sources, variants, custom] =
+            self.fields(item, ["version", "sources", "variants", "custom"])?;
+        let version = self.required(item, "version", version, "add `version:` with one of the app's numbers");
+        let number = version.and_then(|version| self.parsed(&version, "write a whole number, such as 2"));
+        let number = number.map(|VersionNumber(number)| number);
+        let version = app.zip(number).and_then(|(app, number)| app.versions.get(&number));
+        let sources = self.aliases(&sources);
+        let variants = self.entries(variants.as_ref(), |reader, variant| {
+            Some(reader.variant(variant, version).unwrap_or_default())
+        });
+        let custom = given(&custom).and_then(|custom| self.custom(custom));
+        Some(Install { version: number?, sources, variants, custom })
+    }
+
+    fn custom(&mut self, item: &Item) -> Option<Custom> {
+        let [maintainer, note] = self.fields(item, ["maintainer", "note"])?;
+        Some(Custom { maintainer: self.label(&maintainer), note: self.label(&note) })
+    }
+
+    fn variant(&mut self, item: &Item, version: Option<&Version>) -> Option<Variant> {
+        let [params, schedule, timezone] = self.fields(item, ["params", "schedule", "timezone"])?;
+        let kind = |param: &Item| Some(version?.params.get(&param.name().parse().ok()?)?.kind);
+        Some(Variant {
+            params: self.entries(params.as_ref(), |reader, param| reader.value(param, kind(param))),
+            schedule: self.label(&schedule).map(|text| usual_schedule(&text)),
+            timezone: self.label(&timezone).map(usual_zone),
+        })
+    }
+}
+
+// Spellings of one value are made equal here, so that retyping it is no change to the catalog.
+
+fn usual_schedule(text: &str) -> String {
+    match SCHEDULE_WORDS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+        Some((word, _)) => (*word).into(),
+        None => text.split_whitespace().collect::<Vec<_>>().join(" "),
+    }
+}
+
+fn usual_zone(name: String) -> String {
+    time_zone(&name).and_then(|zone| zone.iana_name().map(String::from)).unwrap_or(name)
+}

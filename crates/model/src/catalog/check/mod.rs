@@ -1,0 +1,147 @@
+//! The rules that a whole catalog must keep.
+
+mod apps;
+mod names;
+mod orgs;
+mod sources;
+mod sql;
+mod suggest;
+
+use std::{
+    collections::BTreeSet,
+    fmt::{self, Display},
+};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::{
+    sql::{SqlFlaw, SqlKind, SqlOutline},
+    suggest::{nearest, suggest},
+};
+use super::Catalog;
+
+/// One broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fault {
+    /// The keys that lead to the place, such as `orgs`, `acme`, `installs`, `forecast`, `version`.
+    pub path: Vec<String>,
+    pub message: String,
+    pub help: Option<String>,
+    /// The second place, where two clash.
+    pub other_path: Option<Vec<String>>,
+}
+
+/// The keys that lead to a place in a catalog, as its files spell them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct KeyPath(pub Vec<String>);
+
+impl KeyPath {
+    /// The place of one source, app or org.
+    pub fn of(section: &str, key: impl Display) -> KeyPath {
+        KeyPath(vec![section.into(), key.to_string()])
+    }
+
+    pub fn at(&self, key: impl Display) -> KeyPath {
+        KeyPath(self.0.iter().cloned().chain([key.to_string()]).collect())
+    }
+
+    /// This path, then each shorter one that leads to it, down to the empty one.
+    pub fn ancestors(&self) -> impl Iterator<Item = KeyPath> {
+        (0..=self.0.len()).rev().map(|length| KeyPath(self.0[..length].to_vec()))
+    }
+}
+
+impl Display for KeyPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(" > "))
+    }
+}
+
+/// Every rule that `catalog` breaks.
+pub fn check(catalog: &Catalog) -> Vec<Fault> {
+    check_around(catalog, &BTreeSet::new())
+}
+
+/// Checks a catalog that was read only in part. Nothing at or under an `unread` path is reported as missing.
+pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault> {
+    let mut checker = Checker { catalog, unread, faults: Vec::new() };
+    checker.sources();
+    checker.apps();
+    checker.orgs();
+    checker.holders();
+    checker.names();
+    checker.faults
+}
+
+/// Each suggestion searches all candidates, so only this many faults get one; the check stays linear.
+const MAX_SUGGESTIONS: usize = 200;
+
+struct Checker<'a> {
+    catalog: &'a Catalog,
+    unread: &'a BTreeSet<KeyPath>,
+    faults: Vec<Fault>,
+}
+
+impl Checker<'_> {
+    fn fault(&mut self, path: &KeyPath, message: impl Into<String>, help: impl Into<String>) {
+        let (message, help) = (message.into(), Some(help.into()));
+        self.faults.push(Fault { path: path.0.clone(), message, help, other_path: None });
+    }
+
+    fn clash(&mut self, path: &KeyPath, other: &KeyPath, message: String, help: impl Into<String>) {
+        let (help, other_path) = (Some(help.into()), Some(other.0.clone()));
+        self.faults.push(Fault { path: path.0.clone(), message, help, other_path });
+    }
+
+    fn was_read(&self, path: &KeyPath) -> bool {
+        !path.ancestors().any(|path| self.unread.contains(&path))
+    }
+
+    fn suggestion(&self, word: &str, known: impl IntoIterator<Item: Display>, otherwise: &str) -> String {
+        if self.faults.len() < MAX_SUGGESTIONS { suggest(word, known, otherwise) } else { otherwise.into() }
+    }
+
+    /// Reports that `word`, named at `path`, is not among the `known` keys of the mapping at `home`.
+    fn unknown(
+        &mut self,
+        path: &KeyPath,
+        noun: &str,
+        word: impl Display,
+        home: &KeyPath,
+        known: impl IntoIterator<Item: Display>,
+    ) {
+        if self.was_read(&home.at(&word)) {
+            let help = self.suggestion(&word.to_string(), known, &format!("declare it under `{home}`"));
+            self.fault(path, format!("unknown {noun} `{word}`"), help);
+        }
+    }
+
+    /// Names and labels are printed in terminals and logs, where a control character could forge a line.
+    fn printable(&mut self, path: &KeyPath, text: &str) {
+        if let Some(bad) = text.chars().find(|c| c.is_control()) {
+            let message = format!("`{}` holds the control character {bad:?}", text.escape_debug());
+            self.fault(path, message, "write it on one line, in visible characters");
+        }
+    }
+
+    fn labels(&mut self, path: &KeyPath, labels: &[(&str, &Option<String>)]) {
+        for (key, text) in labels {
+            if let Some(text) = text {
+                self.printable(&path.at(key), text);
+            }
+        }
+    }
+}
+
+fn section(name: &str) -> KeyPath {
+    KeyPath::default().at(name)
+}
+
+fn version_path(app: &crate::Key, version: u32) -> KeyPath {
+    KeyPath::of("apps", app).at("versions").at(version)
+}
+
+fn install_path(org: &crate::Key, app: &crate::Key) -> KeyPath {
+    KeyPath::of("orgs", org).at("installs").at(app)
+}
