@@ -15,7 +15,7 @@ pub struct Report {
 }
 
 /// A fault, placed in the files.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Problem {
     #[serde(flatten)]
     pub place: Place,
@@ -49,9 +49,9 @@ impl Problem {
 impl Report {
     pub(crate) fn new(problems: impl IntoIterator<Item = Problem>) -> Report {
         let mut faults: Vec<Problem> = problems.into_iter().collect();
-        faults.sort();
+        faults.sort_by(|one, other| (&one.place, &one.message).cmp(&(&other.place, &other.message)));
         // One slip under a YAML anchor is met once for each alias.
-        faults.dedup();
+        faults.dedup_by(|one, other| one.place == other.place && one.message == other.message);
         Report { faults }
     }
 

@@ -33,8 +33,7 @@ impl Reader {
     fn warehouse(&mut self, item: &Item) -> Option<Warehouse> {
         let [size, auto_suspend] = self.fields(item, ["size", "auto_suspend"])?;
         let size = given(&size).and_then(|size| self.parsed(size, "for example, `size: small`"));
-        let seconds = given(&auto_suspend)
-            .and_then(|item| self.parsed(item, "write whole seconds, such as 60; 0 is never"));
+        let seconds = given(&auto_suspend).and_then(|item| self.seconds(item));
         let usual = Warehouse::default();
         Some(Warehouse {
             size: size.unwrap_or(usual.size),

@@ -69,6 +69,13 @@ impl Reader {
         })
     }
 
+    pub(super) fn seconds(&mut self, item: &Item) -> Option<u32> {
+        self.text(item)?.trim().parse().ok().or_else(|| {
+            let message = format!("`{}` takes whole seconds, not {}", item.name(), item.found());
+            self.refuse(item, message, "write digits alone, such as 60")
+        })
+    }
+
     pub(super) fn flag(&mut self, item: &Item) -> Option<bool> {
         self.choice(item, &BOOLEANS)
     }

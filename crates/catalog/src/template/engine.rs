@@ -89,6 +89,8 @@ fn environment(calls: &Calls, lenient: bool) -> Environment<'static> {
     env.set_fuel(Some(FUEL));
     env.set_recursion_limit(100);
     env.set_debug(true);
+    // Models written for dbt call Python's methods, such as `items()`.
+    env.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     env.set_undefined_behavior(UndefinedBehavior::Strict);
     env.set_auto_escape_callback(|_| AutoEscape::None);
     env.set_formatter(|out, state, value| match value.kind() {

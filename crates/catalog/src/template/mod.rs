@@ -46,17 +46,17 @@ pub fn render(file: &Arc<TextFile>, kind: SqlKind) -> Rendered {
     let (mut pieces, mut calls, mut sql, mut from) = (Vec::new(), Vec::new(), String::new(), 0);
     for (piece, Range { start, end: next }) in output.holes.into_iter().filter(|(_, bytes)| bytes.start < end)
     {
-        sql.push_str(&output.sql[from..start]);
+        sql.push_str(&outline.with_plain_spaces(&output.sql, from..start));
         from = next;
         if outline.is_comment(start) {
             // A line that is commented out neither needs its call's table nor binds its value.
-            sql.push('?');
+            sql.push('…');
         } else {
             calls.push((piece.clone(), origin(file, &output.spans, start)));
             pieces.extend([Piece::Sql(std::mem::take(&mut sql)), piece]);
         }
     }
-    pieces.push(Piece::Sql(sql + &output.sql[from.min(end)..end]));
+    pieces.push(Piece::Sql(sql + &outline.with_plain_spaces(&output.sql, from.min(end)..end)));
     if let Piece::Sql(first) = &mut pieces[0] {
         *first = first.trim_start().into();
     }

@@ -1,7 +1,7 @@
 //! When a variant runs by itself.
 
 use croner::{
-    Cron,
+    Cron, CronError,
     parser::{CronParser, FixedTimeRule},
 };
 use jiff::{Timestamp, tz::TimeZone};
@@ -45,15 +45,40 @@ impl std::str::FromStr for Schedule {
             0 | 1 => return Err(ScheduleError::Word),
             fields => return Err(ScheduleError::Fields(fields)),
         }
-        // The default rule would lose or repeat a run of `30 2,14 * * *` when the clocks change.
-        let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true);
-        let cron = parser.build().parse(line).map_err(|error| ScheduleError::Cron(error.to_string()))?;
+        let cron = parser().parse(line).map_err(|error| blame(line, &error))?;
         let schedule = Schedule(Some(cron));
         match schedule.next_after(Timestamp::UNIX_EPOCH, &TimeZone::UTC) {
             Some(_) => Ok(schedule),
             None => Err(ScheduleError::NoDate),
         }
     }
+}
+
+fn parser() -> CronParser {
+    // The default rule would lose or repeat a run of `30 2,14 * * *` when the clocks change.
+    CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true).build()
+}
+
+/// The parser does not say which field it refused, so each is tried alone.
+fn blame(line: &str, error: &CronError) -> ScheduleError {
+    const FIELDS: [&str; 5] = [
+        "a minute (0-59)",
+        "an hour (0-23)",
+        "a day of the month (1-31)",
+        "a month (1-12)",
+        "a day of the week (0-7)",
+    ];
+    if line.starts_with('@') {
+        return ScheduleError::Word;
+    }
+    let refused = line.split_whitespace().zip(FIELDS).enumerate().find(|(at, (field, _))| {
+        let mut alone = ["*"; 5];
+        alone[*at] = field;
+        parser().parse(&alone.join(" ")).is_err()
+    });
+    ScheduleError::Cron(
+        refused.map_or_else(|| error.to_string(), |(_, (field, kind))| format!("`{field}` is not {kind}")),
+    )
 }
 
 impl Schedule {

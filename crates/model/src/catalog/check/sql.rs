@@ -60,6 +60,11 @@ impl SqlOutline {
             let found =
                 MARKS.iter().find(|(start, ..)| !within_word && text[at..].starts_with(start.as_bytes()));
             let Some(&(start, close, fill)) = found else {
+                if let Some(space) =
+                    sql.get(at..).and_then(|rest| rest.chars().next()).filter(|c| c.is_whitespace())
+                {
+                    mask[at..at + space.len_utf8()].fill(b' ');
+                }
                 at += 1;
                 continue;
             };
@@ -92,6 +97,14 @@ impl SqlOutline {
 
     pub fn is_comment(&self, at: usize) -> bool {
         self.mask.get(at) == Some(&COMMENT)
+    }
+
+    /// Part of the outlined text, with an ordinary space for each no-break space or the like between its words.
+    pub fn with_plain_spaces(&self, sql: &str, part: Range<usize>) -> String {
+        let plain = |(at, c): (usize, char)| {
+            if !c.is_ascii() && self.mask[part.start + at] == b' ' { ' ' } else { c }
+        };
+        sql[part.clone()].char_indices().map(plain).collect()
     }
 
     /// Drops the semicolons, comments and blanks at the end, and holes in comments. Returns the length left.
@@ -133,8 +146,8 @@ impl SqlOutline {
             ),
             COMMENT => ("inside a comment", "remove it from the comment"),
             _ if joined => (
-                "joined to a name",
-                "it stands for a whole value or a whole table name; put a space beside it",
+                "against a name",
+                "it stands for a whole value or a whole table name; it cannot be part of one",
             ),
             _ => return None,
         };
