@@ -10,6 +10,7 @@ import {
   useReactFlow,
   type Edge,
   type EdgeProps,
+  type NodeHandle,
 } from "@xyflow/react";
 import { useEffect, useEffectEvent, useMemo, useState, type FocusEvent, type ReactElement } from "react";
 
@@ -26,12 +27,8 @@ const ROOT = "*";
 const NODE_TYPES = { org: OrgNode };
 const EDGE_TYPES = { branch: Branch };
 // Stated sizes and handles let a node that was never on the screen be placed and joined.
-const ROOT_HANDLES = [
-  { type: "source" as const, position: Position.Bottom, x: NODE.width / 2, y: NODE.height, width: 0, height: 0 },
-];
-const ORG_HANDLES = [
-  { type: "target" as const, position: Position.Left, x: 0, y: NODE.height / 2, width: 0, height: 0 },
-];
+const ROOT_HANDLES = handles(Position.Bottom, NODE.width / 2, NODE.height);
+const ORG_HANDLES = handles(Position.Left, 0, NODE.height / 2);
 
 interface Props {
   status: Status;
@@ -166,14 +163,19 @@ function draw(
       ...opened(org.org),
     },
   }));
-  const edges = orgs.map(({ org }): Edge => ({
+  // Edges that all began at the root would all cross the screen, and so all be drawn. Each goes on from the one above.
+  const edges = orgs.map(({ org }, index): Edge => ({
     id: org,
     type: "branch",
-    source: ROOT,
+    source: orgs[index - layout.columns]?.org ?? ROOT,
     target: org,
     domAttributes: { "aria-hidden": true },
   }));
   return { nodes: [root, ...leaves], edges, height: layout.height };
+}
+
+function handles(position: Position, x: number, y: number): NodeHandle[] {
+  return (["source", "target"] as const).map((type) => ({ type, position, x, y, width: 0, height: 0 }));
 }
 
 function Branch({ sourceX, sourceY, targetX, targetY }: EdgeProps): ReactElement {

@@ -15,9 +15,11 @@ export type OrgNodeType = Node<
 >;
 
 export function OrgNode({ data: { org, title, note, counts, open, listed } }: NodeProps<OrgNodeType>): ReactElement {
+  const side = org ? Position.Left : Position.Bottom;
   return (
     <div className="node" role="group" aria-label={title} data-org={org} data-state={worst(counts)} data-open={open}>
-      <Handle type={org ? "target" : "source"} position={org ? Position.Left : Position.Bottom} isConnectable={false} />
+      <Handle type="source" position={side} isConnectable={false} />
+      <Handle type="target" position={side} isConnectable={false} />
       <Link
         className="node-card"
         href={addressOf({ org })}

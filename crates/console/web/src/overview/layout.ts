@@ -13,6 +13,7 @@ export interface Point {
 export interface Layout {
   root: Point;
   orgs: Point[];
+  columns: number;
   height: number;
 }
 
@@ -27,20 +28,22 @@ export function layOut(orgs: number, width: number): Layout {
       x: left + (index % columns) * step.x,
       y: FIRST_ROW + Math.floor(index / columns) * step.y,
     })),
+    columns,
     height: FIRST_ROW + Math.ceil(orgs / columns) * step.y,
   };
 }
 
-/** An SVG path from the root's bottom, along to the column's trunk, and down into an org's left side. */
+/** An SVG path into an org's left side: from the root's bottom, or on down the trunk from the org above. */
 export function branch(from: Point, to: Point): string {
   const bend = 8;
   const trunk = to.x - GAP.x / 2;
   const level = from.y + 24;
   const side = Math.sign(trunk - from.x) * bend;
-  return (
-    `M${from.x} ${from.y}V${level - bend}q0 ${bend} ${side} ${bend}` +
-    `H${trunk - side}q${side} 0 ${side} ${bend}V${to.y - bend}q0 ${bend} ${bend} ${bend}H${to.x}`
-  );
+  const start =
+    from.y > FIRST_ROW
+      ? `M${trunk} ${from.y - bend}`
+      : `M${from.x} ${from.y}V${level - bend}q0 ${bend} ${side} ${bend}H${trunk - side}q${side} 0 ${side} ${bend}`;
+  return `${start}V${to.y - bend}q0 ${bend} ${bend} ${bend}H${to.x}`;
 }
 
 /** The pan nearest to `pan` that shows a node and a part of each neighbour, along one axis, in screen pixels. */
