@@ -18,6 +18,8 @@ use crate::{
 
 pub const MAX_YAML_MIB: u64 = 16;
 pub const MAX_CODE_MIB: u64 = 1;
+pub const ODD_SPACE_HELP: &str =
+    "retype it as an ordinary space; a no-break space often comes from a web page or a chat";
 
 /// The files at or under `path` with one of these extensions, in a fixed order. A file named outright is always taken.
 pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Problem>> {
@@ -54,6 +56,10 @@ pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Proble
         .into());
     }
     Ok(found)
+}
+
+pub fn is_odd_space(c: char) -> bool {
+    !c.is_ascii() && c.is_whitespace()
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

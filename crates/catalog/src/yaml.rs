@@ -12,6 +12,7 @@ use serde_saphyr::granit_parser::{self, Event, Parser, ScalarStyle, ScanError};
 
 use crate::{
     Problem,
+    files::{ODD_SPACE_HELP, is_odd_space},
     places::{Span, TextFile},
 };
 
@@ -67,7 +68,7 @@ pub fn fold(word: &str) -> String {
 
 /// The documents of a file.
 pub fn parse(file: &Arc<TextFile>) -> Result<Vec<Rc<Node>>, Box<Problem>> {
-    refuse_odd_indents(file)?;
+    refuse_odd_spaces(file)?;
     let mut builder = Builder { file, anchors: HashMap::new(), open: Vec::new(), documents: Vec::new() };
     let options = granit_parser::options! { emit_comments: false };
     for next in Parser::new_from_str_with_options(&file.text, options) {
@@ -77,15 +78,21 @@ pub fn parse(file: &Arc<TextFile>) -> Result<Vec<Rc<Node>>, Box<Problem>> {
     Ok(builder.documents)
 }
 
-/// YAML takes a no-break space for part of the key, which would move the key to another level.
-fn refuse_odd_indents(file: &Arc<TextFile>) -> Result<(), Box<Problem>> {
-    let odd = |c: char| !c.is_ascii() && c.is_whitespace();
-    for (at, space) in file.text.match_indices(odd) {
-        if file.text[..at].trim_end_matches(' ').chars().next_back().is_none_or(|before| before == '\n') {
-            let help = "indent with ordinary spaces; this one often comes from a web page or a chat";
-            let message = format!("this line is indented with the special space {}", space.escape_unicode());
-            return Err(Span::new(file, at..at + space.len()).problem(message, help).into());
+/// YAML takes a no-break space for a letter, which would move a key to another level or join it to its value.
+fn refuse_odd_spaces(file: &Arc<TextFile>) -> Result<(), Box<Problem>> {
+    let mut start = 0;
+    for line in file.text.split_inclusive('\n') {
+        let indent = line.len() - line.trim_start_matches(' ').len();
+        let key = line[indent..].split_once(':').filter(|(key, _)| !key.contains([' ', '#', '"', '\'']));
+        for at in [indent].into_iter().chain(key.map(|(key, _)| indent + key.len() + 1)) {
+            if let Some(space) = line[at..].chars().next().filter(|c| is_odd_space(*c)) {
+                let span = Span::new(file, start + at..start + at + space.len_utf8());
+                let message =
+                    format!("YAML does not take the special space {} for a space", space.escape_unicode());
+                return Err(span.problem(message, ODD_SPACE_HELP).into());
+            }
         }
+        start += line.len();
     }
     Ok(())
 }
@@ -96,6 +103,8 @@ fn syntax(file: &Arc<TextFile>, error: &ScanError) -> Problem {
     let value = line.split_once(':').map_or("", |(_, value)| value.trim());
     let help = if file.text.contains("\n<<<<<<< ") || file.text.starts_with("<<<<<<< ") {
         "the file holds the marks of an unfinished merge; resolve it"
+    } else if file.text.starts_with("```") {
+        "remove the Markdown fence around the text"
     } else if line.trim_start_matches(' ').starts_with('\t') {
         "indent with spaces; YAML does not allow tabs there"
     } else if line.contains("\".") {

@@ -22,7 +22,7 @@ impl Reader {
         Some(Org {
             title: self.label(&title),
             contact: self.label(&contact),
-            mode: given(&mode).and_then(|mode| self.choice(mode, &MODES)),
+            mode: mode.and_then(|mode| self.choice(&mode, &MODES)),
             warehouse: warehouse.and_then(|warehouse| self.warehouse(&warehouse)).unwrap_or_default(),
             installs: self.entries(installs.as_ref(), |reader, install| {
                 reader.install(install, install.name().parse().ok().and_then(|app: Key| apps.get(&app)))

@@ -26,11 +26,11 @@ impl Reader {
         let usual = Source::default();
         let privileges =
             privileges.and_then(|list| self.list(&list, |reader, one| reader.choice(one, &PRIVILEGES)));
-        // An `only_orgs` with nothing after it is a fault: taken as absent, it would open the table to all.
+        // An empty `only_orgs` or `proxy` is a fault: taken as absent, it would open the table or hand it to the engine.
         let only_orgs = only_orgs.and_then(|list| self.list(&list, Reader::allowed_org));
         Some(Source {
             contact: self.label(&contact),
-            proxy: given(&proxy).and_then(|proxy| self.choice(proxy, &PROXIES)).unwrap_or(usual.proxy),
+            proxy: proxy.and_then(|proxy| self.choice(&proxy, &PROXIES)).unwrap_or(usual.proxy),
             role: given(&role).and_then(|role| {
                 self.parsed(role, "write one role's name; for exact spelling, '\"My Role\"'")
             }),

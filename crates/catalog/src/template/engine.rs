@@ -15,7 +15,7 @@ use minijinja::{
 use super::lint::Lint;
 use crate::{
     Problem,
-    files::MAX_CODE_MIB,
+    files::{MAX_CODE_MIB, ODD_SPACE_HELP, is_odd_space},
     places::{Span, TextFile},
 };
 
@@ -145,6 +145,11 @@ fn explain(file: &Arc<TextFile>, error: &Error) -> Problem {
         ErrorKind::OutOfFuel => {
             return span
                 .problem("this template does too much work", "shorten its loops, or let SQL do the work");
+        }
+        ErrorKind::SyntaxError
+            if file.text.get(span.bytes.start..).is_some_and(|rest| rest.starts_with(is_odd_space)) =>
+        {
+            ODD_SPACE_HELP
         }
         ErrorKind::SyntaxError => {
             "close each `{{`, `{%` and block; wrap SQL that holds such marks in `{% raw %}…{% endraw %}`"

@@ -2,6 +2,7 @@ mod folder;
 mod folders;
 mod format;
 mod forms;
+mod manual;
 mod reports;
 mod rules;
 mod stored;

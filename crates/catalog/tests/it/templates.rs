@@ -108,6 +108,7 @@ fn each_thing_that_a_template_cannot_do_is_one_fault_at_its_line() {
         (LANE, table, "{{ source('shipments') }", "syntax error"),
         (LANE, table, "{% include 'other.sql' %}", "stands alone"),
         (LANE, table, "{{ source('shipments') }}_OLD", "against a name"),
+        (LANE, hours, "{{\u{a0}org() }}", "no-break space"),
         (LANE, hours, "{{ min_hours }}", "undefined"),
         (LANE, hours, "{{ org }}", "call it"),
         (LANE, hours, "{{ none }}", "no value"),
