@@ -1,9 +1,18 @@
 //! Names, resources, expand, plan and state rules. Pure: no I/O, clock or randomness.
 
 pub mod catalog;
+pub mod edit;
+mod expand;
+pub mod inventory;
 pub mod key;
+pub mod ledger;
 pub mod name;
 pub mod naming;
+pub mod pace;
+pub mod platform;
+pub mod resource;
+pub mod review;
+pub mod step;
 pub mod view;
 
 pub use key::Key;

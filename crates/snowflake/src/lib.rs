@@ -1,1 +1,16 @@
-//! Renders steps as Snowflake SQL and reads SHOW rows into listings.
+//! The only place that writes Snowflake SQL: renders steps, and reads SHOW rows into listings.
+
+mod fix;
+pub mod history;
+mod procedure;
+mod read;
+mod render;
+mod session;
+mod setup;
+mod sql;
+
+pub use fix::{fix_script, remedy_sql};
+pub use procedure::{call, compile};
+pub use render::{Write, render};
+pub use session::{Failure, Session};
+pub use setup::setup_sql;

@@ -1,0 +1,216 @@
+//! From a catalog to the resources of one scope.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::{
+    Ident, Key, Name,
+    catalog::{Install, Keeping, Logic, Version},
+    naming::{self, OrgNames},
+    platform::Platform,
+    resource::{
+        Grant, Grantee, Need, OWNERSHIP, Program, Resource, ResourceId, SELECT, Scope, Securable, Spec, USAGE,
+    },
+    view::Impact::{self, Dashboard, Run},
+};
+
+/// Collects resources, and makes each wait for the objects that it names.
+#[derive(Default)]
+struct Builder {
+    resources: Vec<Resource>,
+    ids: BTreeSet<ResourceId>,
+    needed_by: Arc<[Need]>,
+    variant: Option<Key>,
+    contact: Option<String>,
+}
+
+impl Builder {
+    fn add(&mut self, spec: Spec, impact: Impact) -> &mut Resource {
+        let named = match &spec {
+            Spec::Schema { name, .. } => vec![Securable::Database(name.database())],
+            Spec::Procedure { name, .. } => vec![Securable::Schema(name.schema())],
+            Spec::Grant(Grant {
+                on: Securable::FutureTables(schema) | Securable::AllTables(schema),
+                to,
+                ..
+            }) => {
+                vec![Securable::Schema(schema.clone()), to.securable()]
+            }
+            Spec::Grant(grant) => vec![grant.on.clone(), grant.to.securable()],
+            _ => Vec::new(),
+        };
+        let after = named.iter().map(Securable::id).filter(|id| self.ids.contains(id)).collect();
+        let (variant, contact) = (self.variant.clone(), self.contact.clone());
+        let resource =
+            Resource { after, variant, contact, ..Resource::new(spec, impact, self.needed_by.clone()) };
+        self.ids.insert(resource.id.clone());
+        self.resources.push_mut(resource)
+    }
+
+    fn grant(&mut self, privilege: &str, on: &Securable, to: &Ident, impact: Impact) -> &mut Resource {
+        self.add(Spec::Grant(Grant::to_role(privilege, on.clone(), to)), impact)
+    }
+
+    fn entry_grants(&mut self, names: OrgNames, role: &Ident, impact: Impact) {
+        self.grant(USAGE, &Securable::Database(names.database()), role, impact);
+        self.grant(USAGE, &Securable::Warehouse(names.warehouse()), role, impact);
+    }
+}
+
+pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
+    let catalog = &platform.catalog;
+    let Some(org) = catalog.orgs.get(key) else { return Vec::new() };
+    let names = OrgNames(key);
+    let need = |(app, install): (&Key, &Install)| Need {
+        org: key.clone(),
+        app: app.clone(),
+        version: install.version,
+    };
+    let mut out = Builder { needed_by: org.installs.iter().map(need).collect(), ..Builder::default() };
+
+    out.add(Spec::Database(names.database()), Run);
+    out.add(Spec::Warehouse { name: names.warehouse(), settings: org.warehouse }, Run);
+    let (runner, viewer) = (names.runner_role(), names.viewer_role());
+    for (role, user, impact) in
+        [(&runner, names.runner_user(), Run), (&viewer, names.viewer_user(), Dashboard)]
+    {
+        out.add(Spec::Role(role.clone()), impact);
+        out.add(Spec::User { name: user.clone(), role: role.clone(), warehouse: names.warehouse() }, impact);
+        out.add(Spec::Grant(Grant::membership(role, Grantee::User(user))), impact);
+        out.entry_grants(names, role, impact);
+    }
+    let engine_holds_runner = out
+        .grant(USAGE, &Securable::Role(runner.clone()), &platform.setup.engine_role, Impact::None)
+        .id
+        .clone();
+
+    let mut proxies = BTreeMap::<Name, BTreeSet<Need>>::new();
+    for (app, install) in &org.installs {
+        let Some(version) = catalog.version_of(app, install) else { continue };
+        out.needed_by = [need((app, install))].into();
+        let program = Program { version: version.clone(), tables: install.tables(version) };
+        for table in program.tables.values() {
+            proxies.entry(table.clone()).or_default().insert(need((app, install)));
+        }
+        procedure(&mut out, platform, names, (app, install), program);
+
+        let reader = names.reader_role(app, install.version);
+        out.add(Spec::Role(reader.clone()), Dashboard);
+        out.grant(USAGE, &Securable::Role(reader.clone()), &viewer, Dashboard);
+        out.entry_grants(names, &reader, Dashboard);
+        for variant in install.all_variants().into_keys() {
+            let schema = names.output_schema(app, &variant);
+            out.variant = Some(variant);
+            output_schema(&mut out, schema, version, [&runner, &reader], &engine_holds_runner);
+        }
+        out.variant = None;
+    }
+
+    for (table, needs) in proxies {
+        let Some(source) = catalog.sources.get(&table) else { continue };
+        (out.needed_by, out.contact) = (needs.into_iter().collect(), source.contact.clone());
+        out.grant(USAGE, &Securable::Role(naming::proxy_role(&table, source)), &runner, Run);
+    }
+    out.resources
+}
+
+fn procedure(
+    out: &mut Builder,
+    platform: &Platform,
+    names: OrgNames,
+    (app, install): (&Key, &Install),
+    program: Program,
+) {
+    let (schema, name) = (names.app_schema(app), names.procedure(app, install.version));
+    let (arguments, digest) = (platform.setup.compile)(&program);
+    out.add(Spec::Schema { name: schema.clone(), holds_output: false }, Run);
+    out.grant(USAGE, &Securable::Schema(schema), &names.runner_role(), Run);
+    let callable = Securable::Procedure(name.clone(), arguments.clone());
+    out.add(Spec::Procedure { name, arguments, digest }, Run).program = Some(Arc::new(program));
+    out.grant(USAGE, &callable, &names.runner_role(), Run);
+}
+
+fn output_schema(
+    out: &mut Builder,
+    name: Name,
+    version: &Version,
+    [runner, reader]: [&Ident; 2],
+    engine_holds_runner: &str,
+) {
+    let outputs = version.logic.outputs();
+    let published: Option<BTreeSet<Ident>> =
+        outputs.as_ref().map(|keys| keys.iter().map(naming::output_table).collect());
+    let mut written = published.clone();
+    if let (Some(written), Logic::Models(models)) = (&mut written, &version.logic) {
+        written.extend(models.keys().map(naming::staging_table));
+    }
+
+    let (schema, tables) = (Securable::Schema(name.clone()), Securable::AllTables(name.clone()));
+    out.add(Spec::Schema { name: name.clone(), holds_output: true }, Run);
+    out.grant(USAGE, &schema, runner, Run);
+    out.grant("CREATE TABLE", &schema, runner, Run);
+    // Under managed access, an owner must be a role that the schema's owner holds.
+    let ownership = out.grant(OWNERSHIP, &tables, runner, Run);
+    ownership.after.push(engine_holds_runner.into());
+    ownership.outputs = written.map(Arc::new);
+
+    out.grant(USAGE, &schema, reader, Dashboard);
+    // Future first: a table made between the two grants would otherwise get neither.
+    let future = out.grant(SELECT, &Securable::FutureTables(name), reader, Dashboard).id.clone();
+    let all = out.grant(SELECT, &tables, reader, Dashboard);
+    all.after.push(future);
+    all.outputs = published.map(Arc::new);
+}
+
+pub(crate) fn source(platform: &Platform, table: &Name) -> Vec<Resource> {
+    let needed_by = platform.needs(table);
+    let Some(source) = platform.catalog.sources.get(table).filter(|_| !needed_by.is_empty()) else {
+        return Vec::new();
+    };
+    let managed = source.proxy == Keeping::Managed;
+    let proxy = naming::proxy_role(table, source);
+    let mut out = Builder { needed_by, contact: source.contact.clone(), ..Builder::default() };
+    out.add(Spec::Role(proxy.clone()), Run).managed = managed;
+
+    let containers = [Securable::Database(table.database()), Securable::Schema(table.schema())];
+    let on_table =
+        source.privileges.iter().map(|privilege| (privilege.keyword(), Securable::Table(table.clone())));
+    let privileges: Vec<(&str, Securable)> =
+        containers.map(|on| (USAGE, on)).into_iter().chain(on_table).collect();
+    // Each waits for the one before, so that a missing database is one red and not three.
+    let mut previous = None;
+    for (privilege, on) in &privileges {
+        let grant = out.grant(privilege, on, &proxy, Run);
+        grant.managed = managed;
+        grant.after.extend(previous.replace(grant.id.clone()));
+    }
+
+    out.add(Spec::Table(table.clone()), Run).managed = false;
+    let engine = &platform.setup.engine_role;
+    let passed_on = if managed { privileges } else { vec![(USAGE, Securable::Role(proxy))] };
+    let grants = passed_on.into_iter().map(|(privilege, on)| Grant::to_role(privilege, on, engine)).collect();
+    out.add(Spec::Right { source: table.clone(), grants }, Impact::None).managed = false;
+    out.resources
+}
+
+/// The roles and users that the catalog gives `role` to.
+pub(crate) fn holders(platform: &Platform, role: &Ident) -> BTreeSet<Grantee> {
+    match platform.scope_of_role(role) {
+        Some(scope @ Scope::Source(_)) => {
+            platform.orgs_of(scope).iter().map(|org| Grantee::Role(OrgNames(org).runner_role())).collect()
+        }
+        Some(Scope::Org(org)) => {
+            let names = OrgNames(org);
+            if *role == names.runner_role() {
+                [Grantee::User(names.runner_user()), Grantee::Role(platform.setup.engine_role.clone())].into()
+            } else if *role == names.viewer_role() {
+                [Grantee::User(names.viewer_user())].into()
+            } else {
+                [Grantee::Role(names.viewer_role())].into()
+            }
+        }
+        None => BTreeSet::new(),
+    }
+}

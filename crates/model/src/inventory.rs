@@ -1,0 +1,182 @@
+//! What was last read from Snowflake: one listing for each question asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Ident, Name,
+    catalog::Size,
+    digest_of,
+    resource::{Grant, Securable},
+};
+
+pub const MANAGE_GRANTS: &str = "MANAGE GRANTS";
+
+/// The account privileges that the engine makes use of.
+pub const ENGINE_PRIVILEGES: [&str; 5] =
+    ["CREATE DATABASE", "CREATE ROLE", "CREATE USER", "CREATE WAREHOUSE", MANAGE_GRANTS];
+
+/// A question. A reader may answer many with one statement.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ListingKey {
+    /// What the engine's own role may do.
+    Rights,
+    /// One database, schema, table, warehouse, role or user.
+    Object(Securable),
+    TablesIn(Name),
+    Procedure(Name, Vec<String>),
+    UserKeys(Ident),
+    GrantsTo(Ident),
+    FutureGrantsTo(Ident),
+    /// The roles and users that hold a role.
+    Holders(Ident),
+    GrantsOn(Securable),
+}
+
+impl ListingKey {
+    pub fn role(name: &Ident) -> ListingKey {
+        ListingKey::Object(Securable::Role(name.clone()))
+    }
+
+    /// Whether all listings of its kind can be read with a few statements.
+    pub fn is_wide(&self) -> bool {
+        matches!(self, ListingKey::Rights | ListingKey::Object(_) | ListingKey::TablesIn(_))
+    }
+
+    /// Whether every pulse reads it.
+    pub fn is_pulsed(&self) -> bool {
+        matches!(self, ListingKey::Rights | ListingKey::Object(Securable::Role(_) | Securable::Table(_)))
+    }
+}
+
+/// An answer. `Absent` is also what an object looks like when the engine may not see it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Absent,
+    Rights(Rights),
+    Object(Object),
+    Tables(BTreeMap<Ident, Object>),
+    Procedure {
+        digest: String,
+        runs_as_caller: bool,
+    },
+    /// The fingerprints of a user's public keys.
+    UserKeys(Vec<String>),
+    Grants(BTreeSet<GrantRow>),
+}
+
+impl Content {
+    /// Changes when something that a plan can depend on has changed.
+    pub fn digest(&self) -> String {
+        match self {
+            // The roles change with each proxy handed out, and every scope reads this listing.
+            Content::Rights(rights) => digest_of(&rights.account),
+            _ => digest_of(self),
+        }
+    }
+
+    /// Changes when the object under this name is another one, or none.
+    pub fn identity(&self) -> String {
+        match self {
+            Content::Object(object) => object.created_on.to_string(),
+            Content::Absent => "absent".into(),
+            _ => String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rights {
+    /// Those of [`ENGINE_PRIVILEGES`] that it has, directly or through other roles.
+    pub account: BTreeSet<String>,
+    /// Other people's roles that it holds. Not read when it has every privilege directly.
+    pub roles: BTreeSet<Ident>,
+}
+
+impl Rights {
+    pub fn manages_grants(&self) -> bool {
+        self.account.contains(MANAGE_GRANTS)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub created_on: Timestamp,
+    pub owner: Option<Ident>,
+    pub detail: Detail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Database {
+        imported: bool,
+    },
+    Schema {
+        managed_access: bool,
+    },
+    Table(TableKind),
+    /// `size` is `None` for one that we do not know.
+    Warehouse {
+        size: Option<Size>,
+        auto_suspend: u32,
+        auto_resume: bool,
+    },
+    /// Counts of direct edges: the users and roles that hold it, and the roles that it holds.
+    Role {
+        holders: u64,
+        holds: u64,
+    },
+    User {
+        disabled: bool,
+        role: Option<String>,
+        warehouse: Option<String>,
+        secondary_roles: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TableKind {
+    #[default]
+    Table,
+    View,
+    MaterializedView,
+    Dynamic,
+    External,
+    Iceberg,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GrantRow {
+    #[serde(flatten)]
+    pub grant: Grant,
+    pub grant_option: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing {
+    pub content: Content,
+    /// When its read began.
+    pub read_at: Timestamp,
+    /// When a read first showed that its object had been dropped, made or replaced.
+    pub replaced_at: Option<Timestamp>,
+    /// We have written to what it lists since its read began, so it proves nothing new.
+    pub outdated: bool,
+}
+
+impl Listing {
+    /// The listing that `content` makes when it follows `previous`.
+    pub fn following(previous: Option<&Listing>, content: Content, read_at: Timestamp) -> Listing {
+        let same = |previous: &Listing| previous.content.identity() == content.identity();
+        let replaced_at =
+            previous.and_then(|previous| if same(previous) { previous.replaced_at } else { Some(read_at) });
+        Listing { content, read_at, replaced_at, outdated: false }
+    }
+}
+
+pub type Inventory = BTreeMap<ListingKey, Listing>;

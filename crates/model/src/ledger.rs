@@ -1,0 +1,123 @@
+//! What cannot be read back: what we made, what we tried, and what we saw before.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Ident,
+    inventory::Object,
+    resource::{Need, ResourceId, Spec},
+    view::Attempt,
+};
+
+/// Failed tries in a row after which a resource needs a person.
+pub const TRIES: u32 = 3;
+
+/// The entries of one scope.
+pub type Ledger = BTreeMap<ResourceId, Entry>;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Kept so that the resource can be removed after the catalog has forgotten it.
+    pub spec: Spec,
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+macro_rules! record {
+    ($($(#[$doc:meta])* $field:ident: $type:ty,)*) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct Record {
+            $($(#[$doc])* #[serde(skip_serializing_if = "is_default")] pub $field: $type,)*
+        }
+    };
+}
+
+record! {
+    /// In an org, the installs that last needed it.
+    needed_by: Vec<Need>,
+    /// We wrote it or adopted it, and so may remove it.
+    made: bool,
+    /// The creation time of the object that we know under this name.
+    born: Option<Timestamp>,
+    /// Someone else created that object.
+    foreign: bool,
+    /// That foreign role has been read and found safe, or accepted.
+    vetted: bool,
+    /// A database or schema that the catalog has dropped and that is kept for its data.
+    retained: bool,
+    /// The fingerprint of a service user's key.
+    key: Option<String>,
+    /// A write has been begun and has not been read back. Saved before the write is sent.
+    writing: bool,
+    /// Snowflake's answer to the last write, until the read-back has judged it.
+    reply: Option<Reply>,
+    /// When it last came to be in place.
+    placed_at: Option<Timestamp>,
+    /// When the read began that showed the present drift.
+    drifted_at: Option<Timestamp>,
+    /// Recent drifts that no rebuild explains.
+    flaps: Vec<Timestamp>,
+    /// Failed tries in this round.
+    tries: u32,
+    attempts: Vec<Attempt>,
+    /// What the last round of tries ran against, so that a change can start another.
+    cause: Option<String>,
+    /// Why it is red.
+    red: Option<String>,
+    /// It has been red, and nothing has proved it since.
+    failed: bool,
+    /// A person asked for a retry, which also lifts the hold on an emergency action.
+    retry: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub at: Timestamp,
+    pub error: Option<String>,
+}
+
+/// Who made the object that bears a managed name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Ours,
+    /// Someone else's, and known as such.
+    Foreign,
+    /// Someone else's, in place of the one that we knew.
+    Recreated,
+    /// Someone else's, and there before any of ours.
+    Taken,
+}
+
+impl Record {
+    pub fn origin(&self, object: &Object, engine_role: &Ident) -> Origin {
+        if self.born == Some(object.created_on) {
+            if self.foreign { Origin::Foreign } else { Origin::Ours }
+        } else if self.writing && object.owner.as_ref() == Some(engine_role) {
+            Origin::Ours
+        } else if self.born.is_some() {
+            Origin::Recreated
+        } else {
+            Origin::Taken
+        }
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        self.placed_at.is_some() && self.drifted_at.is_none()
+    }
+
+    pub fn begin_write(&mut self) {
+        (self.made, self.writing, self.reply) = (true, true, None);
+    }
+
+    pub fn ask_retry(&mut self) {
+        (self.retry, self.tries) = (true, 0);
+    }
+}

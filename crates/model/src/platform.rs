@@ -1,0 +1,156 @@
+//! A catalog with the indexes that let one scope be worked on without a walk over all of them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::{
+    Ident, Key, Name,
+    catalog::{Catalog, Keeping, Mode},
+    expand,
+    naming::{self, OrgNames},
+    resource::{Need, Program, Resource, Scope},
+};
+
+/// What expansion needs besides the catalog.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub engine_role: Ident,
+    pub mode: Mode,
+    /// Gives a procedure's argument types and the digest that its read-back must show. It is
+    /// passed in because only the service's crate writes SQL.
+    pub compile: fn(&Program) -> (Vec<String>, String),
+}
+
+#[derive(Debug)]
+pub struct Platform {
+    pub catalog: Catalog,
+    pub setup: Setup,
+    needs: BTreeMap<Name, Arc<[Need]>>,
+    roles: BTreeMap<Ident, Scope>,
+    users: BTreeMap<Ident, Key>,
+    databases: BTreeMap<Name, Key>,
+    private_sources: BTreeSet<Name>,
+}
+
+/// Data that not every org may read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Private {
+    pub name: Name,
+    pub readers: BTreeSet<Key>,
+}
+
+impl Platform {
+    pub fn new(catalog: Catalog, setup: Setup) -> Platform {
+        let mut needs = BTreeMap::<Name, BTreeSet<Need>>::new();
+        let (mut roles, mut users, mut databases) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for (key, org) in &catalog.orgs {
+            let names = OrgNames(key);
+            let readers = org.installs.iter().map(|(app, install)| names.reader_role(app, install.version));
+            let own = readers.chain([names.runner_role(), names.viewer_role()]);
+            roles.extend(own.map(|role| (role, Scope::Org(key.clone()))));
+            users.extend([names.runner_user(), names.viewer_user()].map(|user| (user, key.clone())));
+            databases.insert(names.database(), key.clone());
+            for (app, install) in &org.installs {
+                let need = Need { org: key.clone(), app: app.clone(), version: install.version };
+                let tables = catalog.version_of(app, install).map(|version| install.tables(version));
+                for table in tables.into_iter().flat_map(BTreeMap::into_values) {
+                    needs.entry(table).or_default().insert(need.clone());
+                }
+            }
+        }
+        for (table, source) in catalog.sources.iter().filter(|(table, _)| needs.contains_key(table)) {
+            roles.insert(naming::proxy_role(table, source), Scope::Source(table.clone()));
+        }
+        let private = catalog.sources.iter().filter(|(_, source)| source.only_orgs.is_some());
+        let private_sources = private.map(|(table, _)| table.clone()).collect();
+        let needs = needs.into_iter().map(|(table, needs)| (table, needs.into_iter().collect())).collect();
+        Platform { catalog, setup, needs, roles, users, databases, private_sources }
+    }
+
+    /// Every source in use, then every org.
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> + '_ {
+        let orgs = self.catalog.orgs.keys().cloned().map(Scope::Org);
+        self.needs.keys().cloned().map(Scope::Source).chain(orgs)
+    }
+
+    /// The scopes that an org, or one app of it, relies on: its sources, then the org itself.
+    pub fn scopes_of(&self, org: &Key, app: Option<&Key>) -> BTreeSet<Scope> {
+        let installs = self.catalog.orgs.get(org).into_iter().flat_map(|org| &org.installs);
+        let chosen = installs.filter(|(key, _)| app.is_none_or(|app| app == *key));
+        let tables =
+            chosen.filter_map(|(key, install)| Some(install.tables(self.catalog.version_of(key, install)?)));
+        tables.flat_map(BTreeMap::into_values).map(Scope::Source).chain([Scope::Org(org.clone())]).collect()
+    }
+
+    /// The resources of a scope, each after those it depends on. Empty if the catalog lacks the scope.
+    pub fn expand(&self, scope: &Scope) -> Vec<Resource> {
+        match scope {
+            Scope::Org(org) => expand::org(self, org),
+            Scope::Source(table) => expand::source(self, table),
+        }
+    }
+
+    pub fn needs(&self, table: &Name) -> Arc<[Need]> {
+        self.needs.get(table).cloned().unwrap_or_default()
+    }
+
+    /// The orgs in which a scope's resources count.
+    pub fn orgs_of(&self, scope: &Scope) -> BTreeSet<Key> {
+        match scope {
+            Scope::Org(org) => [org.clone()].into(),
+            Scope::Source(table) => self.needs(table).iter().map(|need| need.org.clone()).collect(),
+        }
+    }
+
+    pub fn mode_of(&self, org: &Key) -> Mode {
+        self.catalog.orgs.get(org).and_then(|org| org.mode).unwrap_or(self.setup.mode)
+    }
+
+    /// A source is repaired if any org that needs it is.
+    pub fn may_write(&self, scope: &Scope) -> bool {
+        match scope {
+            Scope::Org(org) => self.mode_of(org) == Mode::Repair,
+            Scope::Source(table) => match self.needs.get(table) {
+                Some(needs) => needs.iter().any(|need| self.mode_of(&need.org) == Mode::Repair),
+                None => self.setup.mode == Mode::Repair,
+            },
+        }
+    }
+
+    pub fn scope_of_role(&self, role: &Ident) -> Option<&Scope> {
+        self.roles.get(role)
+    }
+
+    pub fn proxy_of(&self, scope: &Scope) -> Option<Ident> {
+        let Scope::Source(table) = scope else { return None };
+        Some(naming::proxy_role(table, self.catalog.sources.get(table)?))
+    }
+
+    pub fn org_of_user(&self, user: &Ident) -> Option<&Key> {
+        self.users.get(user)
+    }
+
+    pub fn is_watched_role(&self, role: &Ident) -> bool {
+        let Some(Scope::Source(table)) = self.roles.get(role) else { return false };
+        self.catalog.sources.get(table).is_some_and(|source| source.proxy == Keeping::Watched)
+    }
+
+    /// The private data at or below `path`, or that `path` is part of.
+    pub fn private_at(&self, path: &Name) -> Vec<Private> {
+        let source = |table: &Name| {
+            let readers = self.catalog.sources.get(table)?.only_orgs.clone()?;
+            Some(Private { name: table.clone(), readers })
+        };
+        let below = self.private_sources.range(path..).take_while(|table| table.is_within(path));
+        let mut found: Vec<Private> = below.filter_map(source).collect();
+        if let Some(org) = self.databases.get(&path.database()) {
+            found.iter_mut().for_each(|private| private.readers.extend([org.clone()]));
+            if !self.catalog.sources.contains_key(path) {
+                found.push(Private { name: path.clone(), readers: [org.clone()].into() });
+            }
+        }
+        found
+    }
+}

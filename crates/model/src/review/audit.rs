@@ -1,0 +1,309 @@
+//! Repair must not spread a leak: what a role has, and who has the role, beyond what the catalog says.
+
+use std::collections::BTreeSet;
+
+use super::look::Look;
+use crate::{
+    Ident, Key, digest_of, expand,
+    inventory::{Detail, GrantRow, ListingKey, Object},
+    ledger::{Origin, Record},
+    naming::OrgNames,
+    platform::Private,
+    resource::{Grant, Grantee, OWNERSHIP, SELECT, Scope, Securable, USAGE},
+    view::{Finding, FindingKind},
+};
+
+/// A finding spells out this many grants, and counts the rest.
+const SHOWN: usize = 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Audit {
+    /// Someone else created the role, so any surprise in it is a reason to stop.
+    foreign: bool,
+    /// Through the role, an org that is meant to hold it would reach another's data.
+    leaks_in: bool,
+    /// An org that is not meant to hold it does, and so reaches another's data.
+    leaks_out: bool,
+    pub finding: Option<Finding>,
+    accepted: bool,
+}
+
+impl Audit {
+    /// The finding that forbids filling the role or handing it out.
+    pub fn objection(self) -> Option<Finding> {
+        let objects = self.foreign || self.leaks_in || self.leaks_out;
+        self.finding_if(objects)
+    }
+
+    fn finding_if(self, objects: bool) -> Option<Finding> {
+        self.finding
+            .filter(|_| objects && !self.accepted)
+            .map(|finding| Finding { blocks_repair: true, ..finding })
+    }
+}
+
+pub(super) fn finding(
+    kind: FindingKind,
+    subject: &impl serde::Serialize,
+    resource: String,
+    detail: String,
+) -> Finding {
+    let id = digest_of(&(kind, &resource, subject));
+    Finding {
+        id,
+        kind,
+        orgs: Vec::new(),
+        detail,
+        resource: Some(resource),
+        blocks_repair: false,
+        accepted: None,
+    }
+}
+
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join("; ");
+    if more > 0 { format!("{shown}; and {more} more") } else { shown }
+}
+
+fn grants_of(rows: Option<Option<&BTreeSet<GrantRow>>>) -> impl Iterator<Item = &Grant> {
+    rows.flatten().into_iter().flatten().map(|row| &row.grant)
+}
+
+impl<'a> Look<'a> {
+    /// The record that another scope, or this one, has saved for a role.
+    pub fn record_of(&mut self, role: &Ident) -> Option<&'a Record> {
+        let ledger = self.ledger(self.facts.platform.scope_of_role(role)?)?;
+        ledger.get(&Securable::Role(role.clone()).id()).map(|entry| &entry.record)
+    }
+
+    pub fn audit(&mut self, role: &Ident) -> Audit {
+        let platform = self.facts.platform;
+        let Some(scope) = platform.scope_of_role(role) else { return Audit::default() };
+        let object = self.object(Securable::Role(role.clone())).flatten();
+        let watched = platform.is_watched_role(role);
+        let record = self.record_of(role);
+        let ours = |object| {
+            record.is_some_and(|record| record.origin(object, &platform.setup.engine_role) == Origin::Ours)
+        };
+        let foreign = object.is_some_and(|object| watched || !ours(object));
+
+        let extras = self.undeclared_privileges(role, scope, foreign);
+        let strangers = match object.filter(|_| !watched) {
+            Some(object) => self.undeclared_holders(role, object, foreign, !extras.is_empty()),
+            None => BTreeSet::new(),
+        };
+
+        let mut gained = BTreeSet::new();
+        let mut visited = BTreeSet::from([role.clone()]);
+        extras.iter().for_each(|grant| self.data_through(grant, &mut gained, &mut visited));
+        let mut own = BTreeSet::new();
+        match scope {
+            Scope::Org(org) => {
+                _ = own.insert(Private { name: OrgNames(org).database(), readers: [org.clone()].into() })
+            }
+            Scope::Source(table) => {
+                own.extend(platform.private_at(table));
+                let entry = Grant::to_role(USAGE, Securable::Database(table.database()), role);
+                self.data_through(&entry, &mut gained, &mut visited);
+            }
+        }
+
+        let pairs = |orgs: &BTreeSet<Key>, data: &BTreeSet<Private>| -> BTreeSet<(Key, String)> {
+            let barred = |private: &Private| {
+                orgs.difference(&private.readers)
+                    .map(|org| (org.clone(), private.name.to_string()))
+                    .collect::<Vec<_>>()
+            };
+            data.iter().flat_map(barred).collect()
+        };
+        let leaks_in =
+            if gained.is_empty() { BTreeSet::new() } else { pairs(&platform.orgs_of(scope), &gained) };
+        own.extend(gained);
+        let mut reached = BTreeSet::new();
+        if !own.is_empty() {
+            let mut visited = BTreeSet::from([role.clone()]);
+            strangers.iter().for_each(|grant| self.orgs_behind(&grant.to, &mut reached, &mut visited));
+        }
+        let leaks_out = pairs(&reached, &own);
+
+        let surprises: Vec<&Grant> = extras.into_iter().chain(strangers).collect();
+        let leaks: BTreeSet<&(Key, String)> = leaks_in.union(&leaks_out).collect();
+        let finding = (!surprises.is_empty() || !leaks.is_empty()).then(|| {
+            let mut found = describe(role, &surprises, &leaks);
+            let orgs: BTreeSet<Key> = platform.orgs_of(scope).into_iter().chain(reached).collect();
+            found.orgs = orgs.iter().map(Key::to_string).collect();
+            found
+        });
+        let accepted = finding.as_ref().is_some_and(|finding| self.facts.accepted.contains(&finding.id));
+        Audit { foreign, leaks_in: !leaks_in.is_empty(), leaks_out: !leaks_out.is_empty(), finding, accepted }
+    }
+
+    /// Why `grant` must not be made, if it must not.
+    pub fn objection_to(&mut self, grant: &Grant) -> Option<Finding> {
+        let platform = self.facts.platform;
+        let mut objections = Vec::new();
+        if let Grantee::Role(role) = &grant.to {
+            objections.push(self.audit(role).objection());
+            // What a role gains, its holders gain. A source that any org may read harms nobody.
+            let public = matches!(platform.scope_of_role(role), Some(Scope::Source(table)) if platform.private_at(table).is_empty());
+            for holder in if public { BTreeSet::new() } else { expand::holders(platform, role) } {
+                if let Grantee::Role(holder) = holder {
+                    let audit = self.audit(&holder);
+                    let leaks = audit.leaks_out;
+                    objections.push(audit.finding_if(leaks));
+                }
+            }
+        }
+        if let Some(role) = grant.role().filter(|_| *grant.to.name() != platform.setup.engine_role) {
+            objections.push(self.audit(role).objection());
+            // Whoever gets a role also gets the roles that it holds.
+            for held in grants_of(self.of_role(role, ListingKey::GrantsTo, None)).filter_map(Grant::role) {
+                let audit = self.audit(held);
+                let leaks = audit.leaks_in;
+                objections.push(audit.finding_if(leaks));
+            }
+        }
+        objections.into_iter().flatten().next()
+    }
+
+    fn undeclared_privileges(&mut self, role: &Ident, scope: &Scope, foreign: bool) -> BTreeSet<&'a Grant> {
+        let mut rows: BTreeSet<&Grant> = grants_of(self.of_role(role, ListingKey::GrantsTo, None)).collect();
+        if foreign {
+            rows.extend(grants_of(self.of_role(role, ListingKey::FutureGrantsTo, None)));
+        }
+        if rows.is_empty() {
+            return rows;
+        }
+        // The ledger also has what the catalog has dropped and the engine has yet to revoke.
+        let (ledger, ids) = (self.ledger(scope), self.declared(scope));
+        let declared = |id: String| {
+            ids.contains(&id)
+                || ledger.and_then(|ledger| ledger.get(&id)).is_some_and(|entry| entry.record.made)
+        };
+        let shared = match scope {
+            Scope::Source(table) if self.is_imported(&table.database()) == Some(true) => {
+                Some(table.database())
+            }
+            _ => None,
+        };
+        rows.retain(|grant| {
+            let in_share = shared.as_ref().is_some_and(|database| grant.on.path().is_some_and(|path| path.is_within(database)));
+            let on_output = match &grant.on {
+                Securable::Table(table) if [SELECT, OWNERSHIP].contains(&grant.privilege.as_str()) => {
+                    declared(Grant { on: Securable::AllTables(table.schema()), ..(*grant).clone() }.id())
+                }
+                _ => false,
+            };
+            // The runner goes on owning the tables of a variant that is gone.
+            let kept = matches!((scope, grant.on.path()), (Scope::Org(org), Some(path)) if grant.privilege == OWNERSHIP
+                && *role == OrgNames(org).runner_role() && path.is_within(&OrgNames(org).database()));
+            !(in_share || on_output || kept || declared(grant.id()))
+        });
+        rows
+    }
+
+    fn undeclared_holders(
+        &mut self,
+        role: &Ident,
+        object: &Object,
+        foreign: bool,
+        has_extras: bool,
+    ) -> BTreeSet<&'a Grant> {
+        let platform = self.facts.platform;
+        let Detail::Role { holders: count, .. } = object.detail else { return BTreeSet::new() };
+        let is_public = matches!(platform.scope_of_role(role), Some(Scope::Source(table)) if platform.private_at(table).is_empty());
+        // Whoever else holds our proxy for a source that any org may read, a write harms nobody.
+        if count == 0 || (self.is_before_write() && is_public && !foreign && !has_extras) {
+            return BTreeSet::new();
+        }
+        let declared = expand::holders(platform, role);
+        // Before a write, a count that adds up is not enough: one holder may have been swapped for another.
+        if count == declared.len() as u64 && !foreign && !has_extras && !self.is_before_write() {
+            return BTreeSet::new();
+        }
+        let mut rows: BTreeSet<&Grant> = grants_of(self.of_role(role, ListingKey::Holders, None)).collect();
+        rows.retain(|grant| {
+            let name = grant.to.name();
+            let exempt = matches!(grant.to, Grantee::Role(_))
+                && (name.is_system_role() || *name == platform.setup.engine_role);
+            if exempt || declared.contains(&grant.to) {
+                return false;
+            }
+            let ledger = platform.scope_of_role(name).and_then(|scope| self.ledger(scope));
+            !ledger.and_then(|ledger| ledger.get(&grant.id())).is_some_and(|entry| entry.record.made)
+        });
+        rows
+    }
+
+    /// Adds the private data that `grant` opens, following roles that hold roles.
+    fn data_through(&mut self, grant: &Grant, data: &mut BTreeSet<Private>, visited: &mut BTreeSet<Ident>) {
+        let platform = self.facts.platform;
+        match &grant.on {
+            Securable::Role(role) if role.is_system_role() || *role == platform.setup.engine_role => {
+                data.insert(Private { name: role.clone().into(), readers: BTreeSet::new() });
+            }
+            Securable::Role(role) if visited.insert(role.clone()) => {
+                if let Some(Scope::Org(org)) = platform.scope_of_role(role) {
+                    return data.extend(platform.private_at(&OrgNames(org).database()));
+                }
+                if let Some(Scope::Source(table)) = platform.scope_of_role(role) {
+                    data.extend(platform.private_at(table));
+                }
+                for key in [ListingKey::GrantsTo, ListingKey::FutureGrantsTo] {
+                    grants_of(self.of_role(role, key, None))
+                        .for_each(|inner| self.data_through(inner, data, visited));
+                }
+            }
+            Securable::Database(name) if grant.privilege == USAGE => {
+                let private = platform.private_at(name);
+                if !private.is_empty() && self.is_imported(name) == Some(true) {
+                    data.extend(private);
+                }
+            }
+            // Entering a container, or calling a caller's-rights procedure, reads nothing.
+            Securable::Schema(_) | Securable::Procedure(..) if grant.privilege == USAGE => {}
+            on => data.extend(on.path().into_iter().flat_map(|path| platform.private_at(path))),
+        }
+    }
+
+    /// Adds the orgs that can act as `holder`, following roles that are held by roles.
+    fn orgs_behind(&mut self, holder: &Grantee, orgs: &mut BTreeSet<Key>, visited: &mut BTreeSet<Ident>) {
+        let platform = self.facts.platform;
+        match (holder, platform.scope_of_role(holder.name())) {
+            (Grantee::User(user), _) => orgs.extend(platform.org_of_user(user).cloned()),
+            (Grantee::Role(role), _) if role.is_public() => {
+                orgs.extend(platform.catalog.orgs.keys().cloned())
+            }
+            (Grantee::Role(role), _) if role.is_system_role() || *role == platform.setup.engine_role => {}
+            (Grantee::Role(role), scope) => {
+                if let Some(Scope::Org(org)) = scope {
+                    orgs.insert(org.clone());
+                }
+                if visited.insert(role.clone()) {
+                    grants_of(self.of_role(role, ListingKey::Holders, None))
+                        .for_each(|grant| self.orgs_behind(&grant.to, orgs, visited));
+                }
+            }
+        }
+    }
+}
+
+fn describe(role: &Ident, surprises: &[&Grant], leaks: &BTreeSet<&(Key, String)>) -> Finding {
+    let mut sentences = Vec::new();
+    if !surprises.is_empty() {
+        sentences.push(format!(
+            "The catalog does not ask for {}.",
+            listed(surprises.iter().map(|grant| grant.to_string()))
+        ));
+    }
+    if !leaks.is_empty() {
+        let reaches = listed(leaks.iter().map(|(org, data)| format!("{org} to {data}")));
+        sentences.push(format!("Role {role} is a way for {reaches}, which the catalog does not allow."));
+    }
+    if surprises.is_empty() {
+        sentences.push("Its source is in an imported database, which can only be granted whole.".into());
+    }
+    let kind = if leaks.is_empty() { FindingKind::UnexpectedGrant } else { FindingKind::CrossOrgAccess };
+    finding(kind, &(surprises, leaks), Securable::Role(role.clone()).id(), sentences.join(" "))
+}

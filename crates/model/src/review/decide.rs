@@ -1,0 +1,459 @@
+//! The second pass: what to do about each resource, and which of the five states shows it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{
+    Reviewer, audit, earliest, later,
+    look::Evidence,
+    measure::{Measure, Reading},
+    plain_time,
+    record::FLAP_WINDOW,
+};
+use crate::{
+    Ident, digest_of,
+    inventory::ListingKey,
+    ledger::{Origin, Record, TRIES},
+    resource::{OWNERSHIP, Resource, ResourceId, Scope, Securable, Spec},
+    step::{Step, Verb},
+    view::{EventKind, Finding, FindingKind, Impact, State},
+};
+
+/// From this many unexplained drifts in a day, a grant is flapping.
+const FLAPS: usize = 3;
+
+/// The wait before the repair of a flapping grant, in pulses. It doubles with each further drift.
+const BACK_OFF_PULSES: std::ops::RangeInclusive<u32> = 5..=360;
+
+/// What a resource means for those that come after it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Standing {
+    Ready,
+    /// Has a step; others may follow as soon as that succeeds.
+    Stepping,
+    Blocked,
+}
+
+pub(super) enum Decision {
+    InPlace,
+    /// The listings are not good enough to say anything new.
+    Unknown,
+    Step(Verb, Vec<ResourceId>),
+    Wait(State, String),
+    Red(String),
+}
+
+impl<'a> Reviewer<'a> {
+    pub(super) fn decide(&mut self, resource: &'a Resource, record: &mut Record) {
+        let reading = self.readings[resource.id.as_str()].clone();
+        let decision =
+            if reading.evidence.stale { Decision::Unknown } else { self.weigh(resource, record, &reading) };
+        self.report_flapping(resource, record);
+        let standing = self.conclude(resource, record, &reading, decision);
+        self.standings.insert(&resource.id, standing);
+    }
+
+    /// Turns a decision into a state, a step and events.
+    pub(super) fn conclude(
+        &mut self,
+        resource: &Resource,
+        record: &mut Record,
+        reading: &Reading,
+        decision: Decision,
+    ) -> Standing {
+        match decision {
+            Decision::InPlace => return self.place(resource, record, reading),
+            Decision::Unknown if record.is_in_place() && reading.measure == Measure::InPlace => {
+                return self.place(resource, record, reading);
+            }
+            Decision::Unknown if record.red.is_some() => {
+                self.show(resource, record, State::Failed).0.detail = record.red.clone();
+            }
+            Decision::Unknown => {
+                let lost = self.look.gather(Timestamp::MIN, |look| look.lost_rights(None)).0;
+                let what = if lost.is_empty() {
+                    "a read of Snowflake".into()
+                } else {
+                    format!("the engine's role to get back {}", lost.join(", "))
+                };
+                let state =
+                    if record.reply.is_some() && lost.is_empty() { State::Transient } else { State::Pending };
+                self.show(resource, record, state).0.waiting_for = Some(what);
+            }
+            Decision::Wait(state, what) => {
+                record.red = None;
+                let (view, _) = self.show(resource, record, state);
+                view.waiting_for = Some(what);
+                view.detail = (state == State::Observed).then(|| reading.measure.describe());
+            }
+            Decision::Red(detail) => {
+                if record.red.replace(detail.clone()).is_none() {
+                    self.tell(EventKind::Failed, &resource.spec, reading.measure.describe(), detail.clone());
+                }
+                (record.failed, record.retry) = (true, false);
+                self.look.keep_an_eye_on(&reading.evidence);
+                let remedies = self.remedies(resource, reading);
+                let (view, slot) = self.show(resource, record, State::Failed);
+                (view.detail, *slot) = (Some(detail), remedies);
+            }
+            Decision::Step(verb, after) => {
+                record.red = None;
+                // What an UNDROP brings back has to be read before anything is built on it.
+                let standing = if verb == Verb::Restore { Standing::Blocked } else { Standing::Stepping };
+                let engine = &self.facts.platform.setup.engine_role;
+                let owned_by_other = match &resource.spec {
+                    Spec::Procedure { .. } => record.drifted_at.is_some(),
+                    _ => reading.object.is_some_and(|object| object.owner.as_ref() != Some(engine)),
+                };
+                let reclaim_for = (owned_by_other && verb != Verb::Drop).then(|| engine.clone());
+                let (spec, program) = (resource.spec.clone(), resource.program.clone());
+                self.out.steps.push(Step {
+                    resource: resource.id.clone(),
+                    spec,
+                    verb,
+                    reclaim_for,
+                    program,
+                    after,
+                });
+                self.show(resource, record, State::Transient).0.waiting_for =
+                    Some("its write to be read back".into());
+                return standing;
+            }
+        }
+        Standing::Blocked
+    }
+
+    fn place(&mut self, resource: &Resource, record: &mut Record, reading: &Reading) -> Standing {
+        if !record.is_in_place() {
+            if record.drifted_at.is_some() || record.failed {
+                let before = record.red.clone().unwrap_or_else(|| "not in place".into());
+                self.tell(EventKind::Repaired, &resource.spec, before, "in place".into());
+            }
+            record.placed_at = reading.evidence.newest;
+        }
+        let proved = self.facts.runs.successes.iter().any(|run| {
+            let needs_it = resource.needed_by.contains(&run.install)
+                && resource.variant.as_ref().is_none_or(|key| *key == run.variant);
+            needs_it && Some(run.at) > record.placed_at
+        });
+        let failed = record.failed && resource.managed && resource.impact == Impact::Run && !proved;
+        *record = Record {
+            failed,
+            drifted_at: None,
+            writing: false,
+            tries: 0,
+            cause: None,
+            red: None,
+            retry: false,
+            ..record.clone()
+        };
+        let (view, _) = self.show(resource, record, if failed { State::Transient } else { State::Synced });
+        view.verified_at = reading.evidence.oldest;
+        view.waiting_for = failed.then(|| "a successful run that needs it".into());
+        Standing::Ready
+    }
+
+    fn weigh(&mut self, resource: &Resource, record: &mut Record, reading: &Reading) -> Decision {
+        if let Some(decision) = self.weigh_origin(resource, record, reading) {
+            // Whatever stands under that name, what we knew is not in place.
+            if matches!(decision, Decision::Red(_)) && record.is_in_place() {
+                record.drifted_at = reading.evidence.oldest;
+            }
+            return decision;
+        }
+        if reading.measure == Measure::InPlace {
+            return Decision::InPlace;
+        }
+        let blocker = resource.after.iter().find(|id| self.standings[id.as_str()] == Standing::Blocked);
+        let may_write = self.facts.ask.preview || self.facts.platform.may_write(self.scope);
+        if resource.managed && !may_write {
+            let state = if record.drifted_at.is_some() { State::Observed } else { State::Pending };
+            return Decision::Wait(state, "repair mode: the engine only observes here".into());
+        }
+        if let Some(until) = self.grace(resource, record) {
+            earliest(&mut self.out.next_look, until);
+            return Decision::Wait(
+                State::Pending,
+                format!("the source to be rebuilt, until {}", plain_time(until)),
+            );
+        }
+        if let Some(blocker) = blocker {
+            return Decision::Wait(State::Pending, blocker.clone());
+        }
+        if resource.managed {
+            self.weigh_repair(resource, record, reading)
+        } else {
+            self.weigh_watched(resource, reading)
+        }
+    }
+
+    /// Stops at an object that someone else made, unless it is safe to go on with.
+    fn weigh_origin(
+        &mut self,
+        resource: &Resource,
+        record: &mut Record,
+        reading: &Reading,
+    ) -> Option<Decision> {
+        let engine = &self.facts.platform.setup.engine_role;
+        let origin = match (&resource.spec, reading.object) {
+            (Spec::Procedure { .. }, _) if reading.measure != Measure::Missing && !record.made => {
+                Origin::Taken
+            }
+            (Spec::Table(_), _) | (_, None) => return None,
+            (_, Some(object)) if !resource.managed && record.born != Some(object.created_on) => {
+                Origin::Recreated
+            }
+            (_, Some(object)) => record.origin(object, engine),
+        };
+        let born = reading.object.map(|object| object.created_on);
+        let holds_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { holds_output: true, .. });
+        if origin == Origin::Taken || (origin == Origin::Recreated && holds_data) {
+            let detail = format!(
+                "A {} exists that the engine did not create. Accept this finding to adopt it.",
+                resource.spec
+            );
+            let finding = audit::finding(FindingKind::NameTaken, &born, resource.id.clone(), detail);
+            if !self.facts.accepted.contains(&finding.id) {
+                return Some(self.object_to(finding));
+            }
+            record.made = true;
+        }
+        if origin != Origin::Foreign {
+            (record.born, record.foreign, record.vetted) = (born, origin != Origin::Ours, false);
+        }
+
+        let Spec::Role(role) = &resource.spec else { return None };
+        let unvetted = record.foreign && !record.vetted;
+        let (audit, evidence) = self.look.gather(Timestamp::MIN, |look| look.audit(role));
+        if evidence.stale {
+            return unvetted.then_some(Decision::Unknown);
+        }
+        self.out.findings.extend(audit.finding.clone());
+        if let Some(finding) = audit.objection().filter(|_| unvetted) {
+            self.look.keep_an_eye_on(&evidence);
+            return Some(self.object_to(finding));
+        }
+        record.vetted = record.foreign;
+        None
+    }
+
+    fn object_to(&mut self, mut finding: Finding) -> Decision {
+        if finding.orgs.is_empty() {
+            finding.orgs = self.orgs();
+        }
+        let detail = format!(
+            "Repair is held until finding {} is accepted or its cause is gone. {}",
+            finding.id, finding.detail
+        );
+        self.out.findings.push(Finding { blocks_repair: true, ..finding });
+        Decision::Red(detail)
+    }
+
+    pub(super) fn orgs(&self) -> Vec<String> {
+        self.facts.platform.orgs_of(self.scope).iter().map(ToString::to_string).collect()
+    }
+
+    /// The end of the time in which a source's absence, or what its rebuild took, is routine.
+    fn grace(&mut self, resource: &Resource, record: &Record) -> Option<Timestamp> {
+        let Scope::Source(table) = self.scope else { return None };
+        if matches!(resource.spec, Spec::Role(_))
+            || record.tries > 0
+            || record.red.is_some()
+            || record.retry
+            || self.facts.ask.preview
+        {
+            return None;
+        }
+        let table = Securable::Table(table.clone());
+        let id = table.id();
+        let absent = self.readings.get(id.as_str())?.measure == Measure::Missing;
+        let rebuilt_at = self.facts.inventory.get(&ListingKey::Object(table))?.replaced_at;
+        let began = if absent {
+            if resource.id == id { record.drifted_at } else { self.out.ledger.get(&id)?.record.drifted_at }
+        } else {
+            // The pipeline that rebuilt the table may be about to grant on it.
+            rebuilt_at
+                .filter(|_| !resource.managed && record.drifted_at.is_some() && rebuilt_at > record.placed_at)
+        };
+        // Without MANAGE GRANTS, a table that was rebuilt without our grant looks absent too.
+        let certain = absent && self.manages_grants();
+        let until = later(began?, self.facts.timing.grace);
+        (until > self.facts.now && (certain || !self.facts.ask.impatient)).then_some(until)
+    }
+
+    pub(super) fn manages_grants(&mut self) -> bool {
+        self.look
+            .gather(Timestamp::MIN, |look| look.rights(None))
+            .0
+            .is_some_and(|rights| rights.manages_grants())
+    }
+
+    /// A watched resource is the red only where the engine has no step of its own left to try.
+    fn weigh_watched(&mut self, resource: &Resource, reading: &Reading) -> Decision {
+        let may_write = self.facts.platform.may_write(self.scope);
+        let earlier = self.resources.iter().take_while(|other| other.id != resource.id);
+        let mut causes = earlier.filter(|other| {
+            self.standings[other.id.as_str()] != Standing::Ready && (may_write || !other.managed)
+        });
+        if let Some(cause) = causes.next() {
+            return Decision::Wait(State::Pending, cause.id.clone());
+        }
+        let proxy = match &resource.spec {
+            Spec::Role(role) => Some(role),
+            Spec::Right { grants, .. } => grants.first().and_then(|grant| grant.role()),
+            _ => None,
+        };
+        if let Some(proxy) = proxy {
+            let (pending, evidence) = self.look.gather(Timestamp::MIN, |look| look.membership_to_make(proxy));
+            match pending {
+                _ if evidence.stale => return Decision::Unknown,
+                Some(membership) => return Decision::Wait(State::Pending, membership.id()),
+                None => {}
+            }
+        }
+        Decision::Red(self.explain_watched(resource, reading))
+    }
+
+    fn weigh_repair(&mut self, resource: &Resource, record: &mut Record, reading: &Reading) -> Decision {
+        let mut after: Vec<ResourceId> = resource
+            .after
+            .iter()
+            .filter(|id| self.standings[id.as_str()] == Standing::Stepping)
+            .cloned()
+            .collect();
+        if let Some(detail) = self.emergency(resource, record, reading).filter(|_| !record.retry) {
+            return Decision::Red(format!(
+                "{detail} Someone may have meant that, so it stays so until a person retries."
+            ));
+        }
+        if let Some(proxy) = self.proxy_of(resource) {
+            match self.look.gather(Timestamp::MIN, |look| look.proxy_holds_up(proxy)) {
+                (_, Evidence { stale: true, .. }) => return Decision::Unknown,
+                (Some(true), _) if self.facts.ask.preview => after.push(Securable::Role(proxy.clone()).id()),
+                (Some(_), _) => return Decision::Wait(State::Pending, Securable::Role(proxy.clone()).id()),
+                (None, _) => {}
+            }
+        }
+        if let Some(decision) = self.weigh_tries(resource, record).or_else(|| self.back_off(record)) {
+            return decision;
+        }
+
+        let ask = self.facts.ask;
+        let floor = if record.placed_at.is_some() { ask.repair_since } else { ask.write_since };
+        let ((verb, objection), evidence) = self.look.gather_for_write(floor, |look| {
+            let (measure, _) = look.measure(resource, record);
+            (
+                look.verb(resource, record, &measure),
+                resource.spec.grant().and_then(|grant| look.objection_to(grant)),
+            )
+        });
+        match (verb, objection) {
+            _ if evidence.stale => Decision::Unknown,
+            (_, Some(finding)) => {
+                self.look.keep_an_eye_on(&evidence);
+                self.object_to(finding)
+            }
+            (Some(verb), None) => Decision::Step(verb, after),
+            (None, None) => {
+                Decision::Wait(State::Pending, after.pop().unwrap_or_else(|| "its schema".into()))
+            }
+        }
+    }
+
+    /// The proxy role that an org's resource hands out.
+    fn proxy_of<'r>(&self, resource: &'r Resource) -> Option<&'r Ident> {
+        resource
+            .spec
+            .grant()?
+            .role()
+            .filter(|role| self.facts.platform.scope_of_role(role) != Some(self.scope))
+    }
+
+    fn emergency(&self, resource: &Resource, record: &Record, reading: &Reading) -> Option<String> {
+        match (&resource.spec, &reading.measure) {
+            (Spec::User { .. }, Measure::LockedOut(how)) => {
+                Some(format!("The engine cannot log in as {}: {how}.", resource.spec))
+            }
+            (Spec::Database(_), Measure::Missing) if record.born.is_some() => {
+                Some(format!("The {} was dropped.", resource.spec))
+            }
+            (Spec::Schema { holds_output: true, .. }, Measure::Missing) => {
+                // In a database made after it, there is nothing to bring back.
+                let database = self.readings[resource.after.first()?.as_str()].object?;
+                (Some(database.created_on) <= record.born)
+                    .then(|| format!("The {} was dropped.", resource.spec))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn weigh_tries(&mut self, resource: &Resource, record: &mut Record) -> Option<Decision> {
+        let last = record.attempts.last().filter(|_| record.tries > 0 && !self.facts.ask.preview)?.clone();
+        if record.tries < TRIES {
+            let due = later(last.at, self.facts.timing.retry * 2u32.pow(record.tries - 1));
+            let what = format!("try {} of {TRIES}, at {}", record.tries + 1, plain_time(due));
+            return (due > self.facts.now).then(|| {
+                earliest(&mut self.out.next_try, due);
+                Decision::Wait(State::Transient, what)
+            });
+        }
+        let (cause, evidence) = self.look.gather(Timestamp::MIN, |look| look.conditions(resource));
+        self.look.keep_an_eye_on(&evidence);
+        if evidence.stale {
+            return Some(Decision::Unknown);
+        }
+        let cause = cause.map(|conditions| digest_of(&conditions));
+        if record.red.is_some() && cause.is_some() && cause != record.cause {
+            record.tries = 0;
+            return None;
+        }
+        record.cause = cause;
+        Some(Decision::Red(self.explain_failure(resource, &last.error)))
+    }
+
+    fn back_off(&mut self, record: &Record) -> Option<Decision> {
+        let beyond = record.flaps.len().checked_sub(FLAPS)?;
+        let last = *record.flaps.last().filter(|last| Some(**last) > record.placed_at)?;
+        let ask = self.facts.ask;
+        let pulses = (BACK_OFF_PULSES.start() << beyond.min(16)).min(*BACK_OFF_PULSES.end());
+        let until = later(last, self.facts.timing.pulse.checked_mul(pulses).unwrap_or(Duration::MAX));
+        (until > self.facts.now && !ask.impatient && !ask.preview && !record.writing).then(|| {
+            earliest(&mut self.out.next_look, until);
+            Decision::Wait(
+                State::Observed,
+                format!("a back-off, until {}: something keeps revoking it", plain_time(until)),
+            )
+        })
+    }
+
+    fn report_flapping(&mut self, resource: &Resource, record: &Record) {
+        let count = record.flaps.iter().filter(|at| later(**at, FLAP_WINDOW) > self.facts.now).count();
+        if count >= FLAPS {
+            let detail =
+                format!("{} was revoked {count} times within a day. `events` shows by whom.", resource.spec);
+            let finding = audit::finding(FindingKind::Flapping, &(), resource.id.clone(), detail);
+            self.out.findings.push(Finding { orgs: self.orgs(), ..finding });
+        }
+    }
+}
+
+impl super::look::Look<'_> {
+    fn verb(&mut self, resource: &Resource, record: &Record, measure: &Measure) -> Option<Verb> {
+        Some(match (&resource.spec, measure) {
+            (Spec::Grant(grant), Measure::Partial(tables)) if grant.privilege == OWNERSHIP => {
+                Verb::Own(tables.clone())
+            }
+            (Spec::Grant(grant), _) if grant.privilege == OWNERSHIP => return None,
+            (Spec::Grant(grant), _) => Verb::Grant(self.via(&grant.on)),
+            (Spec::User { .. }, Measure::LockedOut(_)) => Verb::Rekey,
+            (Spec::Database(_) | Spec::Schema { .. }, Measure::Missing)
+                if record.retry && record.born.is_some() =>
+            {
+                Verb::Restore
+            }
+            (_, Measure::Missing) => Verb::Create,
+            _ => Verb::Alter,
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! What the ledger has and the catalog has dropped: revoke it, drop it, or keep it for its data.
+
+use jiff::Timestamp;
+
+use super::{
+    Reviewer, audit,
+    decide::{Decision, Standing},
+    look::Look,
+    measure::{Measure, Reading},
+};
+use crate::{
+    Ident,
+    inventory::{ListingKey, Object},
+    ledger::{Entry, Record},
+    resource::{Grant, Grantee, Need, OWNERSHIP, Resource, ResourceId, Scope, Securable, Spec},
+    step::Verb,
+    view::{EventKind, Finding, FindingKind, Impact, State},
+};
+
+impl Reviewer<'_> {
+    pub(super) fn retire(&mut self) {
+        let is_leaving = |id: &&ResourceId| !self.readings.contains_key(id.as_str());
+        let mut leaving: Vec<ResourceId> = self.out.ledger.keys().filter(is_leaving).cloned().collect();
+        // Grants first: an object goes only when the grants that name it have gone.
+        leaving.sort_by_key(|id| self.out.ledger[id].spec.grant().is_none());
+        let granting = !self.out.steps.is_empty() && !self.facts.ask.preview;
+        let holder = self.last_holder();
+        let mut revoking = Vec::new();
+        for id in leaving {
+            let Some(Entry { spec, mut record }) = self.out.ledger.remove(&id) else { continue };
+            let resource = Resource::new(spec, Impact::None, record.needed_by.as_slice().into());
+            let wait = holder.clone().or(granting.then(|| "the new grants to be made first".into()));
+            if let Some(standing) = self.retire_one(&resource, &mut record, wait, &revoking) {
+                if let Some(grant) = resource.spec.grant() {
+                    revoking.push((grant.clone(), standing));
+                }
+                self.out.ledger.insert(id, Entry { spec: resource.spec, record });
+            }
+        }
+    }
+
+    /// Returns `None` once there is nothing left to remember.
+    fn retire_one(
+        &mut self,
+        resource: &Resource,
+        record: &mut Record,
+        wait: Option<String>,
+        revoking: &[(Grant, Standing)],
+    ) -> Option<Standing> {
+        let keeps_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { .. });
+        let is_ownership = resource.spec.grant().is_some_and(|grant| grant.privilege == OWNERSHIP);
+        if !record.made || is_ownership || (record.foreign && !keeps_data) {
+            return None;
+        }
+        let outlives = record.needed_by.iter().any(|need| self.outlives_upgrade(need));
+        let floor = if keeps_data || outlives || wait.is_some() {
+            Timestamp::MIN
+        } else {
+            self.facts.ask.write_since
+        };
+        let (exists, mut evidence) = self.look.gather(floor, |look| look.still_exists(resource, record));
+        let (lost, rights) = self.look.gather(Timestamp::MIN, |look| look.lost_rights(None));
+        evidence.stale |= rights.stale || !lost.is_empty();
+        let reading = Reading { measure: Measure::Differs("still there".into()), object: None, evidence };
+
+        if reading.evidence.stale {
+            return Some(if keeps_data {
+                Standing::Ready
+            } else {
+                self.conclude(resource, record, &reading, Decision::Unknown)
+            });
+        }
+        if exists == Some(false) {
+            if record.writing {
+                self.tell(EventKind::Removed, &resource.spec, "in place".into(), "removed".into());
+            }
+            return None;
+        }
+        if keeps_data {
+            record.retained = true;
+            let detail = format!("The catalog has dropped the {}. It is kept, with its data.", resource.spec);
+            let finding =
+                audit::finding(FindingKind::RetainedData, &record.born, resource.id.clone(), detail);
+            self.out.findings.push(Finding { orgs: self.orgs(), ..finding });
+            return Some(Standing::Ready);
+        }
+        if outlives {
+            self.show(resource, record, State::Synced).0.verified_at = reading.evidence.oldest;
+            return Some(Standing::Blocked);
+        }
+
+        self.judge_reply(record, &reading.measure, false);
+        // Should the catalog ask for it again, its absence is no drift.
+        (record.placed_at, record.drifted_at) = (None, None);
+        let object = resource.spec.object();
+        let naming = revoking
+            .iter()
+            .filter(|(grant, _)| [Some(&grant.on), Some(&grant.to.securable())].contains(&object.as_ref()));
+        let blocker =
+            naming.clone().find(|(_, standing)| *standing == Standing::Blocked).map(|(grant, _)| grant.id());
+        let decision = if !self.facts.ask.preview && !self.facts.platform.may_write(self.scope) {
+            Decision::Wait(State::Pending, "repair mode, to be removed".into())
+        } else if let Some(what) = wait.or(blocker) {
+            Decision::Wait(State::Pending, what)
+        } else if let Some(decision) = self.weigh_tries(resource, record) {
+            decision
+        } else if let Some(grant) = resource.spec.grant() {
+            match self.look.gather(Timestamp::MIN, |look| look.via(&grant.on)) {
+                (_, evidence) if evidence.stale => Decision::Unknown,
+                (via, _) => Decision::Step(Verb::Revoke(via), Vec::new()),
+            }
+        } else {
+            Decision::Step(Verb::Drop, naming.map(|(grant, _)| grant.id()).collect())
+        };
+        Some(self.conclude(resource, record, &reading, decision))
+    }
+
+    /// An old version keeps its access until its last run has ended and the new one has succeeded.
+    fn outlives_upgrade(&self, old: &Need) -> bool {
+        let runs = self.facts.runs;
+        let org = self.facts.platform.catalog.orgs.get(&old.org);
+        let new = org
+            .and_then(|org| org.installs.get(&old.app))
+            .map(|install| Need { version: install.version, ..old.clone() });
+        runs.active.contains(old)
+            || new.is_some_and(|new| new != *old && !runs.successes.iter().any(|run| run.install == new))
+    }
+
+    /// Someone who still holds a source's departing proxy role, and would lose access with it.
+    fn last_holder(&mut self) -> Option<String> {
+        let Scope::Source(_) = self.scope else { return None };
+        let departing = |(id, entry): (&ResourceId, &Entry)| match &entry.spec {
+            Spec::Role(role) if entry.record.made && !self.readings.contains_key(id.as_str()) => {
+                Some(role.clone())
+            }
+            _ => None,
+        };
+        let roles: Vec<Ident> = self.out.ledger.iter().filter_map(departing).collect();
+        roles.iter().filter(|_| !self.facts.ask.preview).find_map(|role| {
+            let (rows, evidence) =
+                self.look.gather(Timestamp::MIN, |look| look.of_role(role, ListingKey::Holders, None));
+            if evidence.stale {
+                return Some("a read of Snowflake".into());
+            }
+            let mut holders = rows??.iter().map(|row| &row.grant.to);
+            let holder = holders.find(|to| !matches!(to, Grantee::Role(role) if role.is_system_role()))?;
+            Some(format!("{} to stop holding role {role}", holder.securable()))
+        })
+    }
+}
+
+impl Look<'_> {
+    fn still_exists(&mut self, resource: &Resource, record: &Record) -> Option<bool> {
+        match &resource.spec {
+            Spec::Grant(grant @ Grant { on: Securable::AllTables(schema), .. }) => {
+                let rows = self.of_role(grant.to.name(), ListingKey::GrantsTo, None)?;
+                let mut grants = rows.into_iter().flatten().map(|row| &row.grant);
+                Some(grants.any(|row| {
+                    row.privilege == grant.privilege
+                        && matches!(&row.on, Securable::Table(table) if table.is_within(schema))
+                }))
+            }
+            Spec::Grant(_) | Spec::Procedure { .. } => match self.measure(resource, record).0 {
+                Measure::Unread => None,
+                measure => Some(measure != Measure::Missing),
+            },
+            // An object that someone else has put under the name since is not ours to drop.
+            spec => {
+                let object = self.object(spec.object()?)?;
+                let engine = &self.facts.platform.setup.engine_role;
+                let known = |object: &Object| match record.born {
+                    Some(born) => born == object.created_on,
+                    None => object.owner.as_ref() == Some(engine),
+                };
+                Some(object.is_some_and(known))
+            }
+        }
+    }
+}

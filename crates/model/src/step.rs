@@ -1,0 +1,126 @@
+//! Steps: complete data, which preview and apply both read. Only the service's crate renders them.
+
+use std::sync::Arc;
+
+use crate::{
+    Ident, Name,
+    inventory::{ListingKey, TableKind},
+    resource::{Grant, Grantee, Program, ResourceId, Securable, Spec},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub resource: ResourceId,
+    pub spec: Spec,
+    pub verb: Verb,
+    /// First try to take the object back for this role: someone else may own it now.
+    pub reclaim_for: Option<Ident>,
+    pub program: Option<Arc<Program>>,
+    /// Steps that must succeed first.
+    pub after: Vec<ResourceId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verb {
+    Create,
+    Alter,
+    /// Enables a service user under a fresh key.
+    Rekey,
+    /// Undrops a database or schema, or else creates it.
+    Restore,
+    Grant(Via),
+    /// Gives these output tables back to their rightful owner.
+    Own(Vec<Name>),
+    Revoke(Via),
+    Drop,
+}
+
+/// How Snowflake wants a grant to be spelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Kind(TableKind),
+    /// An imported database is granted whole or not at all.
+    ImportedPrivileges,
+}
+
+impl Default for Via {
+    fn default() -> Via {
+        Via::Kind(TableKind::Table)
+    }
+}
+
+/// Something that a source's contact can run to mend it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remedy {
+    CreateRole(Ident),
+    Grant { grant: Grant, via: Via, grant_option: bool },
+}
+
+impl Step {
+    pub fn action(&self) -> &'static str {
+        match self.verb {
+            Verb::Create => "create",
+            Verb::Alter | Verb::Rekey => "alter",
+            Verb::Restore => "restore",
+            Verb::Grant(_) | Verb::Own(_) => "grant",
+            Verb::Revoke(_) => "revoke",
+            Verb::Drop => "drop",
+        }
+    }
+
+    /// The service user that it gives a key to.
+    pub fn keyed_user(&self) -> Option<&Ident> {
+        match (&self.spec, &self.verb) {
+            (Spec::User { name, .. }, Verb::Create | Verb::Rekey) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The service user that it removes.
+    pub fn dropped_user(&self) -> Option<&Ident> {
+        match (&self.spec, &self.verb) {
+            (Spec::User { name, .. }, Verb::Drop) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The listing whose users may be waiting for this step to let go of a role.
+    pub fn releases(&self) -> Option<ListingKey> {
+        let role = self.spec.grant()?.role()?;
+        matches!(self.verb, Verb::Revoke(_)).then(|| ListingKey::role(role))
+    }
+
+    /// The listings that it makes out of date.
+    pub fn outdates(&self) -> Vec<ListingKey> {
+        use ListingKey::{FutureGrantsTo, GrantsTo, Holders, Object, Procedure, TablesIn, UserKeys};
+        let mut keys = match &self.spec {
+            Spec::Procedure { name, arguments, .. } => {
+                return vec![Procedure(name.clone(), arguments.clone())];
+            }
+            Spec::Grant(grant) => return outdated_by(grant),
+            Spec::Role(name) => {
+                vec![GrantsTo(name.clone()), FutureGrantsTo(name.clone()), Holders(name.clone())]
+            }
+            Spec::User { name, .. } => vec![UserKeys(name.clone())],
+            Spec::Schema { name, .. } => vec![TablesIn(name.clone())],
+            _ => Vec::new(),
+        };
+        keys.extend(self.spec.object().map(Object));
+        keys
+    }
+}
+
+fn outdated_by(grant: &Grant) -> Vec<ListingKey> {
+    let to = grant.to.name();
+    let grants = ListingKey::GrantsTo(to.clone());
+    // The counts in a role's row are what the pulse compares, so they must follow our own writes.
+    match (&grant.on, &grant.to) {
+        (Securable::Role(role), Grantee::User(_)) => {
+            vec![ListingKey::Holders(role.clone()), ListingKey::role(role)]
+        }
+        (Securable::Role(role), _) => vec![ListingKey::Holders(role.clone()), ListingKey::role(to), grants],
+        (Securable::FutureTables(_), _) => vec![ListingKey::FutureGrantsTo(to.clone())],
+        (Securable::AllTables(schema), _) => vec![ListingKey::TablesIn(schema.clone()), grants],
+        _ => vec![grants],
+    }
+}

@@ -1,0 +1,136 @@
+//! Answers listing keys with as few SHOW statements as will do. None of them needs a warehouse.
+
+mod grants;
+mod objects;
+mod rows;
+mod tables;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    Ident, Name,
+    inventory::{Content, ListingKey},
+    resource::Securable,
+};
+use evergrant_sqlapi::{Error, Rows, Statement};
+use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
+
+use self::objects::Kind;
+use crate::{Failure, Session, procedure, sql};
+
+/// Snowflake returns no more rows than this from one SHOW, and does not always say so.
+const ROW_CAP: usize = 10_000;
+
+/// Enough to keep the client's own limit busy.
+const SIDE_BY_SIDE: usize = 256;
+
+type Answers = Vec<(ListingKey, Result<Content, Failure>)>;
+
+async fn gather(reads: Vec<BoxFuture<'_, Answers>>) -> Answers {
+    stream::iter(reads).buffer_unordered(SIDE_BY_SIDE).concat().await
+}
+
+impl Session {
+    /// One answer for each key. A statement that fails costs only the keys that it was to answer.
+    pub async fn read(&self, keys: &BTreeSet<ListingKey>) -> Answers {
+        let mut named = BTreeMap::<Kind, Vec<Ident>>::new();
+        let (mut schemas, mut tables, mut reads) = (Vec::new(), Vec::new(), Vec::new());
+        for key in keys {
+            match key {
+                ListingKey::Object(Securable::Schema(name)) => schemas.push(name.clone()),
+                ListingKey::Object(Securable::Table(name)) | ListingKey::TablesIn(name) => {
+                    tables.push((name.schema(), key.clone()))
+                }
+                ListingKey::Object(what) if let Some((kind, name)) = Kind::of(what) => {
+                    named.entry(kind).or_default().push(name)
+                }
+                _ => reads.push(async move { vec![(key.clone(), self.read_one(key).await)] }.boxed()),
+            }
+        }
+        reads.extend(named.into_iter().map(|(kind, names)| self.named(kind, names).boxed()));
+        reads.extend([self.schemas(schemas).boxed(), self.tables(tables).boxed()]);
+        gather(reads).await
+    }
+
+    async fn read_one(&self, key: &ListingKey) -> Result<Content, Failure> {
+        match key {
+            ListingKey::Rights => self.rights().await.map(Content::Rights),
+            ListingKey::Procedure(name, arguments) => self.procedure(name, arguments).await,
+            ListingKey::UserKeys(user) => {
+                let Some(found) = self.describe(format!("USER {}", sql::ident(user))).await? else {
+                    return Ok(Content::Absent);
+                };
+                let slots = ["rsa_public_key_fp", "rsa_public_key_2_fp"];
+                Ok(Content::UserKeys(slots.iter().filter_map(|slot| found.get(*slot).cloned()).collect()))
+            }
+            _ => self.grants(key).await,
+        }
+    }
+
+    async fn procedure(&self, name: &Name, arguments: &[String]) -> Result<Content, Failure> {
+        let what =
+            sql::securable(&Securable::Procedure(name.clone(), arguments.to_vec()), Default::default());
+        let Some(found) = self.describe(what).await? else { return Ok(Content::Absent) };
+        let value = |property: &str| found.get(property).map_or("", String::as_str);
+        Ok(Content::Procedure {
+            digest: procedure::fingerprint(value("language"), value("handler"), value("body")),
+            runs_as_caller: value("execute as").eq_ignore_ascii_case("CALLER"),
+        })
+    }
+
+    async fn describe(&self, what: String) -> Result<Option<BTreeMap<String, String>>, Failure> {
+        let rows = self.show(&format!("DESC {what}"), &["property", "value"]).await?;
+        Ok(rows.map(|rows| {
+            rows.iter()
+                .filter_map(|row| Some((row.get("property")?.to_lowercase(), row.text("value")?.into())))
+                .collect()
+        }))
+    }
+
+    /// `None` if what the statement names does not exist, or the engine may not see it.
+    async fn show(&self, statement: &str, columns: &[&str]) -> Result<Option<Rows>, Failure> {
+        match self.execute(Statement::new(statement)).await {
+            Ok(rows) => match columns.iter().find(|column| !rows.has_column(column)) {
+                Some(column) => Err(Failure {
+                    cause: "unreadable",
+                    message: format!("{statement} returned no column `{column}`"),
+                }),
+                None => Ok(Some(rows)),
+            },
+            Err(Error::Sql { code, .. }) if ["002003", "002043", "003001"].contains(&code.as_str()) => {
+                Ok(None)
+            }
+            Err(error) => Err(Failure::of(&error, statement)),
+        }
+    }
+
+    /// For statements that cannot be paged.
+    async fn show_whole(&self, statement: &str, columns: &[&str]) -> Result<Option<Rows>, Failure> {
+        let rows = self.show(statement, columns).await?;
+        if rows.as_ref().is_some_and(|rows| rows.len() == ROW_CAP) {
+            let message =
+                format!("{statement} returned exactly 10,000 rows, so Snowflake has probably cut it off");
+            return Err(Failure { cause: "cut_off", message });
+        }
+        Ok(rows)
+    }
+
+    async fn show_paged(&self, statement: &str, columns: &[&str]) -> Result<Vec<Rows>, Failure> {
+        let mut pages: Vec<Rows> = Vec::new();
+        let mut from = String::new();
+        while let Some(page) = self.show(&format!("{statement} LIMIT {ROW_CAP}{from}"), columns).await? {
+            let last =
+                page.iter().next_back().and_then(|row| row.get("name")).filter(|_| page.len() >= ROW_CAP);
+            let next = last.map(|name| format!(" FROM {}", sql::literal(name)));
+            pages.push(page);
+            match next {
+                Some(next) if next == from => {
+                    return Err(Failure { cause: "cut_off", message: format!("{statement} does not page") });
+                }
+                Some(next) => from = next,
+                None => break,
+            }
+        }
+        Ok(pages)
+    }
+}

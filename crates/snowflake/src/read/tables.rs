@@ -1,0 +1,137 @@
+//! Tables and views: for the whole account, a database or a schema, whichever is cheapest and fits.
+
+use std::collections::BTreeMap;
+
+use evergrant_model::{
+    Ident, Name,
+    inventory::{Content, Detail, ListingKey, Object, TableKind},
+    resource::Securable,
+};
+use evergrant_sqlapi::{Row, Rows};
+use futures::{FutureExt, future::BoxFuture};
+
+use super::{
+    Answers, gather,
+    objects::{FEW, group_by, worth_splitting},
+    rows,
+};
+use crate::{Failure, Session, sql};
+
+/// A key, and the schema that it asks about.
+type Question = (Name, ListingKey);
+
+type BySchema = BTreeMap<Name, BTreeMap<Ident, Object>>;
+
+enum Place {
+    Account,
+    Database(Name),
+    Schema(Name),
+}
+
+fn kind(row: Row, is_view: bool) -> TableKind {
+    let flags = [
+        ("is_materialized", TableKind::MaterializedView),
+        ("is_dynamic", TableKind::Dynamic),
+        ("is_external", TableKind::External),
+        ("is_iceberg", TableKind::Iceberg),
+    ];
+    let plain = if is_view { TableKind::View } else { TableKind::Table };
+    flags.into_iter().find(|(column, _)| row.flag(column)).map_or(plain, |(_, kind)| kind)
+}
+
+fn source(key: &ListingKey) -> Option<&Name> {
+    if let ListingKey::Object(Securable::Table(name)) = key { Some(name) } else { None }
+}
+
+fn answer(found: &BySchema, (schema, key): &Question) -> Content {
+    let tables = found.get(schema);
+    match source(key) {
+        Some(name) => tables
+            .and_then(|tables| tables.get(name.last()))
+            .cloned()
+            .map_or(Content::Absent, Content::Object),
+        None => {
+            let plain = tables
+                .into_iter()
+                .flatten()
+                .filter(|(_, object)| object.detail == Detail::Table(TableKind::Table));
+            Content::Tables(plain.map(|(name, object)| (name.clone(), object.clone())).collect())
+        }
+    }
+}
+
+impl Session {
+    pub(super) async fn tables(&self, questions: Vec<Question>) -> Answers {
+        self.tables_in(Place::Account, questions).await
+    }
+
+    fn tables_in(&self, place: Place, questions: Vec<Question>) -> BoxFuture<'_, Answers> {
+        async move {
+            let (parts, enough) = match place {
+                Place::Account => (group_by(questions.clone(), |(schema, _)| schema.database()), FEW),
+                Place::Database(_) => (group_by(questions.clone(), |(schema, _)| schema.clone()), 1),
+                Place::Schema(_) => (BTreeMap::new(), 0),
+            };
+            let is_narrowest = matches!(place, Place::Schema(_));
+            if is_narrowest || parts.len() > enough {
+                let found = self.tables_and_views(&place, &questions).await;
+                if is_narrowest || !worth_splitting(&found) {
+                    let answer = |question: &Question| {
+                        found.as_ref().map(|found| answer(found, question)).map_err(Clone::clone)
+                    };
+                    return questions.iter().map(|question| (question.1.clone(), answer(question))).collect();
+                }
+            }
+            let narrower = if matches!(place, Place::Account) { Place::Database } else { Place::Schema };
+            gather(
+                parts
+                    .into_iter()
+                    .map(|(name, questions)| self.tables_in(narrower(name), questions))
+                    .collect(),
+            )
+            .await
+        }
+        .boxed()
+    }
+
+    async fn tables_and_views(&self, place: &Place, questions: &[Question]) -> Result<BySchema, Failure> {
+        const COLUMNS: &[&str] = &["name", "created_on", "database_name", "schema_name", "owner"];
+        let filter = match questions {
+            [(_, key)] if let Some(name) = source(key) => {
+                format!(" LIKE {}", sql::like(name.last().as_str(), false))
+            }
+            _ => String::new(),
+        };
+        let mut found = BySchema::new();
+        for (what, is_view) in [("TABLES", false), ("VIEWS", true)] {
+            if is_view && !questions.iter().any(|question| answer(&found, question) == Content::Absent) {
+                break;
+            }
+            let show = |place: String| format!("SHOW {what}{filter} IN {place}");
+            // Tables page reliably only within one schema.
+            let pages: Vec<Rows> = match place {
+                Place::Schema(name) => {
+                    self.show_paged(&show(format!("SCHEMA {}", sql::name(name))), COLUMNS).await?
+                }
+                Place::Database(name) => self
+                    .show_whole(&show(format!("DATABASE {}", sql::name(name))), COLUMNS)
+                    .await?
+                    .into_iter()
+                    .collect(),
+                Place::Account => {
+                    self.show_whole(&show("ACCOUNT".into()), COLUMNS).await?.into_iter().collect()
+                }
+            };
+            for row in pages.iter().flat_map(Rows::iter) {
+                if let (Some(database), Some(schema)) = (row.get("database_name"), row.get("schema_name")) {
+                    let schema = Name::from(Ident::exact(database)).child(Ident::exact(schema));
+                    found
+                        .entry(schema)
+                        .or_default()
+                        .extend(rows::object(row, Detail::Table(kind(row, is_view))));
+                }
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,88 @@
+//! The engine's own line to Snowflake, which counts what it sends.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicU64, Ordering},
+};
+
+use evergrant_model::Ident;
+use evergrant_sqlapi::{Client, Error, Login, Priority, Rows, Statement};
+
+#[derive(Clone)]
+pub struct Session {
+    client: Client,
+    login: Login,
+    pub(crate) role: Ident,
+    priority: Priority,
+    sent: Arc<AtomicU64>,
+}
+
+/// Why a listing could not be read, or a write not be sent. Never a sign that something is absent.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// `unreachable`, `login_refused`, `timed_out`, `unreadable` or `cut_off`.
+    pub cause: &'static str,
+    pub message: String,
+}
+
+impl Failure {
+    pub(crate) fn of(error: &Error, sql: &str) -> Failure {
+        let start: String = sql.chars().take(160).collect();
+        let (cause, message) = match error {
+            Error::Unavailable(_) | Error::OutcomeUnknown(_) => ("unreachable", error.to_string()),
+            Error::Login { .. } => ("login_refused", error.to_string()),
+            Error::TimedOut => ("timed_out", format!("{start} timed out")),
+            Error::Incomplete(_) => ("cut_off", format!("{start}: {error}")),
+            _ => ("unreadable", format!("{start} failed: {error}")),
+        };
+        Failure { cause, message }
+    }
+
+    /// Whether other statements would fare no better.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.cause, "unreachable" | "login_refused")
+    }
+}
+
+impl Session {
+    pub fn new(client: Client, login: Login, role: Ident, priority: Priority) -> Session {
+        Session { client, login: login.role(role.as_str()), role, priority, sent: Arc::default() }
+    }
+
+    /// The statements sent since this was last called.
+    pub fn take_count(&self) -> u64 {
+        self.sent.swap(0, Ordering::Relaxed)
+    }
+
+    pub(crate) fn user(&self) -> &str {
+        self.login.user()
+    }
+
+    pub(crate) async fn execute(&self, statement: Statement) -> Result<Rows, Error> {
+        self.sent.fetch_add(1, Ordering::Relaxed);
+        self.client.execute(&self.login, &statement.priority(self.priority).tag("evergrant")).await
+    }
+
+    /// Sends one write. The inner error is Snowflake's refusal; the outer one leaves the outcome unknown.
+    pub async fn write(&self, sql: &str) -> Result<Result<(), String>, Failure> {
+        match self.execute(Statement::new(sql)).await {
+            // Some accounts refuse a GRANT with a row instead of an error.
+            Ok(rows) => Ok(match rows.first().and_then(|row| row.at(0)) {
+                Some(status)
+                    if status.starts_with("Grant not executed") || status.starts_with("Grant partially") =>
+                {
+                    Err(status.into())
+                }
+                _ => Ok(()),
+            }),
+            Err(error @ Error::Sql { .. }) if !is_passing(&error) => Ok(Err(error.to_string())),
+            Err(error) => Err(Failure::of(&error, sql)),
+        }
+    }
+}
+
+/// A time-out, a cancellation or a lock wait, which say nothing about the statement.
+fn is_passing(error: &Error) -> bool {
+    matches!(error, Error::Sql { sql_state, .. } if sql_state == "57014")
+}

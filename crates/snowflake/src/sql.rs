@@ -1,0 +1,77 @@
+//! Quoting. Every name and text reaches a statement through here.
+
+use evergrant_model::{
+    Ident, Name,
+    inventory::TableKind,
+    resource::{Grantee, Securable},
+};
+
+const RESERVED: &str = "ACCOUNT ALL ALTER AND ANY AS ASOF BETWEEN BY CASE CAST CHECK COLUMN CONNECT CONNECTION CONSTRAINT \
+    CREATE CROSS CURRENT CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_USER DATABASE DELETE DISTINCT DROP ELSE \
+    EXISTS FALSE FOLLOWING FOR FROM FULL GRANT GROUP GSCLUSTER HAVING ILIKE IN INCREMENT INNER INSERT INTERSECT INTO IS \
+    ISSUE JOIN LATERAL LEFT LIKE LOCALTIME LOCALTIMESTAMP MATCH_CONDITION MINUS NATURAL NOT NULL OF ON OR ORDER \
+    ORGANIZATION QUALIFY REGEXP REVOKE RIGHT RLIKE ROW ROWS SAMPLE SCHEMA SELECT SET SOME START TABLE TABLESAMPLE THEN \
+    TO TRIGGER TRUE TRY_CAST UNION UNIQUE UPDATE USING VALUES VIEW WHEN WHENEVER WHERE WINDOW WITH";
+
+pub fn ident(ident: &Ident) -> String {
+    let reserved = || RESERVED.split_ascii_whitespace().any(|word| word == ident.as_str());
+    if ident.is_plain() && !reserved() { ident.as_str().into() } else { ident.quoted() }
+}
+
+pub fn name(name: &Name) -> String {
+    name.parts().iter().map(ident).collect::<Vec<_>>().join(".")
+}
+
+pub fn literal(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+/// A procedure's body, between `$$` where that is safe, since it reads better in a plan.
+pub fn body(text: &str) -> String {
+    if text.contains("$$") || text.ends_with('$') { literal(text) } else { format!("$${text}$$") }
+}
+
+/// A LIKE pattern that matches `text` and, if `open`, whatever starts with it.
+pub fn like(text: &str, open: bool) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('_', "\\_").replace('%', "\\%");
+    literal(&if open { escaped + "%" } else { escaped })
+}
+
+/// Makes any text into comment lines, so that no line of it can become a statement.
+pub fn comment(text: &str) -> String {
+    let lines = text.split(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'));
+    lines.filter(|line| !line.is_empty()).map(|line| format!("-- {line}\n")).collect()
+}
+
+pub fn grantee(to: &Grantee) -> String {
+    securable(&to.securable(), TableKind::Table)
+}
+
+/// Kind and name, as they follow `ON`, `DROP` or `ALTER`.
+pub fn securable(what: &Securable, kind: TableKind) -> String {
+    match what {
+        Securable::Database(it) => format!("DATABASE {}", name(it)),
+        Securable::Schema(it) => format!("SCHEMA {}", name(it)),
+        Securable::Table(it) => format!("{} {}", table_keyword(kind), name(it)),
+        Securable::Warehouse(it) => format!("WAREHOUSE {}", ident(it)),
+        Securable::Role(it) => format!("ROLE {}", ident(it)),
+        Securable::User(it) => format!("USER {}", ident(it)),
+        Securable::Procedure(it, arguments) => format!("PROCEDURE {}({})", name(it), arguments.join(", ")),
+        Securable::FutureTables(it) => format!("FUTURE TABLES IN SCHEMA {}", name(it)),
+        Securable::AllTables(it) => format!("ALL TABLES IN SCHEMA {}", name(it)),
+        Securable::Other { kind, name, .. } => {
+            format!("{} {}", kind.to_uppercase(), Ident::exact(name).quoted())
+        }
+    }
+}
+
+fn table_keyword(kind: TableKind) -> &'static str {
+    match kind {
+        TableKind::Table => "TABLE",
+        TableKind::View => "VIEW",
+        TableKind::MaterializedView => "MATERIALIZED VIEW",
+        TableKind::Dynamic => "DYNAMIC TABLE",
+        TableKind::External => "EXTERNAL TABLE",
+        TableKind::Iceberg => "ICEBERG TABLE",
+    }
+}
