@@ -30,7 +30,10 @@ impl Session {
                 &["privilege", "grantee_name", "grant_option"],
             ),
             _ => {
-                return Err(Failure { cause: "unreadable", message: format!("no statement answers {key:?}") });
+                return Err(Failure {
+                    cause: "unreadable",
+                    message: format!("no statement answers {key:?}"),
+                });
             }
         };
         let Some(found) = self.show_whole(&statement, columns).await? else { return Ok(Content::Absent) };

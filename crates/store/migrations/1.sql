@@ -1,0 +1,58 @@
+-- Columns are TEXT or BIGINT, which SQLite and PostgreSQL read alike. Times are microseconds since 1970.
+
+-- The catalog.
+CREATE TABLE revisions (number BIGINT PRIMARY KEY, at BIGINT NOT NULL, actor TEXT NOT NULL, catalog TEXT NOT NULL);
+
+-- The ledger.
+CREATE TABLE ledger (scope TEXT NOT NULL, id TEXT NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (scope, id));
+CREATE TABLE secrets (name TEXT PRIMARY KEY, sealed TEXT NOT NULL);
+CREATE TABLE acceptances (finding TEXT PRIMARY KEY, acceptance TEXT NOT NULL);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE statements_sent (day BIGINT PRIMARY KEY, count BIGINT NOT NULL);
+CREATE TABLE events (
+  id TEXT PRIMARY KEY, at BIGINT NOT NULL, place BIGINT NOT NULL, scope TEXT NOT NULL, resource TEXT NOT NULL,
+  event TEXT NOT NULL, spec TEXT NOT NULL, not_before BIGINT, awaiting BIGINT NOT NULL
+);
+CREATE INDEX events_by_time ON events (at, place);
+CREATE INDEX events_by_scope ON events (scope, at);
+CREATE INDEX events_awaiting ON events (at) WHERE awaiting = 1;
+CREATE TABLE runs (
+  id TEXT PRIMARY KEY, org TEXT NOT NULL, app TEXT NOT NULL, variant TEXT NOT NULL, version BIGINT NOT NULL,
+  status TEXT NOT NULL, queued_at BIGINT NOT NULL, record TEXT NOT NULL
+);
+CREATE INDEX runs_by_time ON runs (queued_at);
+CREATE INDEX runs_by_variant ON runs (org, app, variant, queued_at);
+CREATE INDEX runs_by_status ON runs (status, org);
+CREATE TABLE successes (
+  org TEXT NOT NULL, app TEXT NOT NULL, variant TEXT NOT NULL, version BIGINT NOT NULL, at BIGINT NOT NULL,
+  PRIMARY KEY (org, app, variant)
+);
+
+-- The inventory. A row without content only says when we last wrote to what it would list.
+CREATE TABLE listings (
+  key TEXT PRIMARY KEY, content TEXT, digest TEXT NOT NULL, identity TEXT NOT NULL,
+  read_at BIGINT NOT NULL, replaced_at BIGINT, written_at BIGINT NOT NULL
+);
+
+-- The queue. Requests are only inserted and deleted, so that queueing never waits for a lock.
+CREATE TABLE leases (job TEXT PRIMARY KEY, epoch BIGINT NOT NULL, until BIGINT NOT NULL, claims BIGINT NOT NULL, trouble TEXT);
+CREATE INDEX leases_in_trouble ON leases (job) WHERE trouble IS NOT NULL;
+CREATE TABLE requests (
+  id TEXT PRIMARY KEY, job TEXT NOT NULL, reason TEXT NOT NULL, rank BIGINT NOT NULL, due_at BIGINT NOT NULL,
+  awaited BIGINT NOT NULL, details TEXT NOT NULL
+);
+CREATE INDEX requests_by_rank ON requests (rank, due_at);
+CREATE INDEX requests_by_job ON requests (job);
+CREATE INDEX requests_by_reason ON requests (reason);
+
+-- Caches of what a review computes.
+CREATE TABLE states (
+  scope TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, verified_at BIGINT NOT NULL, view TEXT NOT NULL,
+  PRIMARY KEY (scope, id)
+);
+CREATE INDEX states_for_counting ON states (scope, state, verified_at);
+CREATE TABLE findings (scope TEXT NOT NULL, id TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (scope, id));
+CREATE TABLE scope_orgs (scope TEXT NOT NULL, org TEXT NOT NULL, PRIMARY KEY (scope, org));
+CREATE INDEX scope_orgs_by_org ON scope_orgs (org);
+CREATE TABLE uses (scope TEXT NOT NULL, key TEXT NOT NULL, red BIGINT NOT NULL, PRIMARY KEY (scope, key));
+CREATE INDEX uses_by_key ON uses (key);

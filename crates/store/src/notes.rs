@@ -1,0 +1,42 @@
+//! Single values that every replica shares.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    Result, Store,
+    query::{json, sql},
+};
+
+impl Store {
+    pub async fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        Ok(sql!("SELECT value FROM notes WHERE name = ?", name).objects(&self.reader).await?.pop())
+    }
+
+    pub async fn set_note(&self, name: &str, value: &(impl Serialize + Sync)) -> Result<()> {
+        let set = sql!(
+            "INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            name,
+            json(value)
+        );
+        set.run(&mut *self.writer.acquire().await?).await.map(drop)
+    }
+
+    /// Sets a note unless it is set, and returns what it then holds.
+    pub async fn first_note(&self, name: &str, value: &str) -> Result<String> {
+        let set = sql!("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO NOTHING", name, json(&value));
+        set.run(&mut *self.writer.acquire().await?).await?;
+        Ok(self.note(name).await?.unwrap_or_default())
+    }
+
+    pub async fn count_statements(&self, day: i64, count: u64) -> Result<()> {
+        let add = "INSERT INTO statements_sent VALUES (?, ?) ON CONFLICT (day) DO UPDATE SET count = statements_sent.count + excluded.count";
+        sql!(add, day, count).run(&mut *self.writer.acquire().await?).await.map(drop)
+    }
+
+    pub async fn statements_sent(&self, day: i64) -> Result<u64> {
+        Ok(sql!("SELECT count FROM statements_sent WHERE day = ?", day)
+            .number(&self.reader)
+            .await?
+            .unsigned_abs())
+    }
+}

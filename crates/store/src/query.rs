@@ -1,0 +1,170 @@
+//! A query with `?` marks and its values, in the one form that both databases take.
+
+use std::{fmt::Write, str::FromStr};
+
+use jiff::Timestamp;
+use serde::{Serialize, de::DeserializeOwned};
+use sqlx::{
+    Any, AnyConnection, AssertSqlSafe, Executor, Row as _,
+    any::{AnyArguments, AnyRow},
+};
+
+use crate::{Error, Result};
+
+/// Rows in one INSERT, or values in one IN: well under both databases' limits on marks.
+pub const BATCH: usize = 400;
+
+pub enum Value {
+    Number(Option<i64>),
+    Text(Option<String>),
+}
+
+macro_rules! values {
+    ($($type:ty => |$it:ident| $value:expr,)*) => { $(impl From<$type> for Value { fn from($it: $type) -> Value { $value } })* };
+}
+
+values! {
+    i64 => |it| Value::Number(Some(it)),
+    u32 => |it| Value::Number(Some(it.into())),
+    u64 => |it| Value::Number(Some(it.try_into().unwrap_or(i64::MAX))),
+    bool => |it| Value::Number(Some(it.into())),
+    Timestamp => |it| Value::Number(Some(it.as_microsecond())),
+    Option<Timestamp> => |it| Value::Number(it.map(Timestamp::as_microsecond)),
+    String => |it| Value::Text(Some(it)),
+    &str => |it| Value::Text(Some(it.into())),
+    Option<String> => |it| Value::Text(it),
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have text keys only")
+}
+
+macro_rules! sql {
+    ($text:expr $(, $value:expr)* $(,)?) => { $crate::query::Query::default().and($text, vec![$($value.into()),*]) };
+}
+pub(crate) use sql;
+
+macro_rules! row {
+    ($($value:expr),* $(,)?) => { vec![$($crate::query::Value::from($value)),*] };
+}
+pub(crate) use row;
+
+#[derive(Default)]
+pub struct Query {
+    text: String,
+    values: Vec<Value>,
+}
+
+impl Query {
+    /// Appends text. It is static, so that no value can ever be part of it.
+    pub fn and(mut self, text: &'static str, values: Vec<Value>) -> Query {
+        self.text.push(' ');
+        for (at, piece) in text.split('?').enumerate() {
+            if at > 0 {
+                _ = write!(self.text, "${}", self.values.len() + at);
+            }
+            self.text.push_str(piece);
+        }
+        self.values.extend(values);
+        self
+    }
+
+    /// Appends a condition with one mark, if there is a value for it.
+    pub fn when(self, text: &'static str, value: Option<impl Into<Value>>) -> Query {
+        match value {
+            Some(value) => self.and(text, vec![value.into()]),
+            None => self,
+        }
+    }
+
+    /// Appends `(a, b, …)`. An empty list matches nothing.
+    pub fn list(mut self, values: impl IntoIterator<Item = impl Into<Value>>) -> Query {
+        let mut marks = Vec::new();
+        for value in values {
+            self.values.push(value.into());
+            marks.push(format!("${}", self.values.len()));
+        }
+        _ = write!(self.text, " ({})", if marks.is_empty() { "NULL".into() } else { marks.join(", ") });
+        self
+    }
+
+    fn build(self) -> sqlx::query::Query<'static, Any, AnyArguments> {
+        self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
+            Value::Number(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+        })
+    }
+
+    /// Returns the number of rows changed.
+    pub async fn run(self, on: &mut AnyConnection) -> Result<u64> {
+        Ok(self.build().execute(on).await?.rows_affected())
+    }
+
+    pub async fn rows<'e>(self, on: impl Executor<'e, Database = Any>) -> Result<Vec<Row>> {
+        Ok(self.build().fetch_all(on).await?.into_iter().map(Row).collect())
+    }
+
+    /// The first column of each row, which holds JSON.
+    pub async fn objects<'e, T: DeserializeOwned>(
+        self,
+        on: impl Executor<'e, Database = Any>,
+    ) -> Result<Vec<T>> {
+        self.rows(on).await?.iter().map(|row| row.json(0)).collect()
+    }
+
+    /// The first column of the first row; 0 without one.
+    pub async fn number<'e>(self, on: impl Executor<'e, Database = Any>) -> Result<i64> {
+        self.rows(on).await?.first().map_or(Ok(0), |row| row.number(0))
+    }
+}
+
+/// Runs `head (row), (row), … tail`, a batch at a time.
+pub async fn insert(
+    on: &mut AnyConnection,
+    head: &'static str,
+    rows: Vec<Vec<Value>>,
+    tail: &'static str,
+) -> Result<()> {
+    let mut rows = rows.into_iter().peekable();
+    while let Some(first) = rows.next() {
+        let query = rows
+            .by_ref()
+            .take(BATCH - 1)
+            .fold(sql!(head).list(first), |query, row| query.and(",", Vec::new()).list(row));
+        query.and(tail, Vec::new()).run(on).await?;
+    }
+    Ok(())
+}
+
+pub struct Row(AnyRow);
+
+impl Row {
+    /// NULL reads as 0.
+    pub fn number(&self, at: usize) -> Result<i64> {
+        Ok(self.0.try_get::<Option<i64>, _>(at)?.unwrap_or(0))
+    }
+
+    pub fn count(&self, at: usize) -> Result<u64> {
+        Ok(self.number(at)?.unsigned_abs())
+    }
+
+    pub fn time(&self, at: usize) -> Result<Timestamp> {
+        Timestamp::from_microsecond(self.number(at)?).map_err(|error| Error::Corrupt(error.to_string()))
+    }
+
+    pub fn optional_time(&self, at: usize) -> Result<Option<Timestamp>> {
+        self.0.try_get::<Option<i64>, _>(at)?.map(|_| self.time(at)).transpose()
+    }
+
+    pub fn text(&self, at: usize) -> Result<String> {
+        Ok(self.0.try_get(at)?)
+    }
+
+    pub fn parsed<T: FromStr<Err: ToString>>(&self, at: usize) -> Result<T> {
+        self.text(at)?.parse().map_err(|error: T::Err| Error::Corrupt(error.to_string()))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, at: usize) -> Result<T> {
+        serde_json::from_str(&self.text(at)?).map_err(|error| Error::Corrupt(error.to_string()))
+    }
+}

@@ -1,0 +1,392 @@
+//! Jobs, the requests that queue them, and the leases under which they are worked on.
+
+use std::{fmt, str::FromStr, time::Duration};
+
+use evergrant_model::{
+    Key,
+    resource::{ResourceId, Scope},
+    view::Trouble,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sqlx::{Any, AnyConnection, Transaction};
+
+use crate::{
+    Error, Result, Store,
+    query::{BATCH, insert, json, row, sql},
+};
+
+/// How long a lease lasts unless it is renewed.
+pub const LEASE: Duration = Duration::from_secs(25);
+
+/// What one worker at a time may do.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Job {
+    Sync(Scope),
+    /// The runs of one variant, which therefore never overlap.
+    Run {
+        org: Key,
+        app: Key,
+        variant: Key,
+    },
+    Pulse,
+    /// Starts a sweep or an `observe`: reads the wide listings, then queues every scope.
+    Survey,
+    History,
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Job::Sync(scope) => write!(f, "{scope}"),
+            Job::Run { org, app, variant } => write!(f, "run:{org}/{app}/{variant}"),
+            Job::Pulse => f.write_str("pulse"),
+            Job::Survey => f.write_str("sweep"),
+            Job::History => f.write_str("history"),
+        }
+    }
+}
+
+impl FromStr for Job {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Job, String> {
+        if let Some(path) = text.strip_prefix("run:") {
+            let keys: Vec<Key> = path.split('/').filter_map(|key| key.parse().ok()).collect();
+            let [org, app, variant] = keys.try_into().map_err(|_| format!("`{text}` is not a job"))?;
+            return Ok(Job::Run { org, app, variant });
+        }
+        let single = [Job::Pulse, Job::Survey, Job::History].into_iter().find(|job| job.to_string() == text);
+        single.map_or_else(|| text.parse().map(Job::Sync), Ok)
+    }
+}
+
+/// Each lane has workers of its own, so that a sweep never delays an org's own work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lane {
+    Run,
+    Sync,
+    Watch,
+    Sweep,
+}
+
+impl Lane {
+    pub const ALL: [Lane; 4] = [Lane::Run, Lane::Sync, Lane::Watch, Lane::Sweep];
+    const WIDTH: i64 = 10;
+
+    fn first_rank(self) -> i64 {
+        self as i64 * Lane::WIDTH
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The catalog changed.
+    Edit,
+    /// A person asked for a sync, a retry or a run.
+    Person,
+    Observe,
+    Sweep,
+    /// Something that the job rests on has changed.
+    Wake,
+    /// The job's own next turn.
+    Timer,
+    /// What the job could not finish.
+    Resume,
+    /// What it could not finish because Snowflake was away.
+    Outage,
+}
+
+impl Reason {
+    fn word(self) -> String {
+        json(&self).trim_matches('"').into()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    /// No listing from before this will do.
+    pub since: Option<Timestamp>,
+    /// The same, for wide listings, which a sweep's survey has just read.
+    pub wide_since: Option<Timestamp>,
+    pub retry: Vec<ResourceId>,
+    pub impatient: bool,
+    /// Turns in a row that ended in trouble, or with nothing found.
+    pub strikes: u32,
+    /// Part of a sweep, though queued for another reason.
+    pub background: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub job: Job,
+    pub reason: Reason,
+    pub due_at: Timestamp,
+    /// Whether `--wait` waits for it.
+    pub awaited: bool,
+    pub details: Details,
+}
+
+impl Request {
+    pub fn new(job: Job, reason: Reason, due_at: Timestamp) -> Request {
+        let awaited = !matches!(reason, Reason::Sweep | Reason::Timer) && !matches!(job, Job::Run { .. });
+        Request { job, reason, due_at, awaited, details: Details::default() }
+    }
+
+    /// Asks for every listing to be read afresh.
+    pub fn reading_all(mut self) -> Request {
+        (self.details.since, self.details.wide_since) = (Some(self.due_at), Some(self.due_at));
+        self
+    }
+
+    pub fn lane(&self) -> Lane {
+        match (&self.job, self.reason) {
+            (Job::Run { .. }, _) => Lane::Run,
+            (Job::Sync(_), Reason::Sweep | Reason::Observe) => Lane::Sweep,
+            (Job::Sync(_), _) if self.details.background => Lane::Sweep,
+            (Job::Sync(_), _) => Lane::Sync,
+            _ => Lane::Watch,
+        }
+    }
+
+    /// Sources go before orgs, which need their proxies, and a sweep goes last.
+    fn rank(&self) -> i64 {
+        let is_org = matches!(self.job, Job::Sync(Scope::Org(_)));
+        self.lane().first_rank() + if self.reason == Reason::Sweep { 2 } else { i64::from(is_org) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Lease {
+    pub job: Job,
+    epoch: i64,
+}
+
+#[derive(Debug)]
+pub struct Claim {
+    pub lease: Lease,
+    /// All that was due for the job, to be served together.
+    pub requests: Vec<Request>,
+    /// The last holder never let go, so its last write may be unaccounted for.
+    pub inherited: bool,
+    ids: Vec<String>,
+}
+
+/// What a job leaves behind.
+#[derive(Debug, Default)]
+pub struct Parting {
+    pub requests: Vec<Request>,
+    pub trouble: Option<Trouble>,
+}
+
+pub(crate) async fn enqueue(on: &mut AnyConnection, requests: &[Request]) -> Result<()> {
+    let row = |it: &Request| {
+        row![
+            uuid::Uuid::new_v4().to_string(),
+            it.job.to_string(),
+            it.reason.word(),
+            it.rank(),
+            it.due_at,
+            it.awaited,
+            json(&it.details)
+        ]
+    };
+    insert(on, "INSERT INTO requests VALUES", requests.iter().map(row).collect(), "").await
+}
+
+impl Store {
+    pub async fn enqueue(&self, requests: &[Request]) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        enqueue(&mut tx, requests).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Queues a job that keeps itself going, unless it already is.
+    pub async fn ensure_queued(&self, request: Request) -> Result<()> {
+        let waiting = sql!(
+            "SELECT COUNT(*) FROM requests WHERE job = ? AND due_at <= ?",
+            request.job.to_string(),
+            request.due_at
+        );
+        if waiting.number(&self.reader).await? == 0 { self.enqueue(&[request]).await } else { Ok(()) }
+    }
+
+    /// Jobs that are due in a lane and that nobody holds, the most urgent first.
+    pub async fn due(&self, lane: Lane, now: Timestamp, limit: usize) -> Result<Vec<Job>> {
+        let query = sql!(
+            "SELECT r.job FROM requests r LEFT JOIN leases l ON l.job = r.job \
+             WHERE r.rank >= ? AND r.rank < ? AND r.due_at <= ? AND COALESCE(l.until, 0) < ? ORDER BY r.rank, r.due_at LIMIT ?",
+            lane.first_rank(),
+            lane.first_rank() + Lane::WIDTH,
+            now,
+            now,
+            limit as u64 * 4,
+        );
+        let mut jobs: Vec<Job> = Vec::new();
+        for row in query.rows(&self.reader).await? {
+            let job = row.parsed(0)?;
+            if !jobs.contains(&job) {
+                jobs.push(job);
+            }
+        }
+        jobs.truncate(limit);
+        Ok(jobs)
+    }
+
+    /// Takes the job's lease, unless someone holds it or has done the work meanwhile.
+    pub async fn claim(&self, job: &Job, now: Timestamp) -> Result<Option<Claim>> {
+        let mut tx = self.writer.begin().await?;
+        let take = sql!(
+            "INSERT INTO leases VALUES (?, 1, ?, 1, NULL) ON CONFLICT (job) DO UPDATE \
+             SET epoch = leases.epoch + 1, until = excluded.until, claims = leases.claims + 1 WHERE leases.until < ? RETURNING epoch, claims",
+            job.to_string(),
+            now + LEASE,
+            now,
+        );
+        let Some(taken) = take.rows(&mut *tx).await?.pop() else { return Ok(None) };
+        let lease = Lease { job: job.clone(), epoch: taken.number(0)? };
+        let mut claim =
+            Claim { lease, requests: Vec::new(), inherited: taken.number(1)? > 1, ids: Vec::new() };
+        // A job's own timers are all served by any turn, which then sets new ones.
+        let due = sql!(
+            "SELECT id, reason, due_at, awaited, details FROM requests WHERE job = ? AND (due_at <= ? OR reason IN",
+            job.to_string(),
+            now
+        );
+        for row in due
+            .list([Reason::Timer, Reason::Resume, Reason::Outage].map(Reason::word))
+            .and(")", row![])
+            .rows(&mut *tx)
+            .await?
+        {
+            let reason = serde_json::from_value(row.text(1)?.into())
+                .map_err(|error| Error::Corrupt(error.to_string()))?;
+            claim.ids.push(row.text(0)?);
+            claim.requests.push(Request {
+                job: job.clone(),
+                reason,
+                due_at: row.time(2)?,
+                awaited: row.number(3)? == 1,
+                details: row.json(4)?,
+            });
+        }
+        if !claim.requests.iter().any(|request| request.due_at <= now) {
+            return Ok(None);
+        }
+        tx.commit().await?;
+        Ok(Some(claim))
+    }
+
+    /// Begins a write, which goes ahead only while the lease is still this holder's.
+    pub(crate) async fn fenced(&self, lease: &Lease) -> Result<Transaction<'static, Any>> {
+        let mut tx = self.writer.begin().await?;
+        let check = sql!(
+            "UPDATE leases SET epoch = epoch WHERE job = ? AND epoch = ? AND claims > 0",
+            lease.job.to_string(),
+            lease.epoch
+        );
+        if check.run(&mut tx).await? == 1 { Ok(tx) } else { Err(Error::LeaseLost(lease.job.clone())) }
+    }
+
+    pub async fn renew(&self, lease: &Lease, now: Timestamp) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        sql!("UPDATE leases SET until = ? WHERE job = ?", now + LEASE, lease.job.to_string())
+            .run(&mut tx)
+            .await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Lets go with the work undone: the next holder takes over at once, as after a crash.
+    pub async fn abandon(&self, lease: &Lease) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        sql!("UPDATE leases SET until = 0, epoch = epoch + 1 WHERE job = ?", lease.job.to_string())
+            .run(&mut tx)
+            .await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Marks the claimed requests as served, and lets go.
+    pub async fn finish(&self, claim: &Claim, parting: &Parting) -> Result<()> {
+        let mut tx = self.fenced(&claim.lease).await?;
+        for ids in claim.ids.chunks(BATCH) {
+            sql!("DELETE FROM requests WHERE id IN").list(ids.iter().cloned()).run(&mut tx).await?;
+        }
+        enqueue(&mut tx, &parting.requests).await?;
+        let trouble = parting.trouble.as_ref().map(json);
+        sql!(
+            "UPDATE leases SET until = 0, claims = 0, trouble = ? WHERE job = ?",
+            trouble,
+            claim.lease.job.to_string()
+        )
+        .run(&mut tx)
+        .await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Snowflake has answered, so what waits for it need wait no longer.
+    pub async fn end_outage(&self, now: Timestamp) -> Result<()> {
+        let waiting = sql!(
+            "SELECT DISTINCT job, rank FROM requests WHERE reason = ? AND due_at > ?",
+            Reason::Outage.word(),
+            now
+        );
+        let wake = |row: &crate::query::Row| {
+            let mut request = Request::new(row.parsed(0)?, Reason::Wake, now);
+            request.details.background = row.number(1)? >= Lane::Sweep.first_rank();
+            Ok(request)
+        };
+        let requests: Vec<Request> =
+            waiting.rows(&self.reader).await?.iter().map(wake).collect::<Result<_>>()?;
+        if requests.is_empty() { Ok(()) } else { self.enqueue(&requests).await }
+    }
+
+    /// The jobs that `--wait` waits for, each with the time of its next turn.
+    pub async fn awaited(&self, org: Option<&Key>) -> Result<Vec<(Job, Timestamp)>> {
+        let query = sql!("SELECT job, MIN(due_at) FROM requests WHERE awaited = 1")
+            .when(
+                "AND (job IN ('sweep', 'history') OR job IN (SELECT scope FROM scope_orgs WHERE org = ?))",
+                org.map(Key::to_string),
+            )
+            .and("GROUP BY job", row![]);
+        query.rows(&self.reader).await?.iter().map(|row| Ok((row.parsed(0)?, row.time(1)?))).collect()
+    }
+
+    /// The scopes that are due, in the order in which they will be reached.
+    pub async fn backlog(&self, now: Timestamp) -> Result<Vec<(Job, Lane)>> {
+        let query = sql!(
+            "SELECT job, MIN(rank) FROM requests WHERE due_at <= ? GROUP BY job ORDER BY MIN(rank), MIN(due_at)",
+            now
+        );
+        let mut backlog = Vec::new();
+        for row in query.rows(&self.reader).await? {
+            let (job, rank) = (row.parsed(0)?, row.number(1)?);
+            let lane = Lane::ALL.into_iter().rfind(|lane| lane.first_rank() <= rank);
+            backlog.extend(lane.filter(|_| matches!(job, Job::Sync(_))).map(|lane| (job, lane)));
+        }
+        Ok(backlog)
+    }
+
+    /// The jobs that have a request for this reason, due or not.
+    pub async fn queued_for(&self, reason: Reason) -> Result<Vec<Job>> {
+        let query = sql!("SELECT DISTINCT job FROM requests WHERE reason = ?", reason.word());
+        query.rows(&self.reader).await?.iter().map(|row| row.parsed(0)).collect()
+    }
+
+    /// When the next request falls due.
+    pub async fn next_due(&self) -> Result<Option<Timestamp>> {
+        sql!("SELECT MIN(due_at) FROM requests")
+            .rows(&self.reader)
+            .await?
+            .first()
+            .map_or(Ok(None), |row| row.optional_time(0))
+    }
+
+    pub async fn troubles(&self, org: Option<&Key>) -> Result<Vec<(Job, Trouble)>> {
+        let query = sql!("SELECT job, trouble FROM leases WHERE trouble IS NOT NULL")
+            .when("AND job IN (SELECT scope FROM scope_orgs WHERE org = ?)", org.map(Key::to_string))
+            .and("ORDER BY job", row![]);
+        query.rows(&self.reader).await?.iter().map(|row| Ok((row.parsed(0)?, row.json(1)?))).collect()
+    }
+}

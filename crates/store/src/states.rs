@@ -1,0 +1,144 @@
+//! Reading the cached states and findings. A green that is too old is read as pending.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    Key,
+    resource::Scope,
+    view::{Acceptance, Counts, Finding, ResourceView, State},
+};
+use jiff::Timestamp;
+use sqlx::AnyConnection;
+
+use crate::{
+    Result, Store,
+    query::{Query, insert, json, row, sql},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub org: Option<Key>,
+    pub id: Option<String>,
+    pub state: Option<State>,
+    pub limit: Option<u32>,
+}
+
+const IN_ORG: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org = ?)";
+
+pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceView)>) -> Result<()> {
+    let row = |(scope, view): (String, &ResourceView)| {
+        row![
+            scope,
+            view.id.as_str(),
+            view.state.as_str(),
+            view.verified_at.unwrap_or(Timestamp::UNIX_EPOCH),
+            json(view)
+        ]
+    };
+    let replace = "ON CONFLICT (scope, id) DO UPDATE SET state = excluded.state, verified_at = excluded.verified_at, view = excluded.view";
+    insert(on, "INSERT INTO states VALUES", views.into_iter().map(row).collect(), replace).await
+}
+
+fn shown(head: &'static str, green_since: Timestamp) -> Query {
+    sql!(head).and(
+        "FROM (SELECT scope, id, view, CASE WHEN state = 'synced' AND verified_at < ? THEN 'pending' ELSE state END AS state FROM states) s \
+         WHERE 1 = 1",
+        row![green_since],
+    )
+}
+
+impl Store {
+    /// Reds first.
+    pub async fn resources(
+        &self,
+        selection: &Selection,
+        green_since: Timestamp,
+    ) -> Result<Vec<(Scope, ResourceView)>> {
+        let order = "ORDER BY CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END, scope, id";
+        let query = shown("SELECT scope, state, view", green_since)
+            .when(IN_ORG, selection.org.as_ref().map(Key::as_str))
+            .when("AND id = ?", selection.id.as_deref())
+            .when("AND state = ?", selection.state.map(State::as_str))
+            .and(order, row![])
+            .when("LIMIT ?", selection.limit);
+        let mut found = Vec::new();
+        for row in query.rows(&self.reader).await? {
+            let (state, mut view): (State, ResourceView) = (row.parsed(1)?, row.json(2)?);
+            if view.state != state {
+                (view.state, view.waiting_for) = (state, Some("a check that is overdue".into()));
+            }
+            found.push((row.parsed(0)?, view));
+        }
+        Ok(found)
+    }
+
+    /// Counts each resource once.
+    pub async fn totals(&self, org: Option<&Key>, green_since: Timestamp) -> Result<Counts> {
+        let query = shown("SELECT state, COUNT(*)", green_since)
+            .when(IN_ORG, org.map(Key::as_str))
+            .and("GROUP BY state", row![]);
+        let mut counts = Counts::default();
+        for row in query.rows(&self.reader).await? {
+            counts.add(row.parsed(0)?, row.count(1)?);
+        }
+        Ok(counts)
+    }
+
+    /// Counts a shared resource in each org that needs it.
+    pub async fn counts(&self, green_since: Timestamp) -> Result<BTreeMap<Key, Counts>> {
+        let query = shown(
+            "SELECT o.org, c.state, CAST(SUM(c.n) AS BIGINT) FROM (SELECT scope, state, COUNT(*) AS n",
+            green_since,
+        )
+        .and(
+            "GROUP BY scope, state) c JOIN scope_orgs o ON o.scope = c.scope GROUP BY o.org, c.state",
+            row![],
+        );
+        let mut counts = BTreeMap::<Key, Counts>::new();
+        for row in query.rows(&self.reader).await? {
+            counts.entry(row.parsed(0)?).or_default().add(row.parsed(1)?, row.count(2)?);
+        }
+        Ok(counts)
+    }
+
+    /// Each finding once, with its acceptance and the scopes that have raised it.
+    pub async fn findings(&self) -> Result<Vec<(Finding, Vec<Scope>)>> {
+        let mut found = BTreeMap::<String, (Finding, Vec<Scope>)>::new();
+        for row in sql!("SELECT scope, finding FROM findings").rows(&self.reader).await? {
+            let finding: Finding = row.json(1)?;
+            let (merged, scopes) =
+                found.entry(finding.id.clone()).or_insert_with(|| (finding.clone(), Vec::new()));
+            merged.blocks_repair |= finding.blocks_repair;
+            scopes.push(row.parsed(0)?);
+        }
+        for row in sql!("SELECT finding, acceptance FROM acceptances").rows(&self.reader).await? {
+            if let Some((finding, _)) = found.get_mut(&row.text(0)?) {
+                (finding.accepted, finding.blocks_repair) = (Some(row.json(1)?), false);
+            }
+        }
+        Ok(found.into_values().collect())
+    }
+
+    pub async fn accepted(&self) -> Result<BTreeSet<String>> {
+        sql!("SELECT finding FROM acceptances")
+            .rows(&self.reader)
+            .await?
+            .iter()
+            .map(|row| row.text(0))
+            .collect()
+    }
+
+    /// Accepts a finding, and queues the work that waited for that.
+    pub async fn accept(
+        &self,
+        finding: &str,
+        acceptance: &Acceptance,
+        requests: &[crate::Request],
+    ) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        let keep = "INSERT INTO acceptances VALUES (?, ?) ON CONFLICT (finding) DO UPDATE SET acceptance = excluded.acceptance";
+        sql!(keep, finding, json(acceptance)).run(&mut tx).await?;
+        crate::queue::enqueue(&mut tx, requests).await?;
+        Ok(tx.commit().await?)
+    }
+}
