@@ -1,0 +1,73 @@
+//! What a new Snowflake account starts with.
+
+use super::{Account, Body, Grant, Id, Kind, Properties, USAGE};
+use crate::failure::Outcome;
+
+// The first objects get their ids in this order.
+pub const ROOT: Id = 1;
+pub const PUBLIC: Id = 2;
+pub const ACCOUNTADMIN: Id = 3;
+const SECURITYADMIN: Id = 4;
+const USERADMIN: Id = 5;
+const SYSADMIN: Id = 6;
+pub const ADMIN: Id = 7;
+
+pub const INFORMATION_SCHEMA: &str = "INFORMATION_SCHEMA";
+
+impl Account {
+    pub(super) fn bootstrap(&mut self) -> Outcome<()> {
+        self.add_system(Kind::Account, 0, crate::ACCOUNT)?;
+        for role in ["PUBLIC", "ACCOUNTADMIN", "SECURITYADMIN", "USERADMIN", "SYSADMIN"] {
+            self.add_system(Kind::Role, ROOT, role)?;
+        }
+        let settings = [("DEFAULT_ROLE", "ACCOUNTADMIN"), ("DEFAULT_SECONDARY_ROLES", "[]")];
+        self.add(
+            Kind::User,
+            ROOT,
+            "ADMIN",
+            settings.map(|(key, value)| (key.into(), value.into())).into(),
+            Body::None,
+        )?;
+        self.set_owner(ADMIN, ACCOUNTADMIN);
+
+        let hierarchy = [
+            (ACCOUNTADMIN, ADMIN),
+            (SECURITYADMIN, ACCOUNTADMIN),
+            (SYSADMIN, ACCOUNTADMIN),
+            (USERADMIN, SECURITYADMIN),
+        ];
+        for (role, holder) in hierarchy {
+            self.grant(Grant::new(USAGE, role, holder, None));
+        }
+        for privilege in Kind::Account.privileges() {
+            let holder = match privilege.as_str() {
+                "CREATE DATABASE" | "CREATE WAREHOUSE" => SYSADMIN,
+                "CREATE ROLE" | "CREATE USER" => USERADMIN,
+                "MANAGE GRANTS" | "CREATE NETWORK POLICY" => SECURITYADMIN,
+                _ => ACCOUNTADMIN,
+            };
+            self.grant(Grant { option: true, ..Grant::new(&privilege, ROOT, holder, None) });
+        }
+        self.add_snowflake_database()
+    }
+
+    fn add_snowflake_database(&mut self) -> Outcome<()> {
+        let database = self.add_system(Kind::Database, ROOT, "SNOWFLAKE")?;
+        let schema = self.add_system(Kind::Schema, database, "ACCOUNT_USAGE")?;
+        let history = self.add_system(Kind::View, schema, "QUERY_HISTORY")?;
+        self.grant(Grant::new(USAGE, database, ACCOUNTADMIN, None));
+        for name in ["GOVERNANCE_VIEWER", "OBJECT_VIEWER", "SECURITY_VIEWER", "USAGE_VIEWER"] {
+            let role = self.add_system(Kind::DatabaseRole, database, name)?;
+            self.grant(Grant::new(USAGE, database, role, None));
+            self.grant(Grant::new(USAGE, schema, role, None));
+            if name == "GOVERNANCE_VIEWER" {
+                self.grant(Grant::new("SELECT", history, role, None));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_system(&mut self, kind: Kind, parent: Id, name: &str) -> Outcome<Id> {
+        self.add(kind, parent, name, Properties::new(), Body::System)
+    }
+}

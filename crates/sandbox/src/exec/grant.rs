@@ -1,0 +1,271 @@
+//! GRANT of privileges and roles: who may, and in whose name.
+
+use std::collections::BTreeSet;
+
+use super::{Access, Purpose, Run};
+use crate::Switch;
+use crate::account::{
+    ACCOUNTADMIN, Body, Grant, Id, Kind, OWNERSHIP, Object, PUBLIC, ROOT, Reach, Roles, USAGE,
+};
+use crate::failure::{Failure, Outcome};
+use crate::syntax::{Granted, Granting, On, Target};
+use crate::value::Rows;
+
+const IMPORTED_PRIVILEGES: &str = "IMPORTED PRIVILEGES";
+const NOT_EXECUTED: i32 = 3102;
+
+/// MANAGE GRANTS is not enough to grant these.
+const ACCOUNTADMIN_ONLY: &[&str] = &[
+    "CREATE ACCOUNT",
+    "CREATE INTEGRATION",
+    "CREATE SHARE",
+    "EXECUTE TASK",
+    "IMPORT SHARE",
+    "MANAGE WAREHOUSES",
+    "MONITOR USAGE",
+];
+
+pub fn not_executed() -> Failure {
+    Failure::new(NOT_EXECUTED, "42501", "Grant not executed: Insufficient privileges.")
+}
+
+pub fn affected(count: usize) -> Rows {
+    Rows::status(format!("Statement executed successfully. {count} objects affected."))
+}
+
+/// What an ON clause comes to.
+pub struct Subjects {
+    pub ids: Vec<Id>,
+    pub reach: Reach,
+    pub kind: Kind,
+}
+
+impl<'a> Access<'a> {
+    pub(super) fn subjects(self, on: &On) -> Outcome<Subjects> {
+        let (On::One(target) | On::All(_, target) | On::Future(_, target) | On::Inherited(_, target)) = on;
+        let found = self.find(target, Purpose::Manage)?;
+        let opted_in = self.account.get(ROOT).property("FEATURE_RBAC_INHERITED_GRANTS") == Some("ENABLED");
+        Ok(match *on {
+            On::One(_) => Subjects { ids: vec![found.id], reach: Reach::Direct, kind: found.kind },
+            _ if self.account.imported_database(found.id).is_some() => return Err(individual_on_import()),
+            On::Future(kind, _) => Subjects { ids: vec![found.id], reach: Reach::Future(kind), kind },
+            On::Inherited(kind, _) if opted_in => {
+                Subjects { ids: vec![found.id], reach: Reach::Inherited(kind), kind }
+            }
+            On::Inherited(..) => {
+                return Err(Failure::invalid(
+                    "Inherited grants need FEATURE_RBAC_INHERITED_GRANTS = 'ENABLED' on the account.",
+                ));
+            }
+            On::All(kind, _) => {
+                let inside = self
+                    .visible_in(found, kind, "")
+                    .into_iter()
+                    .filter(|each| each.kind == kind && each.body != Body::System);
+                Subjects { ids: inside.map(|each| each.id).collect(), reach: Reach::Direct, kind }
+            }
+        })
+    }
+
+    /// The managed access schema that an object is in.
+    pub(super) fn managing_schema(self, id: Id) -> Option<&'a Object> {
+        self.account.try_get(self.account.get(id).parent).filter(|schema| schema.is("MANAGED ACCESS"))
+    }
+
+    /// Whether future and inherited grants in this container may be changed.
+    pub(super) fn governs(self, container: Id) -> bool {
+        self.manages_grants() || (self.account.get(container).is("MANAGED ACCESS") && self.owns(container))
+    }
+
+    /// The role that the grant would be recorded as coming from, if it may be made at all.
+    fn grantor(self, id: Id, reach: Reach, privilege: &str) -> Option<Id> {
+        if reach != Reach::Direct {
+            return self.governs(id).then_some(self.rights.role);
+        }
+        let owner = self.account.owner(id);
+        if let Some(schema) = self.managing_schema(id) {
+            return owner.filter(|_| self.governs(schema.id));
+        }
+        if self.owns(id) {
+            return owner;
+        }
+        if id == ROOT && self.is_active(ACCOUNTADMIN) {
+            return Some(ACCOUNTADMIN);
+        }
+        let delegated =
+            self.roles().find(self.account, id, |grant| grant.option && grant.privilege == privilege);
+        let by_management =
+            || self.manages_grants() && !(id == ROOT && ACCOUNTADMIN_ONLY.contains(&privilege));
+        delegated.map(|grant| grant.to).or_else(|| by_management().then(|| owner.unwrap_or(self.rights.role)))
+    }
+
+    /// The privileges as they are recorded. None named stands for all.
+    pub(super) fn spelled(self, named: &[String], subjects: &Subjects) -> Outcome<Vec<String>> {
+        let imported = subjects.ids.first().and_then(|id| self.account.imported_database(*id));
+        match (imported, named == [IMPORTED_PRIVILEGES]) {
+            (Some(_), true) if subjects.kind == Kind::Database => return Ok(vec![USAGE.into()]),
+            (Some(_), _) => return Err(individual_on_import()),
+            (None, _) => {}
+        }
+        let valid = subjects.kind.privileges();
+        match named.iter().find(|privilege| !valid.contains(privilege)) {
+            None if named.is_empty() && !valid.is_empty() => Ok(valid),
+            None if !named.is_empty() => Ok(named.to_vec()),
+            Some(privilege)
+                if privilege.starts_with("CREATE ")
+                    && matches!(subjects.kind, Kind::Schema | Kind::Account)
+                    && privilege != "CREATE SCHEMA" =>
+            {
+                Err(Failure::unsupported(format!("privilege {privilege} on {}", subjects.kind.name())))
+            }
+            Some(privilege) if privilege == "MANAGE GRANTS" => {
+                Err(Failure::unsupported("MANAGE GRANTS on a container"))
+            }
+            other => {
+                let (kind, privilege) = (subjects.kind.label(), other.map_or("ALL", String::as_str));
+                Err(Failure::compilation(
+                    3008,
+                    "42601",
+                    format!("Invalid object type '{kind}' for privilege '{privilege}'."),
+                ))
+            }
+        }
+    }
+}
+
+fn individual_on_import() -> Failure {
+    let text = "Granting individual privileges on imported database is not allowed. Use 'GRANT IMPORTED PRIVILEGES' instead.";
+    Failure::new(3028, "42501", format!("SQL compilation error: {text}"))
+}
+
+impl Run<'_> {
+    pub(super) fn grant(&mut self, granting: &Granting) -> Outcome<Rows> {
+        let outcome = match &granting.what {
+            Granted::Roles(roles) => {
+                roles.iter().try_for_each(|role| self.grant_role(role, granting)).map(|()| Rows::done())
+            }
+            Granted::Privileges(named, on) => self.grant_privileges(named, on, granting),
+            Granted::Ownership(on, copy) => self.grant_ownership(on, *copy, &granting.grantee),
+        };
+        match outcome {
+            Err(failure)
+                if self.account.options.has(Switch::GrantFailsAsRow)
+                    && [NOT_EXECUTED, Failure::PARTLY_GRANTED].contains(&failure.code) =>
+            {
+                Ok(Rows::status(failure.message))
+            }
+            other => other,
+        }
+    }
+
+    fn grant_privileges(&mut self, named: &[String], on: &On, granting: &Granting) -> Outcome<Rows> {
+        let access = self.access();
+        let subjects = access.subjects(on)?;
+        let privileges = access.spelled(named, &subjects)?;
+        let grantee = access.find_grantee(&granting.grantee)?;
+        let (to, reach) = (grantee.id, subjects.reach);
+        if granting.option && named == [IMPORTED_PRIVILEGES] {
+            return Err(Failure::invalid("IMPORTED PRIVILEGES cannot be granted WITH GRANT OPTION."));
+        }
+        if grantee.kind == Kind::DatabaseRole {
+            return Err(Failure::unsupported("grants to a database role"));
+        }
+        if grantee.kind != Kind::Role && reach != Reach::Direct {
+            return Err(Failure::invalid(format!(
+                "Future grants to a {} are restricted.",
+                grantee.kind.name().to_lowercase()
+            )));
+        }
+        if grantee.kind == Kind::Share && named == [IMPORTED_PRIVILEGES] {
+            return Err(individual_on_import());
+        }
+        let to_share = grantee.kind == Kind::Share;
+        let (mut grants, mut refused) = (Vec::new(), BTreeSet::new());
+        for (id, privilege) in
+            subjects.ids.iter().flat_map(|id| privileges.iter().map(move |privilege| (*id, privilege)))
+        {
+            match access.grantor(id, reach, privilege) {
+                Some(by) => grants.push(Grant {
+                    reach,
+                    option: granting.option,
+                    ..Grant::new(privilege, id, to, Some(by))
+                }),
+                None => drop(refused.insert(privilege.as_str())),
+            }
+        }
+        if grants.is_empty() && !refused.is_empty() {
+            return Err(match reach {
+                Reach::Direct => not_executed(),
+                _ => access.denied(self.account.get(subjects.ids[0]), "MANAGE GRANTS"),
+            });
+        }
+        let count = grants.iter().map(|grant| grant.on).collect::<BTreeSet<_>>().len();
+        grants.into_iter().for_each(|grant| self.account.grant(grant));
+        if to_share {
+            self.mirror_shares()?;
+        }
+        if refused.is_empty() {
+            return Ok(if matches!(on, On::All(..)) { affected(count) } else { Rows::done() });
+        }
+        let text = format!(
+            "Grant partially executed: privileges [{}] not granted.",
+            Vec::from_iter(refused).join(", ")
+        );
+        // ALL only ever promises what the role can give.
+        if named.is_empty() {
+            Ok(Rows::status(text))
+        } else {
+            Err(Failure::new(Failure::PARTLY_GRANTED, "42501", text))
+        }
+    }
+
+    fn grant_role(&mut self, role: &Target, granting: &Granting) -> Outcome<()> {
+        let access = self.access();
+        let role = access.find(role, Purpose::Manage)?;
+        let grantee = access.find_grantee(&granting.grantee)?;
+        if role.id == PUBLIC {
+            return Ok(());
+        }
+        if !matches!(grantee.kind, Kind::Role | Kind::User) {
+            return Err(Failure::unsupported(format!(
+                "granting a role to a {}",
+                grantee.kind.name().to_lowercase()
+            )));
+        }
+        let by = access.grantor(role.id, Reach::Direct, USAGE).ok_or_else(not_executed)?;
+        if grantee.id != PUBLIC && Roles::under(self.account, &[role.id]).has(self.account, grantee.id) {
+            let text = format!(
+                "SQL execution error: Granting role '{}' to role '{}' would create a cycle.",
+                role.name, grantee.name
+            );
+            return Err(Failure::new(3014, "42601", text));
+        }
+        self.account
+            .grant(Grant { option: granting.option, ..Grant::new(USAGE, role.id, grantee.id, Some(by)) });
+        Ok(())
+    }
+
+    pub(super) fn future_ownership(&mut self, subjects: &Subjects, to: Id) -> Outcome<Rows> {
+        let (container, reach) = (subjects.ids[0], subjects.reach);
+        if !self.access().governs(container) {
+            return Err(self.access().denied(self.account.get(container), "MANAGE GRANTS"));
+        }
+        if self
+            .account
+            .standing_grants(container)
+            .any(|other| other.reach == reach && other.is_ownership() && other.to != to)
+        {
+            let text = format!(
+                "A future grant with privilege OWNERSHIP on object type {} already exists in the schema.",
+                subjects.kind.label()
+            );
+            return Err(Failure::new(3504, "23001", format!("SQL execution error: {text}")));
+        }
+        self.account.grant(Grant {
+            reach,
+            option: false,
+            ..Grant::new(OWNERSHIP, container, to, Some(self.rights.role))
+        });
+        Ok(Rows::done())
+    }
+}

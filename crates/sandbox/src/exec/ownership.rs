@@ -1,0 +1,78 @@
+//! GRANT OWNERSHIP.
+
+use super::Run;
+use super::grant::{affected, not_executed};
+use crate::account::{Grant, Id, Kind, OWNERSHIP, Reach, Roles};
+use crate::failure::{Failure, Outcome};
+use crate::syntax::{On, Target};
+use crate::value::Rows;
+
+impl Run<'_> {
+    /// `copy` tells COPY CURRENT GRANTS from REVOKE CURRENT GRANTS, where either is given.
+    pub(super) fn grant_ownership(&mut self, on: &On, copy: Option<bool>, grantee: &Target) -> Outcome<Rows> {
+        let subjects = self.access().subjects(on)?;
+        if grantee.kind != Kind::Role {
+            return Err(Failure::invalid("Only a role can own an object."));
+        }
+        let to = self.access().find_grantee(grantee)?.id;
+        if subjects.reach != Reach::Direct {
+            return self.future_ownership(&subjects, to);
+        }
+        subjects.ids.iter().try_for_each(|id| self.check_transfer(*id, to, copy))?;
+        subjects.ids.iter().for_each(|id| self.transfer(*id, to, copy));
+        self.mirror_shares()?;
+        Ok(if matches!(on, On::All(..)) { affected(subjects.ids.len()) } else { Rows::done() })
+    }
+
+    fn check_transfer(&self, id: Id, to: Id, copy: Option<bool>) -> Outcome<()> {
+        let (access, object) = (self.access(), self.account.get(id));
+        let schema = access.managing_schema(id);
+        let may = match schema {
+            Some(schema) => access.governs(schema.id),
+            None => access.owns(id) || access.manages_grants(),
+        };
+        if !may || self.account.owner(id).is_none() {
+            return Err(access.denied(object, OWNERSHIP));
+        }
+        // Each of these would let the old owner act in the new owner's name.
+        let lends_rights = copy == Some(true) || matches!(object.kind, Kind::View | Kind::Procedure);
+        if lends_rights && !access.is_active(to) && !access.manages_grants() {
+            return Err(not_executed());
+        }
+        if let Some(keeper) = schema.and_then(|schema| self.account.owner(schema.id))
+            && !Roles::under(self.account, &[keeper]).has(self.account, to)
+        {
+            let text = "Ownership restriction violation in a managed access schema. \
+                        Ownership can only be transferred to a subordinate role of the schema owner.";
+            return Err(Failure::new(3514, "42501", format!("SQL execution error: {text}")));
+        }
+        let blocks = copy.is_none() && object.kind != Kind::Role && self.account.owner(id) != Some(to);
+        match self.account.holders_of(id).next().filter(|_| blocks) {
+            None => Ok(()),
+            Some(grant) => {
+                let text = format!(
+                    "SQL execution error: Dependent grant of privilege '{}' on securable '{}' to role '{}' exists.  It must be \
+                     revoked first.  More than one dependent grant may exist: use 'SHOW GRANTS' command to view them.  To revoke \
+                     all dependent grants while transferring object ownership, use convenience command \
+                     'GRANT OWNERSHIP ON <target_objects> TO <target_role> REVOKE CURRENT GRANTS'.",
+                    grant.privilege,
+                    self.account.full_name(id),
+                    self.account.get(grant.to).name
+                );
+                Err(Failure::new(3036, "23001", text))
+            }
+        }
+    }
+
+    fn transfer(&mut self, id: Id, to: Id, copy: Option<bool>) {
+        let current: Vec<Grant> = self.account.holders_of(id).cloned().collect();
+        if copy.is_some() {
+            self.account.revoke_all(current.iter().map(|grant| grant.id).collect());
+        }
+        self.account.set_owner(id, to);
+        if copy != Some(false) && (copy.is_some() || self.account.get(id).kind == Kind::Role) {
+            // A role's holders stay even without COPY, and are then listed under both owners.
+            current.into_iter().for_each(|grant| self.account.grant(Grant { by: Some(to), ..grant }));
+        }
+    }
+}

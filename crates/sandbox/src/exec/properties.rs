@@ -1,0 +1,212 @@
+//! The properties and parameters that each kind takes, and the one spelling that each value is kept in.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::alter::digest;
+use crate::account::{Kind, Properties};
+use crate::failure::{Failure, Outcome};
+use crate::syntax::Setting;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Text,
+    Flag,
+    /// Up to this much.
+    Count(u32),
+    OneOf(&'static [&'static str]),
+    Size,
+    SecondaryRoles,
+    PublicKey,
+    Password,
+    TimeZone,
+}
+
+use Form::*;
+
+const ANY: Form = Count(u32::MAX);
+
+pub struct Parameter {
+    pub name: &'static str,
+    pub form: Form,
+    pub default: &'static str,
+    /// Besides the account. `User` also stands for sessions.
+    pub on: &'static [Kind],
+}
+
+const fn parameter(name: &'static str, form: Form, default: &'static str, on: &'static [Kind]) -> Parameter {
+    Parameter { name, form, default, on }
+}
+
+const SESSION: &[Kind] = &[Kind::User];
+const STORAGE: &[Kind] = &[Kind::Database, Kind::Schema, Kind::Table, Kind::DynamicTable, Kind::IcebergTable];
+
+pub const PARAMETERS: &[Parameter] = &[
+    parameter("ABORT_DETACHED_QUERY", Flag, "false", SESSION),
+    parameter("AUTOCOMMIT", Flag, "true", SESSION),
+    parameter("DATA_RETENTION_TIME_IN_DAYS", Count(90), "1", STORAGE),
+    parameter("FEATURE_RBAC_INHERITED_GRANTS", OneOf(&["ENABLED", "DISABLED"]), "DISABLED", &[]),
+    parameter("MAX_CONCURRENCY_LEVEL", ANY, "8", &[Kind::Warehouse]),
+    parameter("MULTI_STATEMENT_COUNT", ANY, "1", SESSION),
+    parameter("QUERY_TAG", Text, "", SESSION),
+    parameter("QUOTED_IDENTIFIERS_IGNORE_CASE", Flag, "false", SESSION),
+    parameter("STATEMENT_QUEUED_TIMEOUT_IN_SECONDS", ANY, "0", &[Kind::User, Kind::Warehouse]),
+    parameter("STATEMENT_TIMEOUT_IN_SECONDS", Count(604_800), "172800", &[Kind::User, Kind::Warehouse]),
+    parameter("TIMEZONE", TimeZone, "UTC", SESSION),
+    parameter("USE_CACHED_RESULT", Flag, "true", SESSION),
+];
+
+/// Each size as SHOW spells it, and its other names without hyphens.
+const SIZES: &[(&str, &[&str])] = &[
+    ("X-Small", &["XSMALL"]),
+    ("Small", &["SMALL"]),
+    ("Medium", &["MEDIUM"]),
+    ("Large", &["LARGE"]),
+    ("X-Large", &["XLARGE"]),
+    ("2X-Large", &["XXLARGE", "X2LARGE", "2XLARGE"]),
+    ("3X-Large", &["XXXLARGE", "X3LARGE", "3XLARGE"]),
+    ("4X-Large", &["X4LARGE", "4XLARGE"]),
+    ("5X-Large", &["X5LARGE", "5XLARGE"]),
+    ("6X-Large", &["X6LARGE", "6XLARGE"]),
+];
+
+const NOT_FOR_SERVICES: &[&str] =
+    &["PASSWORD", "MUST_CHANGE_PASSWORD", "FIRST_NAME", "MIDDLE_NAME", "LAST_NAME"];
+
+fn form_of(kind: Kind, key: &str) -> Option<Form> {
+    use Kind::*;
+    Some(match (kind, key) {
+        (_, "COMMENT") => Text,
+        (Warehouse, "WAREHOUSE_SIZE") => Size,
+        (Warehouse, "WAREHOUSE_TYPE") => OneOf(&["STANDARD", "SNOWPARK-OPTIMIZED"]),
+        (Warehouse, "SCALING_POLICY") => OneOf(&["STANDARD", "ECONOMY"]),
+        (Warehouse, "GENERATION") => OneOf(&["1", "2"]),
+        (
+            Warehouse,
+            "AUTO_SUSPEND"
+            | "MIN_CLUSTER_COUNT"
+            | "MAX_CLUSTER_COUNT"
+            | "QUERY_ACCELERATION_MAX_SCALE_FACTOR",
+        ) => ANY,
+        (
+            Warehouse,
+            "AUTO_RESUME" | "INITIALLY_SUSPENDED" | "ENABLE_QUERY_ACCELERATION" | "WAIT_FOR_COMPLETION",
+        ) => Flag,
+        (Warehouse, "RESOURCE_MONITOR" | "RESOURCE_CONSTRAINT") => Text,
+        (ResourceMonitor, "CREDIT_QUOTA") => ANY,
+        (ResourceMonitor, "FREQUENCY" | "START_TIMESTAMP" | "END_TIMESTAMP") => Text,
+        (User, "TYPE") => OneOf(&["PERSON", "SERVICE", "SERVICE_AGENT", "LEGACY_SERVICE"]),
+        (User, "PASSWORD") => Password,
+        (User, "RSA_PUBLIC_KEY" | "RSA_PUBLIC_KEY_2") => PublicKey,
+        (User, "DEFAULT_SECONDARY_ROLES") => SecondaryRoles,
+        (User, "DISABLED" | "MUST_CHANGE_PASSWORD") => Flag,
+        (User, "LOGIN_NAME" | "DISPLAY_NAME" | "FIRST_NAME" | "MIDDLE_NAME" | "LAST_NAME" | "EMAIL") => Text,
+        (User, "DEFAULT_ROLE" | "DEFAULT_WAREHOUSE" | "DEFAULT_NAMESPACE") => Text,
+        (Token, "ROLE_RESTRICTION") => Text,
+        (Token, "DAYS_TO_EXPIRY") => Count(365),
+        (Table | View | IcebergTable, "CHANGE_TRACKING" | "ENABLE_SCHEMA_EVOLUTION") => Flag,
+        (Table | DynamicTable | IcebergTable, "CLUSTER BY") => Text,
+        (DynamicTable, "TARGET_LAG" | "WAREHOUSE" | "REFRESH_MODE" | "INITIALIZE") => Text,
+        (ExternalTable, "LOCATION" | "FILE_FORMAT" | "PATTERN") | (Stage, "URL" | "FILE_FORMAT") => Text,
+        (ExternalTable, "AUTO_REFRESH" | "REFRESH_ON_CREATE") => Flag,
+        (IcebergTable, "CATALOG" | "EXTERNAL_VOLUME" | "BASE_LOCATION") => Text,
+        (Procedure, "LANGUAGE") => OneOf(&["SQL", "PYTHON", "JAVASCRIPT", "JAVA", "SCALA"]),
+        (Procedure, "EXECUTE AS" | "RUNTIME_VERSION" | "PACKAGES" | "IMPORTS" | "HANDLER") => Text,
+        _ => {
+            PARAMETERS
+                .iter()
+                .find(|each| each.name == key && (kind == Account || each.on.contains(&kind)))?
+                .form
+        }
+    })
+}
+
+/// Sets them in order. NULL unsets.
+pub fn apply(kind: Kind, properties: &mut Properties, settings: &[(String, Setting)]) -> Outcome<()> {
+    for (key, setting) in settings {
+        let unknown = || {
+            Failure::compilation(
+                1420,
+                "22023",
+                format!("invalid property '{key}' for '{}' in the sandbox", kind.label()),
+            )
+        };
+        let form = form_of(kind, key).ok_or_else(unknown)?;
+        match setting {
+            // This one means "never", where unsetting it means ten minutes.
+            Setting::Null if key == "AUTO_SUSPEND" => properties.insert(key.clone(), "0".into()),
+            Setting::Null | Setting::Unset => properties.remove(key),
+            Setting::Text(text) => properties.insert(key.clone(), canonical(form, key, text)?),
+            Setting::List(items) => properties.insert(key.clone(), canonical_list(form, key, items)?),
+        };
+    }
+    let refused = settings
+        .iter()
+        .find(|(key, _)| NOT_FOR_SERVICES.contains(&key.as_str()) && properties.contains_key(key));
+    match refused {
+        Some((key, _)) if properties.get("TYPE").is_some_and(|of| of == "SERVICE") => Err(Failure::new(
+            511503,
+            "23001",
+            format!("SQL execution error: Cannot set {key} on users with TYPE=SERVICE."),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// For a session.
+pub fn set_parameters(parameters: &mut Properties, settings: &[(String, Setting)]) -> Outcome<()> {
+    let is_known =
+        |key: &str| PARAMETERS.iter().any(|each| each.name == key && each.on.contains(&Kind::User));
+    if let Some((key, _)) = settings.iter().find(|(key, _)| !is_known(key)) {
+        return Err(Failure::unsupported(format!("session parameter {key}")));
+    }
+    let mut changed = parameters.clone();
+    apply(Kind::User, &mut changed, settings)?;
+    *parameters = changed;
+    Ok(())
+}
+
+fn canonical(form: Form, key: &str, text: &str) -> Outcome<String> {
+    let upper = text.to_uppercase();
+    let value = match form {
+        Text => Some(text.into()),
+        Flag => matches!(upper.as_str(), "TRUE" | "FALSE").then(|| text.to_lowercase()),
+        Count(most) => text.parse::<u32>().ok().filter(|count| *count <= most).map(|count| count.to_string()),
+        OneOf(choices) => choices.contains(&upper.as_str()).then_some(upper),
+        Size => SIZES
+            .iter()
+            .find(|size| size.1.contains(&upper.replace('-', "").as_str()))
+            .map(|size| size.0.into()),
+        SecondaryRoles => None,
+        Password => Some(digest(text)),
+        TimeZone if matches!(upper.as_str(), "UTC" | "ETC/UTC" | "GMT") => Some("UTC".into()),
+        TimeZone => return Err(Failure::unsupported("a time zone other than UTC")),
+        PublicKey => {
+            let rejected = "SQL execution error:\nNew public key rejected by current policy. Reason: 'Invalid Public key'";
+            Some(STANDARD.encode(public_key(text).ok_or_else(|| Failure::new(3065, "42601", rejected))?))
+        }
+    };
+    value.ok_or_else(|| Failure::invalid_value(text, key))
+}
+
+fn canonical_list(form: Form, key: &str, items: &[String]) -> Outcome<String> {
+    match (form, items) {
+        (SecondaryRoles, []) => Ok("[]".into()),
+        (SecondaryRoles, [all]) if all.eq_ignore_ascii_case("ALL") => Ok("[\"ALL\"]".into()),
+        (Text, _) => {
+            Ok(format!("[{}]", items.iter().map(|item| format!("'{item}'")).collect::<Vec<_>>().join(",")))
+        }
+        _ => Err(Failure::invalid_value(&items.join(", "), key)),
+    }
+}
+
+/// The DER of an RSA public key of 2,048 bits or more, from base64 with or without its PEM lines.
+pub fn public_key(text: &str) -> Option<Vec<u8>> {
+    let bare = text.replace("-----BEGIN PUBLIC KEY-----", "").replace("-----END PUBLIC KEY-----", "");
+    let der = STANDARD.decode(bare.split_whitespace().collect::<String>()).ok()?;
+    aws_lc_rs::rsa::PublicEncryptingKey::from_der(&der).is_ok().then_some(der)
+}
+
+pub fn fingerprint(der: &[u8]) -> String {
+    format!("SHA256:{}", digest(der))
+}

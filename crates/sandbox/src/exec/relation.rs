@@ -1,0 +1,158 @@
+//! Tables and views: their definitions, and the statements that read and write their rows.
+
+use sqlparser::ast::Query;
+
+use super::create::Draft;
+use super::{Purpose, Run};
+use crate::account::{Body, Id, Kind};
+use crate::failure::{Failure, Outcome};
+use crate::query::{Relation, storing};
+use crate::syntax::{Content, Create, Name, Target};
+use crate::value::{Column, Rows, Type, Value};
+
+const MAX_COLUMNS: usize = 1000;
+
+impl Run<'_> {
+    pub(super) fn query(&mut self, query: &Query) -> Outcome<Rows> {
+        let mut translator = self.translator();
+        let Relation { sql, columns } = translator.query(query, None)?;
+        if translator.reads_tables() {
+            self.start_warehouse()?;
+        }
+        Ok(Rows { columns, data: self.account.select(&sql)? })
+    }
+
+    /// Runs the SQLite statements of an INSERT, UPDATE or DELETE. The last one's count is the result.
+    pub(super) fn modify(&mut self, statements: Vec<String>, verb: &str) -> Outcome<Rows> {
+        if self.session.parameter(self.account, "AUTOCOMMIT") == Some("false") {
+            return Err(Failure::unsupported("changing rows with AUTOCOMMIT off"));
+        }
+        self.start_warehouse()?;
+        let count = statements.iter().try_fold(0, |_, sql| self.account.run(sql))?;
+        let mut rows = Rows::single(&format!("number of rows {verb}"), Type::Fixed(19, 0), count.into());
+        if verb == "updated" {
+            rows.columns.push(Column::new("number of multi-joined rows updated", Type::Fixed(19, 0)));
+            rows.data[0].push(Value::Int(0));
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn truncate(&mut self, name: Name, if_exists: bool) -> Outcome<Rows> {
+        if let Some(table) = Failure::allow_missing(self.translator().writable(name, "TRUNCATE"), if_exists)?
+        {
+            self.account.run(&format!("DELETE FROM t{}", table.id))?;
+        }
+        Ok(Rows::done())
+    }
+
+    pub(super) fn draft_relation(&mut self, create: &Create) -> Outcome<Draft> {
+        let kind = create.target.kind;
+        let mut draft = Draft::default();
+        let columns = match &create.content {
+            Content::Query { query, sql, text } if matches!(kind, Kind::View | Kind::DynamicTable) => {
+                let (access, mut path) = (self.access(), Vec::new());
+                path.extend(self.account.path(access.place(kind, &create.target.name, Purpose::Use)?.0));
+                // A view's short names point into its own schema, not the session's.
+                let mut rights = super::Rights::of_session(self.account, self.session);
+                (rights.schema, rights.database) = (path.pop(), path.pop());
+                let access = super::Access { account: self.account, rights: &rights };
+                let found = crate::query::Translator::new(access, self.session, &super::Variables::new())
+                    .query(query, None)?;
+                let columns = checked(named(&create.columns, &found.columns)?)?;
+                draft.body = Some(Body::View { columns, query: sql.clone(), text: text.clone() });
+                return Ok(draft);
+            }
+            _ if matches!(kind, Kind::View | Kind::DynamicTable) => {
+                return Err(Failure::invalid("syntax error: AS and a query are missing."));
+            }
+            Content::Query { query, .. } => {
+                let found = self.translator().query(query, None)?;
+                let columns = named(&create.columns, &found.columns)?;
+                let cells = columns
+                    .iter()
+                    .zip(&found.columns)
+                    .enumerate()
+                    .map(|(index, (to, from))| storing(format!("c{index}"), from.of, to));
+                draft.rows = Some(format!(
+                    "SELECT {} FROM ({})",
+                    cells.collect::<Outcome<Vec<_>>>()?.join(", "),
+                    found.sql
+                ));
+                self.start_warehouse()?;
+                columns
+            }
+            Content::Clone(name) | Content::Like(name) => {
+                let original =
+                    self.access().find_as("Object", &Target::new(Kind::Table, name.clone()), Purpose::Use)?;
+                self.access().require(original, "SELECT")?;
+                if matches!(create.content, Content::Clone(_)) {
+                    self.check_clonable(original)?;
+                    if original.kind != Kind::Table {
+                        return Err(super::access::wrong_kind(original, Kind::Table));
+                    }
+                    draft.rows = Some(format!("SELECT * FROM t{}", original.id));
+                    draft.properties = original.properties.clone();
+                }
+                draft.original = Some(original.id);
+                self.original(original).columns().to_vec()
+            }
+            _ if kind == Kind::ExternalTable => {
+                [&[Column::new("VALUE", Type::Variant)], create.columns.as_slice()].concat()
+            }
+            _ => create.columns.clone(),
+        };
+        draft.body = Some(Body::Table(checked(columns)?));
+        Ok(draft)
+    }
+
+    /// Gives a table other columns. Those that keep their name keep their values.
+    pub(super) fn reshape(&mut self, table: Id, columns: &[Column]) -> Outcome<()> {
+        let old = self.account.get(table).columns().to_vec();
+        let columns = checked(columns.to_vec())?;
+        let cell = |(index, column): (usize, &Column)| {
+            let value = match old.iter().position(|before| before.name == column.name) {
+                Some(at) => storing(format!("c{at}"), old[at].of, column)?,
+                None => self.translator().default_of(column)?,
+            };
+            Ok(format!("{value} AS c{index}"))
+        };
+        let cells = columns.iter().enumerate().map(cell).collect::<Outcome<Vec<_>>>()?.join(", ");
+        self.account.run(&format!("CREATE TABLE reshaped AS SELECT {cells} FROM t{table}"))?;
+        self.account.run(&format!("DROP TABLE t{table}"))?;
+        self.account.run(&format!("ALTER TABLE reshaped RENAME TO t{table}"))?;
+        self.account.update(table, |object| object.body = Body::Table(columns));
+        Ok(())
+    }
+}
+
+/// A query's columns under the names, and perhaps the types, that a definition lists.
+fn named(listed: &[Column], found: &[Column]) -> Outcome<Vec<Column>> {
+    let settled = |of| if of == Type::Null { Type::TEXT } else { of };
+    if listed.is_empty() {
+        return Ok(found.iter().map(|column| Column::new(&column.name, settled(column.of))).collect());
+    }
+    if listed.len() != found.len() {
+        return Err(Failure::compilation(2026, "42601", "Invalid column definition list"));
+    }
+    let merge = |(listed, found): (&Column, &Column)| match listed.of {
+        Type::Null => Column { of: settled(found.of), ..listed.clone() },
+        _ => listed.clone(),
+    };
+    Ok(listed.iter().zip(found).map(merge).collect())
+}
+
+pub fn checked(columns: Vec<Column>) -> Outcome<Vec<Column>> {
+    if columns.len() > MAX_COLUMNS {
+        return Err(Failure::unsupported("a table of over 1,000 columns"));
+    }
+    if columns.is_empty() || columns.iter().any(|column| column.of == Type::Null) {
+        return Err(Failure::compilation(2022, "42601", "Missing column specification"));
+    }
+    let mut names = std::collections::HashSet::new();
+    match columns.iter().find(|column| !names.insert(column.name.clone())) {
+        Some(twice) => {
+            Err(Failure::compilation(2025, "42S21", format!("duplicate column name '{}'", twice.name)))
+        }
+        None => Ok(columns),
+    }
+}

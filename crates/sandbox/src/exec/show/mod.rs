@@ -1,0 +1,132 @@
+//! SHOW of objects: which are listed, in what order, and how many.
+
+mod cells;
+mod describe;
+mod grants;
+
+use super::{Access, Purpose, Run};
+use crate::Switch;
+use crate::account::{Kind, Object, ROOT};
+use crate::failure::{Failure, Outcome};
+use crate::like::Pattern;
+use crate::syntax::{Listed, Show};
+use crate::value::{Column, Rows, Type, Value};
+
+const MAX_ROWS: usize = 10_000;
+
+/// SHOW PROCEDURES lists Snowflake's own as well. These stand for the lot.
+const BUILT_IN_PROCEDURES: &[(&str, &str)] = &[
+    ("ASSOCIATE_SEMANTIC_CATEGORY_TAGS", "(VARCHAR, OBJECT) RETURN VARCHAR"),
+    ("SYSTEM$SEND_EMAIL", "(VARCHAR, VARCHAR, VARCHAR, VARCHAR) RETURN BOOLEAN"),
+];
+
+impl<'a> Access<'a> {
+    /// What can be seen of `kind`'s namespace at any depth in `container`, with names that start with `prefix`.
+    pub(super) fn visible_in(self, container: &Object, kind: Kind, prefix: &str) -> Vec<&'a Object> {
+        let sees_all = self.manages_grants();
+        let mut parents = vec![container.id];
+        let levels = [(Kind::Account, Kind::Database), (Kind::Database, Kind::Schema)];
+        let step = |parents: &[i64], kind, prefix| -> Vec<&'a Object> {
+            let children = parents.iter().flat_map(|parent| self.account.children(*parent, kind, prefix));
+            children
+                .filter(|child| sees_all || child.kind == Kind::User || self.sees(child.id, Purpose::Use))
+                .collect()
+        };
+        for (_, level) in
+            levels.into_iter().take(kind.depth() - 1).filter(|(from, _)| container.kind <= *from)
+        {
+            parents = step(&parents, level, "").iter().map(|child| child.id).collect();
+        }
+        step(&parents, kind, prefix)
+    }
+}
+
+fn lists(what: Listed, object: &Object) -> bool {
+    match what {
+        Listed::Kind(Kind::Table) => object.kind != Kind::View,
+        Listed::Kind(kind) => object.kind == kind,
+        Listed::Objects | Listed::UserProcedures => true,
+        Listed::Keys => false,
+    }
+}
+
+fn too_many_rows() -> Failure {
+    let text = "The result set size exceeded the max number of rows(10000) supported for SHOW statements. \
+                Use LIMIT option to limit result set to a smaller number.";
+    Failure::new(90153, "22000", text)
+}
+
+impl Run<'_> {
+    pub(super) fn show(&self, show: &Show) -> Outcome<Rows> {
+        let kind = match show.what {
+            Listed::Kind(kind) => kind,
+            Listed::Objects | Listed::Keys => Kind::Table,
+            Listed::UserProcedures => Kind::Procedure,
+        };
+        if show.limit.is_some_and(|limit| limit > MAX_ROWS) {
+            return Err(Failure::compilation(90150, "22000", "page size must be at most 10000"));
+        }
+        let pattern = show.like.as_ref().map(|like| Pattern::new(&like.to_uppercase(), Some('\\')));
+        let start = show.starts_with.as_deref().unwrap_or_default();
+        let fits = |name: &str| {
+            name.starts_with(start)
+                && pattern.as_ref().is_none_or(|pattern| pattern.matches(&name.to_uppercase()))
+                && show.from.as_deref().is_none_or(|from| from.starts_with(start) && name > from)
+        };
+        let prefix = pattern.as_ref().filter(|_| start.is_empty()).map_or(start.into(), Pattern::prefix);
+        let mut found = self.access().visible_in(self.scope(show, kind)?, kind, &prefix);
+        found.retain(|object| lists(show.what, object) && fits(&object.name));
+        found.sort_by_cached_key(|object| self.account.path(object.id));
+        let fails_when_long = matches!(kind, Kind::Database | Kind::Schema | Kind::Table | Kind::View)
+            && show.what != Listed::Objects;
+        if fails_when_long && show.limit.is_none() && found.len() > MAX_ROWS {
+            return Err(too_many_rows());
+        }
+
+        let mut rows = Rows::with_header(cells::header(show.what, show.terse));
+        let built_in = BUILT_IN_PROCEDURES
+            .iter()
+            .filter(|(name, _)| show.what == Listed::Kind(Kind::Procedure) && fits(name));
+        for (name, signature) in built_in {
+            rows.push_with(|column| cells::built_in(name, signature, column));
+        }
+        for object in found.into_iter().take(show.limit.unwrap_or(MAX_ROWS - rows.data.len())) {
+            rows.push_with(|column| self.cell(object, column, show));
+        }
+        Ok(rows)
+    }
+
+    fn scope(&self, show: &Show, kind: Kind) -> Outcome<&Object> {
+        let access = self.access();
+        let widest = match &show.within {
+            Some(target) if target.kind == Kind::Account || !target.name.is_empty() => {
+                return access.find(target, Purpose::Manage).map_err(|_| Failure::cannot_be_performed());
+            }
+            Some(current) => current.kind,
+            None => kind.container(),
+        };
+        let current = [Kind::Schema, Kind::Database]
+            .into_iter()
+            .filter(|level| *level <= widest)
+            .find_map(|level| access.current(level));
+        Ok(current.unwrap_or(self.account.get(ROOT)))
+    }
+
+    /// Snowflake adds and moves columns without notice.
+    pub(super) fn as_listed(&self, mut rows: Rows) -> Rows {
+        if self.account.options.has(Switch::ShuffledColumns) {
+            fn shuffle<T>(items: &mut Vec<T>, first: T, middle: T) {
+                items.reverse();
+                items.insert(items.len() / 2, middle);
+                items.insert(0, first);
+            }
+            shuffle(
+                &mut rows.columns,
+                Column::new("future_flag", Type::TEXT),
+                Column::new("future_count", Type::INTEGER),
+            );
+            rows.data.iter_mut().for_each(|row| shuffle(row, "N".into(), Value::Null));
+        }
+        rows
+    }
+}

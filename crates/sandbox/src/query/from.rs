@@ -1,0 +1,214 @@
+//! The FROM clause: tables, views and joins, and the privilege to read them.
+
+use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
+
+use super::scope::{Field, Scope, Sql, unified};
+use super::{Relation, Translator, folded, numbered, parts, refuse};
+use crate::account::{Body, HISTORY_COLUMNS, Object};
+use crate::clock::DAY;
+use crate::exec::{Access, Purpose, Rights, Variables};
+use crate::failure::{Failure, Outcome};
+use crate::syntax::{Cursor, Target};
+use crate::value::{Column, Rows, Type};
+
+pub fn renamed(mut relation: Relation, alias: Option<&TableAlias>) -> Outcome<Relation> {
+    let names = alias.map_or(&[][..], |alias| &alias.columns);
+    if names.len() > relation.columns.len() {
+        return Err(Failure::compilation(2026, "42601", "Invalid column definition list"));
+    }
+    relation.columns.iter_mut().zip(names).for_each(|(column, new)| column.name = folded(&new.name));
+    Ok(relation)
+}
+
+pub fn fields(source: &str, table: &[String], columns: &[Column]) -> Vec<Field> {
+    let field = |(index, column): (usize, &Column)| Field {
+        table: table.to_vec(),
+        name: column.name.clone(),
+        sql: Sql::new(format!("{source}.\"c{index}\""), column.of),
+        hidden: false,
+    };
+    columns.iter().enumerate().map(field).collect()
+}
+
+impl Translator<'_> {
+    /// Adds the tables' fields to `scope`, and gives the text after FROM.
+    pub(super) fn from(&mut self, tables: &[TableWithJoins], scope: &mut Scope) -> Outcome<String> {
+        let mut all = Vec::new();
+        for table in tables {
+            let (sql, fields) = self.joined(table, scope.outer)?;
+            scope.fields.extend(fields);
+            all.push(if table.joins.is_empty() || tables.len() == 1 { sql } else { format!("({sql})") });
+        }
+        Ok(all.join(", "))
+    }
+
+    fn joined(&mut self, table: &TableWithJoins, outer: Option<&Scope>) -> Outcome<(String, Vec<Field>)> {
+        let (mut sql, fields) = self.factor(&table.relation, outer)?;
+        let mut scope = Scope { fields, outer, ..Scope::default() };
+        for join in &table.joins {
+            let (word, constraint) = match &join.join_operator {
+                JoinOperator::Join(on) | JoinOperator::Inner(on) | JoinOperator::CrossJoin(on) => {
+                    ("JOIN", on)
+                }
+                JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => ("LEFT JOIN", on),
+                JoinOperator::Right(on) | JoinOperator::RightOuter(on) => ("RIGHT JOIN", on),
+                JoinOperator::FullOuter(on) => ("FULL JOIN", on),
+                _ => return Err(Failure::unsupported(join.to_string().trim())),
+            };
+            let (right, fields) = self.factor(&join.relation, outer)?;
+            let right_scope = Scope { fields, ..Scope::default() };
+            let shared: Vec<String> = match constraint {
+                JoinConstraint::Using(names) => {
+                    names.iter().map(parts).collect::<Outcome<Vec<_>>>()?.concat()
+                }
+                JoinConstraint::Natural => scope
+                    .under(&[])
+                    .map(|left| left.name.clone())
+                    .filter(|name| right_scope.under(&[]).any(|right| right.name == *name))
+                    .collect(),
+                JoinConstraint::UsingAlias(..) => return Err(Failure::unsupported("USING with an alias")),
+                JoinConstraint::On(_) | JoinConstraint::None => Vec::new(),
+            };
+            let mut conditions = merge(&mut scope, right_scope, &shared)?;
+            if let JoinConstraint::On(condition) = constraint {
+                conditions.push(self.condition(condition, &scope)?);
+            }
+            sql = format!(
+                "{sql} {word} {right} ON {}",
+                if conditions.is_empty() { "1".into() } else { conditions.join(" AND ") }
+            );
+        }
+        Ok((sql, scope.fields))
+    }
+
+    fn factor(&mut self, factor: &TableFactor, outer: Option<&Scope>) -> Outcome<(String, Vec<Field>)> {
+        let (relation, name, alias) = match factor {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                version: None,
+                sample: None,
+                json_path: None,
+                ..
+            } => {
+                let (relation, name) = self.named(parts(name)?)?;
+                (relation, name, alias)
+            }
+            TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
+                (self.query(subquery, outer)?, Vec::new(), alias)
+            }
+            TableFactor::TableFunction { expr, alias } => (self.result_scan(expr)?, Vec::new(), alias),
+            TableFactor::NestedJoin { table_with_joins, alias: None } => {
+                return self
+                    .joined(table_with_joins, outer)
+                    .map(|(sql, fields)| (format!("({sql})"), fields));
+            }
+            other => return Err(Failure::unsupported(other)),
+        };
+        let relation = renamed(relation, alias.as_ref())?;
+        let table = alias.as_ref().map_or(name, |alias| vec![folded(&alias.name)]);
+        let source = self.fresh_name();
+        Ok((format!("({}) AS {source}", relation.sql), fields(&source, &table, &relation.columns)))
+    }
+
+    fn named(&mut self, name: Vec<String>) -> Outcome<(Relation, Vec<String>)> {
+        if let Some((_, relation)) = self.ctes.iter().rev().find(|(cte, _)| name == [cte.as_str()]) {
+            return Ok((relation.clone(), name));
+        }
+        let object =
+            self.access.find_as("Object", &Target::new(crate::account::Kind::Table, name), Purpose::Use)?;
+        self.access.require(object, "SELECT")?;
+        self.reads_tables = true;
+        Ok((self.contents(object)?, self.access.account.path(object.id)))
+    }
+
+    fn contents(&mut self, object: &Object) -> Outcome<Relation> {
+        let account = self.access.account;
+        match &object.body {
+            Body::Table(columns) => {
+                Ok(Relation { sql: format!("SELECT * FROM t{}", object.id), columns: columns.clone() })
+            }
+            Body::Imported(original) => self.contents(account.get(*original)),
+            Body::View { columns, query, .. } => {
+                self.expand(object, columns, query).map_err(|inner| match inner.code {
+                    Failure::UNSUPPORTED => inner,
+                    _ => Failure::compilation(
+                        2037,
+                        "42601",
+                        format!("Failure during expansion of view '{}': {}", object.name, inner.message),
+                    ),
+                })
+            }
+            _ => {
+                let columns = Rows::with_header(HISTORY_COLUMNS).columns;
+                let cells = numbered(columns.iter().map(|column| column.name.clone()));
+                Ok(Relation { sql: format!("SELECT {cells} FROM {}", account.visible_history()), columns })
+            }
+        }
+    }
+
+    /// A view reads its tables as its owner.
+    fn expand(&mut self, view: &Object, columns: &[Column], query: &str) -> Outcome<Relation> {
+        let query = Cursor::whole(query, |cursor| cursor.delegate(|parser| parser.parse_query()))?;
+        let (rights, variables) = (Rights::of_owner(self.access.account, view.id), Variables::new());
+        let owner = Translator::new(
+            Access { account: self.access.account, rights: &rights },
+            self.session,
+            &variables,
+        );
+        let mut relation =
+            Translator { names: self.names.clone(), depth: self.depth + 2, ..owner }.query(&query, None)?;
+        if relation.columns.len() != columns.len() {
+            let (declared, found) = (columns.len(), relation.columns.len());
+            return Err(Failure::invalid(format!(
+                "View definition declared {declared} column(s), but view query produces {found} column(s)."
+            )));
+        }
+        relation
+            .columns
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(column, declared)| column.name = declared.name.clone());
+        Ok(relation)
+    }
+
+    fn result_scan(&mut self, call: &Expr) -> Outcome<Relation> {
+        let Expr::Function(function) = call else {
+            return Err(Failure::unsupported(format!("TABLE({call})")));
+        };
+        let name = parts(&function.name)?.join(".");
+        refuse(&[(name != "RESULT_SCAN", &format!("table function {name}"))])?;
+        let id = match super::function::arguments(function)?.as_slice() {
+            [id] => self.evaluate(id)?.1.text(Type::TEXT).unwrap_or_default(),
+            _ => return Err(Failure::invalid("RESULT_SCAN takes one query id.")),
+        };
+        let account = self.access.account;
+        let result = account
+            .results
+            .get(&id)
+            .filter(|(user, at, _)| *user == self.session.user && account.now() - at < DAY);
+        let (_, _, rows) = result.ok_or_else(|| Failure::unknown_statement(&id))?;
+        let literals = rows
+            .data
+            .iter()
+            .map(|row| row.iter().map(|value| Sql::literal(value, Type::Null).text).collect());
+        Ok(Relation::of_rows(rows.columns.clone(), literals))
+    }
+}
+
+/// Adds the right side of a join, with each `shared` column merged, and gives the conditions that say so.
+fn merge(left: &mut Scope, right: Scope, shared: &[String]) -> Outcome<Vec<String>> {
+    let (mut conditions, mut merged) = (Vec::new(), Vec::new());
+    for name in shared {
+        let path = std::slice::from_ref(name);
+        let (sides, of) = unified(&[left.resolve(path)?, right.resolve(path)?])?;
+        conditions.push(sides.join(" = "));
+        let sql = Sql::new(format!("coalesce({})", sides.join(", ")), of);
+        merged.push(Field { table: Vec::new(), name: name.clone(), sql, hidden: false });
+    }
+    left.fields.extend(right.fields);
+    left.fields.iter_mut().for_each(|field| field.hidden |= shared.contains(&field.name));
+    left.fields.splice(0..0, merged);
+    Ok(conditions)
+}

@@ -1,0 +1,101 @@
+//! Operators, with Snowflake's rules for the type of the result.
+
+use sqlparser::ast::{BinaryOperator as Binary, Expr, Interval, UnaryOperator};
+
+use super::Translator;
+use super::expr::{boolean, text};
+use super::function::scalar;
+use super::scope::{Scope, Sql, unified};
+use crate::failure::{Failure, Outcome};
+use crate::value::Type;
+
+impl Translator<'_> {
+    pub(super) fn unary(&mut self, op: &UnaryOperator, operand: &Expr, scope: &Scope) -> Outcome<Sql> {
+        let operand = self.expr(operand, scope)?;
+        match op {
+            UnaryOperator::Not => Ok(boolean(operand.to(Type::Boolean)?, true)),
+            UnaryOperator::Plus => operand.numeric(),
+            UnaryOperator::Minus => {
+                operand.numeric().map(|number| Sql::new(format!("(-{})", number.text), number.of))
+            }
+            other => Err(Failure::unsupported(format!("operator {other}"))),
+        }
+    }
+
+    pub(super) fn binary(&mut self, left: &Expr, op: &Binary, right: &Expr, scope: &Scope) -> Outcome<Sql> {
+        if matches!(op, Binary::And | Binary::Or) {
+            return self.chain(left, op, right, scope);
+        }
+        let left = self.expr(left, scope)?;
+        match (op, right) {
+            (Binary::Plus | Binary::Minus, Expr::Interval(interval)) => shifted(left, op, interval),
+            _ => combine(left, op, self.expr(right, scope)?),
+        }
+    }
+
+    /// Generated SQL has long runs of AND or OR, which would be too deep as a tree.
+    fn chain(&mut self, mut first: &Expr, op: &Binary, last: &Expr, scope: &Scope) -> Outcome<Sql> {
+        let mut operands = vec![last];
+        while let Expr::BinaryOp { left, op: inner, right } = first
+            && inner == op
+        {
+            operands.push(right);
+            first = left;
+        }
+        operands.push(first);
+        let operands = operands.into_iter().rev().map(|operand| self.condition(operand, scope));
+        Ok(boolean(operands.collect::<Outcome<Vec<_>>>()?.join(&format!(" {op} ")), false))
+    }
+}
+
+fn shifted(moment: Sql, op: &Binary, interval: &Interval) -> Outcome<Sql> {
+    let written = interval.value.to_string();
+    let field = interval.leading_field.as_ref().map(ToString::to_string);
+    let mut words = written.trim_matches('\'').split_whitespace().chain(field.as_deref());
+    match (words.next().and_then(|count| count.parse::<i32>().ok()), words.next(), words.next()) {
+        (Some(count), unit, None) => {
+            let count = if *op == Binary::Minus { -i64::from(count) } else { count.into() };
+            scalar(
+                "DATEADD",
+                &[text(unit.unwrap_or("SECOND")), Sql::literal(&count.into(), Type::INTEGER), moment],
+            )
+        }
+        _ => Err(Failure::unsupported(interval)),
+    }
+}
+
+fn combine(left: Sql, op: &Binary, right: Sql) -> Outcome<Sql> {
+    match (op, left.of, right.of) {
+        (Binary::Eq | Binary::NotEq | Binary::Lt | Binary::LtEq | Binary::Gt | Binary::GtEq, ..) => {
+            Ok(boolean(unified(&[left, right])?.0.join(&format!(" {op} ")), false))
+        }
+        (Binary::StringConcat, ..) => scalar("CONCAT", &[left, right]),
+        (Binary::Minus, Type::Date, Type::Date) => {
+            Ok(Sql::new(format!("({} - {})", left.text, right.text), Type::INTEGER))
+        }
+        (Binary::Plus | Binary::Minus, Type::Date, Type::Fixed(..)) => {
+            Ok(Sql::new(format!("({} {op} {})", left.text, right.to(Type::INTEGER)?), Type::Date))
+        }
+        (Binary::Plus | Binary::Minus | Binary::Multiply | Binary::Divide | Binary::Modulo, ..) => {
+            arithmetic(&left, op, &right)
+        }
+        _ => Err(Failure::unsupported(format!("operator {op}"))),
+    }
+}
+
+pub fn arithmetic(left: &Sql, op: &Binary, right: &Sql) -> Outcome<Sql> {
+    let (left, right) = (left.numeric()?, right.numeric()?);
+    let (a, b) = (left.of.scale(), right.of.scale());
+    let (text, scale) = match op {
+        Binary::Divide => (format!("sf_divide({}, {})", left.text, right.text), a.max((a + 6).min(12))),
+        Binary::Modulo => (format!("sf_modulo({}, {})", left.text, right.text), a.max(b)),
+        Binary::Multiply => (format!("{} * {}", left.text, right.text), (a + b).min(a.max(b).max(12))),
+        _ => (format!("{} {op} {}", left.text, right.text), a.max(b)),
+    };
+    Ok(match (left.of, right.of) {
+        (Type::Real, _) | (_, Type::Real) => Sql::rounded(text, Type::Real),
+        // SQLite would turn an integer that overflows into an inexact float.
+        _ if scale == 0 => Sql::new(format!("sf_exact({text})"), Type::INTEGER),
+        _ => Sql::rounded(text, Type::Fixed(38, scale)),
+    })
+}

@@ -1,0 +1,68 @@
+//! The routes that Snowflake does not have.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, Query, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::faults::Fault;
+use super::{Service, lock, wire};
+use crate::exec::digest;
+
+pub fn routes() -> Router<Arc<Service>> {
+    Router::new()
+        .route("/sandbox/log", get(log))
+        .route("/sandbox/faults", post(add_fault).delete(clear_faults))
+}
+
+fn error(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"message": message}))).into_response()
+}
+
+struct Admin;
+
+impl FromRequestParts<Arc<Service>> for Admin {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, service: &Arc<Service>) -> Result<Self, Response> {
+        match wire::bearer(&parts.headers) {
+            Some(token) if digest(token) == digest(&service.admin_token) => Ok(Admin),
+            _ => Err(error(StatusCode::UNAUTHORIZED, "This route needs the sandbox's admin token.")),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Since {
+    #[serde(default)]
+    since: i64,
+}
+
+async fn log(State(service): State<Arc<Service>>, _: Admin, Query(query): Query<Since>) -> Response {
+    match service.with_account(move |account| account.log_since(query.since)).await {
+        Ok(entries) => Json(entries).into_response(),
+        Err(failure) => error(StatusCode::INTERNAL_SERVER_ERROR, &failure.message),
+    }
+}
+
+async fn add_fault(State(service): State<Arc<Service>>, _: Admin, body: Bytes) -> Response {
+    match Fault::parse(&body) {
+        Ok(fault) => {
+            lock(&service.faults).push(fault);
+            Json(json!({})).into_response()
+        }
+        Err(message) => error(StatusCode::BAD_REQUEST, &message),
+    }
+}
+
+async fn clear_faults(State(service): State<Arc<Service>>, _: Admin) -> Response {
+    lock(&service.faults).clear();
+    Json(json!({})).into_response()
+}

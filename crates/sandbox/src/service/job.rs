@@ -1,0 +1,360 @@
+//! A request's statements from submission to result, for both protocols.
+//!
+//! How long a job takes is known when it is submitted, so nothing here races a timer against real work.
+//! That keeps a clock that jumps ahead on every sleep from timing out statements that take no time.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use tokio::sync::watch;
+
+use super::faults::{Trouble, strike};
+use super::{Service, lock};
+use crate::Switch;
+use crate::account::{Account, Id, Kind, ROOT};
+use crate::clock::{DAY, Micros, micros};
+use crate::exec::{Access, Done, Request, Rights, Session, Variables, execute};
+use crate::failure::{Failure, Outcome};
+use crate::recent::Recent;
+use crate::syntax::Piece;
+use crate::value::{Rows, Type};
+
+/// How long a plain request waits before it is answered with a handle.
+const PATIENCE: Duration = Duration::from_secs(45);
+const LONGEST_TIMEOUT: u64 = 604_800;
+const DEFAULT_TIMEOUT: u64 = 172_800;
+
+pub struct Success {
+    pub done: Done,
+    /// The handles of a batch's statements.
+    pub parts: Vec<String>,
+}
+
+#[derive(Clone)]
+enum Progress {
+    Running,
+    Hung,
+    Finished(Outcome<Arc<Success>>),
+}
+
+pub struct Job {
+    pub handle: String,
+    pub user: Id,
+    pub created: Micros,
+    timeout: Duration,
+    /// Until it finishes or hangs.
+    busy: Duration,
+    progress: watch::Sender<Progress>,
+}
+
+#[derive(Default)]
+pub struct Jobs {
+    unfinished: HashMap<String, Arc<Job>>,
+    finished: Recent<Arc<Job>>,
+    handles_by_request: Recent<String>,
+}
+
+pub struct Submission {
+    pub session: Arc<Mutex<Session>>,
+    pub sql: String,
+    pub bindings: Outcome<Variables>,
+    /// How many statements there must be; 0 is any number.
+    pub count: Option<usize>,
+    pub timeout: Option<u64>,
+    pub request_id: Option<String>,
+    /// Whether to look for an earlier request with this id.
+    pub is_retry: bool,
+    /// False for the SQL API, where only a batch has a session.
+    pub has_session: bool,
+}
+
+pub struct Accepted {
+    pub job: Arc<Job>,
+    pub loses_reply: bool,
+}
+
+struct Planned {
+    request: Request,
+    hangs: bool,
+}
+
+/// Splits the text, and tells whether it is a batch. Text that must fail becomes one statement that does.
+fn requests(account: &Account, session: &Session, submission: &Submission) -> (Vec<Request>, bool) {
+    let sql = submission.sql.as_str();
+    let desired = submission
+        .count
+        .or_else(|| session.parameter(account, "MULTI_STATEMENT_COUNT")?.parse().ok())
+        .unwrap_or(1);
+    let whole = Piece::read(sql);
+    let has_warehouse =
+        || Access { account, rights: &Rights::of_session(account, session) }.warehouse(session).is_some();
+    let checked = whole.as_ref().map_err(Clone::clone).map(Piece::statements).and_then(|pieces| {
+        match (pieces.len(), submission.bindings.clone()?) {
+            (0, _) => Err(Failure::compilation(900, "42000", "Empty SQL statement.")),
+            (actual, _) if desired != 0 && actual != desired => {
+                Err(Failure::statement_count(actual, desired))
+            }
+            (2.., _) if !submission.has_session && !has_warehouse() => Err(Failure::no_warehouse()),
+            (2.., bindings) if !bindings.is_empty() => {
+                Err(Failure::new(2, "0A000", "Bindings are not supported with multiple statements."))
+            }
+            (_, bindings) => Ok((pieces, bindings)),
+        }
+    });
+    let alone = Request { has_session: submission.has_session, ..Request::new(sql, whole) };
+    match checked {
+        Ok((pieces, _)) if pieces.len() > 1 => {
+            (pieces.into_iter().map(|piece| Request::new(piece.clone().text(), Ok(piece))).collect(), true)
+        }
+        Ok((mut pieces, variables)) => {
+            (vec![Request { piece: Ok(pieces.remove(0)), variables, ..alone }], false)
+        }
+        Err(failure) => (vec![Request { piece: Err(failure), ..alone }], false),
+    }
+}
+
+fn timeout(account: &Account, session: &Session, asked: Option<u64>) -> Duration {
+    const NAME: &str = "STATEMENT_TIMEOUT_IN_SECONDS";
+    let own = asked.or_else(|| session.parameter(account, NAME)?.parse().ok()).unwrap_or(DEFAULT_TIMEOUT);
+    let warehouse = session
+        .warehouse
+        .as_ref()
+        .and_then(|name| account.child(ROOT, Kind::Warehouse, name)?.property(NAME)?.parse().ok());
+    let limits = [own, warehouse.unwrap_or(0), LONGEST_TIMEOUT].into_iter().filter(|seconds| *seconds > 0);
+    Duration::from_secs(limits.min().unwrap_or(LONGEST_TIMEOUT))
+}
+
+/// A batch reports the real error only inside this text.
+fn batch_failure(request: &Request, at: (u64, u64), cause: &Failure) -> Failure {
+    let mut shown: String = request.text.chars().take(30).collect();
+    if shown.len() < request.text.len() {
+        shown += "...";
+    }
+    let text = format!(
+        "JavaScript execution error: Uncaught Execution of multiple statements failed on statement \"{shown}\" (at line {}, position {}).\n\
+         {} in SYSTEM$MULTISTMT at '    throw `Execution of multiple statements failed on statement {{0}} (at line {{1}}, position {{2}}).`' \
+         position 4\nstackstrace: \nSYSTEM$MULTISTMT line: 10",
+        at.0, at.1, cause.message
+    );
+    Failure::new(100132, "P0000", text)
+}
+
+impl Job {
+    fn new(handle: String, user: Id, created: Micros, timeout: Duration, busy: Duration) -> Arc<Self> {
+        Arc::new(Self {
+            handle,
+            user,
+            created,
+            timeout,
+            busy,
+            progress: watch::Sender::new(Progress::Running),
+        })
+    }
+
+    fn outcome(&self) -> Option<Outcome<Arc<Success>>> {
+        if let Progress::Finished(outcome) = &*self.progress.borrow() { Some(outcome.clone()) } else { None }
+    }
+
+    async fn until(&self, reached: impl Fn(&Progress) -> bool) {
+        // The sender lives in `self`, so this cannot fail.
+        let _ = self.progress.subscribe().wait_for(reached).await;
+    }
+
+    async fn finished(&self) {
+        self.until(|progress| matches!(progress, Progress::Finished(_))).await;
+    }
+
+    async fn settled(&self) {
+        self.until(|progress| !matches!(progress, Progress::Running)).await;
+    }
+}
+
+impl Service {
+    /// The error is an HTTP status that a fault calls for.
+    pub(super) fn submit(
+        self: &Arc<Self>,
+        account: &Account,
+        submission: Submission,
+    ) -> Result<Accepted, StatusCode> {
+        let session = lock(&submission.session).clone();
+        let request_key = submission.request_id.as_ref().map(|id| format!("{}/{id}", session.user));
+        let looks_back = submission.is_retry && !self.options.has(Switch::ResendRunsTwice);
+        let earlier = submission
+            .request_id
+            .as_ref()
+            .filter(|_| looks_back)
+            .and_then(|id| self.job_of_request(session.user, id));
+        // Only a success is promised not to run again.
+        if let Some(job) = earlier.filter(|job| self.status(job).is_none_or(|outcome| outcome.is_ok())) {
+            return Ok(Accepted { job, loses_reply: false });
+        }
+
+        let (requests, is_batch) = requests(account, &session, &submission);
+        let (mut plan, mut loses_reply) = (Vec::new(), false);
+        for mut request in requests {
+            let at =
+                request.piece.as_ref().map_or((1, 0), |piece| (piece.start().line, piece.start().column - 1));
+            let struck = strike(&mut lock(&self.faults), &request.text);
+            let trouble = struck.as_ref().map(|(trouble, _)| *trouble);
+            match struck {
+                Some((Trouble::Http429, _)) => return Err(StatusCode::TOO_MANY_REQUESTS),
+                Some((Trouble::Http503, _)) => return Err(StatusCode::SERVICE_UNAVAILABLE),
+                Some((Trouble::SqlError, failure)) => request.piece = Err(failure),
+                Some((Trouble::LostReply, _)) => loses_reply = true,
+                Some((Trouble::Hang, _)) | None => {}
+            }
+            plan.push((Planned { request, hangs: trouble == Some(Trouble::Hang) }, at));
+            if matches!(trouble, Some(Trouble::Hang | Trouble::SqlError)) {
+                break;
+            }
+        }
+
+        let handle = if is_batch { uuid::Uuid::new_v4().to_string() } else { plan[0].0.request.id.clone() };
+        let timeout = timeout(account, &session, submission.timeout);
+        let busy = self
+            .options
+            .latency
+            .saturating_mul(plan.iter().filter(|(each, _)| !each.hangs).count() as u32)
+            .min(timeout);
+        let job = Job::new(handle.clone(), session.user, self.now(), timeout, busy);
+        let mut jobs = lock(&self.jobs);
+        jobs.unfinished.insert(handle.clone(), job.clone());
+        if let Some(key) = request_key {
+            jobs.handles_by_request.insert(key, handle, 0);
+        }
+        tokio::spawn(self.clone().run(job.clone(), submission.session, plan, is_batch));
+        Ok(Accepted { job, loses_reply })
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        job: Arc<Job>,
+        session: Arc<Mutex<Session>>,
+        plan: Vec<(Planned, (u64, u64))>,
+        is_batch: bool,
+    ) {
+        let (mut left, mut parts) = (job.timeout, Vec::new());
+        let latency = self.options.latency;
+        for (Planned { request, hangs }, at) in plan {
+            if hangs {
+                job.progress.send_if_modified(|progress| {
+                    matches!(progress, Progress::Running).then(|| *progress = Progress::Hung).is_some()
+                });
+                return;
+            }
+            if !latency.is_zero() {
+                self.sleep_unless_finished(&job, latency.min(left)).await;
+            }
+            let Some(still_left) = left.checked_sub(latency) else { return self.time_out(&job) };
+            left = still_left;
+            parts.push(request.id.clone());
+            let (service, job, session) = (self.clone(), job.clone(), session.clone());
+            // Cancelling holds the account too, so a statement is either cancelled or run, never both.
+            let step = move |account: &mut Account| {
+                if job.outcome().is_some() {
+                    return false;
+                }
+                let outcome = execute(account, &mut lock(&session), &request)
+                    .map(|done| Success { done, parts: Vec::new() });
+                let goes_on = is_batch && outcome.is_ok();
+                match outcome {
+                    Err(cause) if is_batch => service.finish(&job, Err(batch_failure(&request, at, &cause))),
+                    part if is_batch => service.finish(
+                        &Job::new(request.id, job.user, job.created, job.timeout, Duration::ZERO),
+                        part,
+                    ),
+                    whole => service.finish(&job, whole),
+                }
+                goes_on
+            };
+            if !self.with_account(step).await {
+                return;
+            }
+        }
+        let rows = Rows::single(
+            "multiple statement execution",
+            Type::TEXT,
+            "Multiple statements executed successfully.".into(),
+        );
+        self.finish(
+            &job,
+            Ok(Success { done: Done { rows: Arc::new(rows), query_type: "MULTI_STATEMENT".into() }, parts }),
+        );
+    }
+
+    /// The first outcome stands.
+    fn finish(&self, job: &Arc<Job>, outcome: Outcome<Success>) {
+        let mut jobs = lock(&self.jobs);
+        if job.outcome().is_none() {
+            jobs.unfinished.remove(&job.handle);
+            jobs.finished.insert(
+                job.handle.clone(),
+                job.clone(),
+                outcome.as_ref().map_or(0, |success| success.done.rows.cells()),
+            );
+            job.progress.send_replace(Progress::Finished(outcome.map(Arc::new)));
+        }
+    }
+
+    fn time_out(&self, job: &Arc<Job>) {
+        self.finish(job, Err(Failure::timed_out(job.timeout.as_secs())));
+    }
+
+    async fn sleep_unless_finished(&self, job: &Job, duration: Duration) {
+        tokio::select! {
+            biased;
+            () = job.finished() => {}
+            () = async { self.options.clock.sleep(duration).await } => {}
+        }
+    }
+
+    /// Waits for the job as long as a request would. One that is not patient waits for no time to pass.
+    pub(super) async fn wait(&self, job: &Arc<Job>, is_patient: bool) {
+        if job.busy.is_zero() || (is_patient && job.busy <= PATIENCE) {
+            job.settled().await;
+        }
+        if is_patient && job.outcome().is_none() {
+            let already = if job.busy <= PATIENCE { job.busy } else { Duration::ZERO };
+            self.sleep_unless_finished(job, PATIENCE.min(job.timeout).saturating_sub(already)).await;
+            if job.timeout <= PATIENCE {
+                self.time_out(job);
+            }
+        }
+    }
+
+    /// `None` while it runs. A hung job has no task, so its time-out is noticed here.
+    pub(super) fn status(&self, job: &Arc<Job>) -> Option<Outcome<Arc<Success>>> {
+        let is_hung = matches!(*job.progress.borrow(), Progress::Hung);
+        if is_hung && self.now() - job.created >= micros(job.timeout) {
+            self.time_out(job);
+        }
+        job.outcome()
+    }
+
+    /// Whether it was still running.
+    pub(super) async fn cancel(self: &Arc<Self>, job: Arc<Job>) -> bool {
+        let service = self.clone();
+        self.with_account(move |_| {
+            service.status(&job).is_none().then(|| service.finish(&job, Err(Failure::cancelled()))).is_some()
+        })
+        .await
+    }
+
+    /// A result is kept for a day, and only for the user who asked.
+    pub(super) fn job(&self, user: Id, handle: &str) -> Option<Arc<Job>> {
+        let jobs = lock(&self.jobs);
+        let finished = || {
+            jobs.finished.get(handle).filter(|job| {
+                job.outcome().is_some_and(|outcome| outcome.is_err()) || self.now() - job.created < DAY
+            })
+        };
+        jobs.unfinished.get(handle).or_else(finished).filter(|job| job.user == user).cloned()
+    }
+
+    pub(super) fn job_of_request(&self, user: Id, request_id: &str) -> Option<Arc<Job>> {
+        let handle = lock(&self.jobs).handles_by_request.get(&format!("{user}/{request_id}"))?.clone();
+        self.job(user, &handle)
+    }
+}
