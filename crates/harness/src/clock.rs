@@ -55,3 +55,13 @@ impl evergrant_clock::Clock for TestClock {
         self.sleep(duration)
     }
 }
+
+impl evergrant_sandbox::Clock for TestClock {
+    fn now(&self) -> Timestamp {
+        self.now()
+    }
+
+    fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
+        self.sleep(duration)
+    }
+}

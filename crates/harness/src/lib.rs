@@ -1,7 +1,10 @@
 //! What the tests of every crate share. Everything here panics on failure, as a test should.
 
+mod account;
 mod clock;
 mod postgres;
 
+pub use account::{Account, Logged, Record};
 pub use clock::TestClock;
+pub use evergrant_sandbox::{ACCOUNT, Switch};
 pub use postgres::Postgres;

@@ -69,8 +69,24 @@ impl Client {
         let body = statement.body(login, timeout);
         let request = Request::Execute { id: Uuid::new_v4(), body: &body, timeout };
         // Time is added up, not read off the clock, so that waiting for a turn uses none of it.
-        let (reply, mut spent) = self.0.send(login, priority, request).await?;
-        let mut progress = reply.progress()?;
+        let (reply, spent) = self.0.send(login, priority, request).await?;
+        self.follow(login, priority, reply.progress()?, timeout, spent).await
+    }
+
+    /// Polls a submitted statement to its end, and cancels it after the client's time-out.
+    pub async fn wait(&self, login: &Login, handle: &str) -> Result<Rows, Error> {
+        let progress = Progress::Running { handle: handle.into() };
+        self.follow(login, Priority::Sync, progress, self.0.options.timeout, Duration::ZERO).await
+    }
+
+    async fn follow(
+        &self,
+        login: &Login,
+        priority: Priority,
+        mut progress: Progress,
+        timeout: Duration,
+        mut spent: Duration,
+    ) -> Result<Rows, Error> {
         let mut pause = FIRST_POLL;
         loop {
             let handle = match progress {
@@ -100,10 +116,29 @@ impl Client {
         statement: &Statement,
         request_id: Uuid,
     ) -> Result<String, Error> {
+        self.start(login, statement, request_id, false).await
+    }
+
+    /// Submits under an id that was sent before. Snowflake does not run again what has already
+    /// succeeded; it promises nothing about a statement that failed or is still running.
+    pub async fn resubmit(
+        &self,
+        login: &Login,
+        statement: &Statement,
+        request_id: Uuid,
+    ) -> Result<String, Error> {
+        self.start(login, statement, request_id, true).await
+    }
+
+    async fn start(
+        &self,
+        login: &Login,
+        statement: &Statement,
+        id: Uuid,
+        again: bool,
+    ) -> Result<String, Error> {
         let body = statement.body(login, statement.timeout_or(self.0.options.timeout));
-        let (reply, _) =
-            self.0.send(login, statement.priority, Request::Submit { id: request_id, body: &body }).await?;
-        reply.handle()
+        self.0.send(login, statement.priority, Request::Submit { id, body: &body, again }).await?.0.handle()
     }
 
     /// The result of a submitted statement, or None while it runs. Only its own user may ask.

@@ -28,10 +28,11 @@ pub(crate) enum Request<'a> {
         body: &'a Value,
         timeout: Duration,
     },
-    /// Asks for a handle only, and must not arrive twice.
+    /// Asks for a handle only, and must not arrive twice. `again` says that the id was sent before.
     Submit {
         id: Uuid,
         body: &'a Value,
+        again: bool,
     },
     Status {
         handle: &'a str,
@@ -124,6 +125,7 @@ impl Transport {
     }
 
     fn build(&self, request: Request<'_>, resend: bool) -> RequestBuilder {
+        let resend = resend || matches!(request, Request::Submit { again: true, .. });
         let statement = |id: Uuid, body: &Value| {
             let post = self.http.post(self.url(&[])).query(&[("requestId", id)]).body(body.to_string());
             // `retry` makes Snowflake search its history first, so a first attempt goes without.
@@ -132,7 +134,9 @@ impl Transport {
         let (builder, patience) = match request {
             // Twice the time-out leaves room for Snowflake's own verdict to arrive.
             Request::Execute { id, body, timeout } => (statement(id, body), REPLY_TIMEOUT.min(timeout * 2)),
-            Request::Submit { id, body } => (statement(id, body).query(&[("async", true)]), REPLY_TIMEOUT),
+            Request::Submit { id, body, .. } => {
+                (statement(id, body).query(&[("async", true)]), REPLY_TIMEOUT)
+            }
             Request::Status { handle } => (self.http.get(self.url(&[handle])), REPLY_TIMEOUT),
             Request::Partition { handle, number } => {
                 (self.http.get(self.url(&[handle])).query(&[("partition", number)]), REPLY_TIMEOUT)
