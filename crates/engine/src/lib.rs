@@ -1,1 +1,25 @@
-//! The loops: sync, observe and run.
+//! The loops that sync, observe and run, and what the API may ask of them.
+//!
+//! All work is a job in the store's queue. A worker claims one under a lease, takes one turn at it,
+//! and leaves behind the requests for its next turns. The API only queues jobs and reads the store.
+
+mod access;
+mod api;
+mod engine;
+mod error;
+mod jobs;
+mod notes;
+mod settings;
+mod study;
+mod turn;
+mod vault;
+mod worker;
+
+pub use self::{
+    access::Access,
+    engine::{Engine, Parts},
+    error::Error,
+    settings::Settings,
+};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;

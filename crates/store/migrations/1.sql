@@ -43,6 +43,7 @@ CREATE TABLE requests (
 );
 CREATE INDEX requests_by_rank ON requests (rank, due_at);
 CREATE INDEX requests_by_job ON requests (job);
+CREATE INDEX requests_by_time ON requests (due_at);
 CREATE INDEX requests_by_reason ON requests (reason);
 
 -- Caches of what a review computes.

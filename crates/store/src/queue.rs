@@ -374,6 +374,24 @@ impl Store {
         query.rows(&self.reader).await?.iter().map(|row| row.parsed(0)).collect()
     }
 
+    /// Whether a request for the job is due in a lane, be the job held or not.
+    pub async fn is_due(&self, job: &Job, lane: Lane, now: Timestamp) -> Result<bool> {
+        let query = sql!(
+            "SELECT COUNT(*) FROM requests WHERE job = ? AND rank >= ? AND rank < ? AND due_at <= ?",
+            job.to_string(),
+            lane.first_rank(),
+            lane.first_rank() + Lane::WIDTH,
+            now
+        );
+        Ok(query.number(&self.reader).await? > 0)
+    }
+
+    /// When the first request falls due that is not due at `now`.
+    pub async fn due_after(&self, now: Timestamp) -> Result<Option<Timestamp>> {
+        let rows = sql!("SELECT MIN(due_at) FROM requests WHERE due_at > ?", now).rows(&self.reader).await?;
+        rows.first().map_or(Ok(None), |row| row.optional_time(0))
+    }
+
     /// When the next request falls due.
     pub async fn next_due(&self) -> Result<Option<Timestamp>> {
         sql!("SELECT MIN(due_at) FROM requests")

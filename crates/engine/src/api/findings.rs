@@ -1,0 +1,92 @@
+//! What needs a person: findings to accept, and SQL for a contact to run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    digest,
+    resource::Scope,
+    view::{Acceptance, Filter, Finding, FindingKind, Fix, ResourceView, State},
+};
+use evergrant_store::{Job, Reason, Request};
+
+use crate::{Access, Engine, Error, Result, notes::EXPECTED_RIGHTS};
+
+const LONGEST_NOTE: usize = 2000;
+
+impl Engine {
+    pub async fn findings(&self, access: &Access, filter: &Filter) -> Result<Vec<Finding>> {
+        let org = access.org(filter.org.as_deref())?;
+        let mut found: Vec<Finding> =
+            self.store.findings().await?.into_iter().map(|(finding, _)| finding).collect();
+        found.retain(|finding| {
+            org.as_ref().is_none_or(|org| finding.orgs.iter().any(|it| it == org.as_str()))
+        });
+        found.extend(self.rights_finding().await?);
+        found.sort_by_key(|finding| (!finding.blocks_repair, finding.accepted.is_some(), finding.kind));
+        Ok(found)
+    }
+
+    pub(super) async fn rights_finding(&self) -> Result<Option<Finding>> {
+        let lost = Vec::from_iter(self.lost_rights().await?).join(", ");
+        let (id, role) = (digest(&lost), &self.settings.role);
+        let detail = format!(
+            "Role {role} has lost {lost}, so the engine cannot tell what is missing from what it may not see, and repairs nothing. \
+             Grant that again, or accept finding {id} to go on without."
+        );
+        let kind = FindingKind::RightsLost;
+        Ok((!lost.is_empty()).then_some(Finding {
+            id,
+            kind,
+            orgs: Vec::new(),
+            detail,
+            resource: None,
+            blocks_repair: true,
+            accepted: None,
+        }))
+    }
+
+    pub async fn accept(&self, access: &Access, id: &str, note: Option<String>) -> Result<Finding> {
+        if note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {
+            return Err(Error::BadRequest(format!("note: over {LONGEST_NOTE} characters")));
+        }
+        let acceptance = Acceptance { at: self.now(), by: access.actor.clone(), note };
+        let (finding, scopes) = match self.rights_finding().await?.filter(|finding| finding.id == id) {
+            Some(finding) => {
+                self.store
+                    .set_note(EXPECTED_RIGHTS, &(&self.expected_rights().await? - &self.lost_rights().await?))
+                    .await?;
+                (finding, self.all_scopes().await?)
+            }
+            None => self.stored_finding(id).await?,
+        };
+        // Read afresh: the person has accepted what they saw, and nothing that has been added since.
+        let request = |scope| Request::new(Job::Sync(scope), Reason::Person, acceptance.at).reading_all();
+        self.store.accept(id, &acceptance, &Vec::from_iter(scopes.into_iter().map(request))).await?;
+        self.bell.notify_one();
+        Ok(Finding { accepted: Some(acceptance), blocks_repair: false, ..finding })
+    }
+
+    /// With the scopes that it may be holding up.
+    async fn stored_finding(&self, id: &str) -> Result<(Finding, BTreeSet<Scope>)> {
+        let found = self.store.findings().await?.into_iter().find(|(finding, _)| finding.id == id);
+        let (finding, raised_by) = found.ok_or_else(|| {
+            Error::NotFound(format!("there is no finding `{id}`; `findings` lists the ids"))
+        })?;
+        let platform = self.platform().await?;
+        let orgs = raised_by.iter().flat_map(|scope| platform.orgs_of(scope)).map(Scope::Org);
+        Ok((finding, orgs.chain(raised_by.iter().cloned()).collect()))
+    }
+
+    pub async fn fixes(&self, access: &Access, filter: &Filter) -> Result<Vec<Fix>> {
+        let reds = self.resources(access, &Filter { state: Some(State::Failed), ..filter.clone() }).await?;
+        let mut by_contact = BTreeMap::<Option<&str>, Vec<&ResourceView>>::new();
+        for red in reds.iter().filter(|red| red.contact.is_some() || !red.fix_sql.is_empty()) {
+            by_contact.entry(red.contact.as_deref()).or_default().push(red);
+        }
+        let fix = |(contact, reds): (Option<&str>, Vec<&ResourceView>)| Fix {
+            contact: contact.map(Into::into),
+            script: evergrant_snowflake::fix_script(contact, &reds),
+        };
+        Ok(by_contact.into_iter().map(fix).collect())
+    }
+}

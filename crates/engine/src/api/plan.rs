@@ -1,0 +1,77 @@
+//! What would change: every scope reviewed in step on fresh reads, none of which is stored.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    platform::Platform,
+    resource::Scope,
+    review::{Ask, Review},
+    step::Step,
+    view::{Edit, Plan, PlanStep},
+};
+use evergrant_snowflake::{Session, render};
+use evergrant_sqlapi::Priority;
+
+use crate::{
+    Access, Engine, Error, Result,
+    study::{MOST_ROUNDS, Study},
+    turn::Batch,
+};
+
+impl Engine {
+    pub async fn plan(&self, _: &Access, edit: &Edit) -> Result<Plan> {
+        let (revision, stored) = self.current().await?;
+        let platform = self.edited(revision, &stored, edit).await?;
+        let session = self.session(Priority::Sync);
+        let reviews = self.preview(&platform, &session).await;
+        self.charge(&session).await?;
+
+        let mut plan = Plan { steps: Vec::new(), held: Vec::new() };
+        for review in reviews?.values() {
+            plan.steps.extend(review.steps.iter().map(shown));
+            plan.held.extend(review.held());
+        }
+        Ok(plan)
+    }
+
+    async fn preview(&self, platform: &Platform, session: &Session) -> Result<BTreeMap<Scope, Review>> {
+        let mut open = self.store.known_scopes().await?;
+        open.extend(platform.scopes());
+        let mut study =
+            Study::begin(self, Ask { preview: true, ..Ask::since(self.now()) }, &open, None).await?;
+        let mut done = BTreeMap::new();
+        for _ in 0..MOST_ROUNDS {
+            let mut wanted = BTreeSet::new();
+            for scope in std::mem::take(&mut open) {
+                let review = study.review(self, platform, &scope, &platform.expand(&scope));
+                if review.wanted.is_empty() {
+                    done.insert(scope, review);
+                } else {
+                    wanted.extend(review.wanted);
+                    open.insert(scope);
+                }
+                tokio::task::yield_now().await;
+            }
+            if open.is_empty() {
+                return Ok(done);
+            }
+            study.learn(Batch::read(self, session, &wanted).await);
+            // A plan with a hole in it would pass for one with nothing to do.
+            if let Some((_, failure)) = study.failed.pop_first() {
+                return Err(failure.into());
+            }
+        }
+        Err(Error::Internal("the plan does not settle: each read calls for another".into()))
+    }
+}
+
+fn shown(step: &Step) -> PlanStep {
+    let statements: Vec<String> =
+        render(step, "<a key made at apply>").into_iter().map(|write| write.sql).collect();
+    PlanStep {
+        action: step.action().into(),
+        resource: step.resource.clone(),
+        sql: statements.join(";\n"),
+        after: step.after.clone(),
+    }
+}

@@ -1,0 +1,82 @@
+//! A person's requests to sync, retry and observe.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    Key,
+    resource::{ResourceId, Scope},
+    view::{Filter, Queued, State},
+};
+use evergrant_store::{Job, Lane, Reason, Request};
+
+use super::not_found;
+use crate::{Access, Engine, Error, Result, access::key};
+
+impl Engine {
+    pub async fn sync(&self, access: &Access, filter: &Filter) -> Result<Queued> {
+        let scopes = match self.known_org(access, filter).await? {
+            Some(org) => self.platform().await?.scopes_of(&org, None),
+            None => self.all_scopes().await?,
+        };
+        self.ask(scopes.into_iter().map(|scope| (scope, Vec::new())).collect()).await
+    }
+
+    pub async fn retry(&self, access: &Access, filter: &Filter) -> Result<Queued> {
+        self.known_org(access, filter).await?;
+        let platform = self.platform().await?;
+        if let Some(app) = filter.app.as_deref().map(|app| key("app", app)).transpose()?
+            && !platform.catalog.apps.contains_key(&app)
+        {
+            return Err(not_found("the catalog has no app", &app, platform.catalog.apps.keys()));
+        }
+        if let Some(id) = &filter.id
+            && self.select(access, &Filter { id: Some(id.clone()), ..Filter::default() }).await?.is_empty()
+        {
+            return Err(Error::NotFound(format!("there is no resource `{id}`; `resources` lists the ids")));
+        }
+        let mut reds = BTreeMap::<Scope, Vec<ResourceId>>::new();
+        for (scope, view) in
+            self.select(access, &Filter { state: Some(State::Failed), limit: None, ..filter.clone() }).await?
+        {
+            reds.entry(scope).or_default().push(view.id);
+        }
+        self.ask(reds).await
+    }
+
+    /// Scopes that an earlier `observe` has yet to reach are read once, for both.
+    pub async fn observe(&self, _: &Access) -> Result<Queued> {
+        let merged = !self.store.queued_for(Reason::Observe).await?.is_empty();
+        self.queue(&[Request::new(Job::Survey, Reason::Observe, self.now())]).await?;
+        Ok(Queued { scopes: self.all_scopes().await?.len() as u64, resources: 0, merged, ahead: 0 })
+    }
+
+    async fn known_org(&self, access: &Access, filter: &Filter) -> Result<Option<Key>> {
+        match access.org(filter.org.as_deref())? {
+            Some(org) if !self.all_scopes().await?.contains(&Scope::Org(org.clone())) => {
+                Err(not_found("the catalog has no org", &org, self.platform().await?.catalog.orgs.keys()))
+            }
+            org => Ok(org),
+        }
+    }
+
+    /// Has these scopes read afresh, and those of their resources tried again.
+    async fn ask(&self, scopes: BTreeMap<Scope, Vec<ResourceId>>) -> Result<Queued> {
+        let now = self.now();
+        let ours: BTreeSet<Job> = scopes.keys().cloned().map(Job::Sync).collect();
+        let merged = self.store.backlog(now).await?.iter().any(|(job, _)| ours.contains(job));
+        let resources = scopes.values().map(Vec::len).sum::<usize>() as u64;
+        let request = |(scope, retry)| {
+            let mut request = Request::new(Job::Sync(scope), Reason::Person, now).reading_all();
+            (request.details.retry, request.details.impatient) = (retry, true);
+            request
+        };
+        self.store.enqueue(&Vec::from_iter(scopes.into_iter().map(request))).await?;
+
+        let backlog = self.store.backlog(now).await?;
+        self.bell.notify_one();
+        let last = backlog.iter().rposition(|(job, _)| ours.contains(job)).unwrap_or_default();
+        let ahead =
+            backlog[..last].iter().filter(|(job, lane)| *lane == Lane::Sync && !ours.contains(job)).count();
+        Ok(Queued { scopes: ours.len() as u64, resources, merged, ahead: ahead as u64 })
+    }
+}

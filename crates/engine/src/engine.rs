@@ -1,0 +1,167 @@
+//! The engine's parts, and how it starts.
+
+use std::{collections::BTreeSet, ops::Deref, sync::Arc};
+
+use evergrant_clock::Clock;
+use evergrant_model::{
+    Ident,
+    catalog::Catalog,
+    pace,
+    platform::{Platform, Setup},
+    resource::Scope,
+};
+use evergrant_snowflake::{Failure, Session};
+use evergrant_sqlapi::{Client, KeyPair, Login, Priority};
+use evergrant_store::{Job, Reason, Request, Store};
+use jiff::Timestamp;
+use secrecy::SecretString;
+use tokio::sync::{Mutex, Notify};
+
+use crate::{
+    Error, Result, Settings, notes,
+    vault::{Vault, secret_name},
+};
+
+pub struct Parts {
+    pub settings: Settings,
+    pub store: Store,
+    pub client: Client,
+    /// The engine's own user.
+    pub login: Login,
+    pub clock: Arc<dyn Clock>,
+    pub secrets_key: SecretString,
+}
+
+/// Clones are handles on one engine. Several engines may share a store.
+#[derive(Clone)]
+pub struct Engine(Arc<Inner>);
+
+pub struct Inner {
+    pub(crate) settings: Settings,
+    pub(crate) store: Store,
+    pub(crate) client: Client,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) vault: Vault,
+    /// Rung when this process queues work. What other replicas queue is found by polling.
+    pub(crate) bell: Notify,
+    /// When Snowflake was last found to be away, and how.
+    pub(crate) outage: Mutex<Option<(Timestamp, Failure)>>,
+    login: Login,
+    current: Mutex<Option<(u64, Arc<Platform>)>>,
+}
+
+impl Deref for Engine {
+    type Target = Inner;
+
+    fn deref(&self) -> &Inner {
+        &self.0
+    }
+}
+
+impl Engine {
+    /// Checks the store and queues the standing jobs. Nothing is sent to Snowflake before [`Engine::work`].
+    pub async fn start(parts: Parts) -> Result<Engine> {
+        let Parts { settings, store, client, login, clock, secrets_key } = parts;
+        let vault = Vault::new(&secrets_key)?;
+        let proof = store.first_note(notes::SECRETS_PROOF, &vault.seal(notes::SECRETS_PROOF, &[])?).await?;
+        if vault.open(notes::SECRETS_PROOF, &proof).is_none() {
+            let message = "the secrets key is not the one that this store was first used with; set secrets.key or secrets.key_file to that one";
+            return Err(Error::BadRequest(message.into()));
+        }
+        let (bell, outage, current) = Default::default();
+        let engine =
+            Engine(Arc::new(Inner { settings, store, client, clock, vault, bell, outage, login, current }));
+        engine.queue_standing_jobs().await?;
+        Ok(engine)
+    }
+
+    async fn queue_standing_jobs(&self) -> Result<()> {
+        let (settings, now) = (&self.settings, self.now());
+        let cycle: Option<notes::Cycle> = self.store.note(notes::SWEEP).await?;
+        let next_sweep = match cycle {
+            Some(cycle) => cycle.started_at + self.pace().await?.sweep,
+            None => now,
+        };
+        self.store.ensure_queued(Request::new(Job::Survey, Reason::Timer, next_sweep)).await?;
+        self.store.ensure_queued(Request::new(Job::Pulse, Reason::Timer, now)).await?;
+
+        let setup = (env!("CARGO_PKG_VERSION").to_owned(), settings.mode, settings.role.clone());
+        if self.store.note(notes::SETUP).await?.as_ref() != Some(&setup) {
+            self.wake(self.all_scopes().await?).await?;
+            self.store.set_note(notes::SETUP, &setup).await?;
+        }
+        Ok(())
+    }
+
+    /// In the store's resolution, so that a time compares the same before and after it is stored.
+    pub(crate) fn now(&self) -> Timestamp {
+        let now = self.clock.now();
+        Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
+    }
+
+    /// The current revision and its catalog.
+    pub(crate) async fn current(&self) -> Result<(u64, Arc<Platform>)> {
+        let revision = self.store.current_revision().await?;
+        let mut cached = self.0.current.lock().await;
+        if let Some(current) = cached.as_ref().filter(|(number, _)| *number >= revision) {
+            return Ok(current.clone());
+        }
+        let platform = self.platform_of(self.store.catalog(revision).await?);
+        Ok(cached.insert((revision, platform)).clone())
+    }
+
+    pub(crate) async fn platform(&self) -> Result<Arc<Platform>> {
+        Ok(self.current().await?.1)
+    }
+
+    pub(crate) fn platform_of(&self, catalog: Catalog) -> Arc<Platform> {
+        let setup = Setup {
+            engine_role: self.settings.role.clone(),
+            mode: self.settings.mode,
+            compile: evergrant_snowflake::compile,
+        };
+        Arc::new(Platform::new(catalog, setup))
+    }
+
+    /// The catalog's scopes, and those that it has dropped and that still have something in Snowflake.
+    pub(crate) async fn all_scopes(&self) -> Result<BTreeSet<Scope>> {
+        let mut scopes = self.store.known_scopes().await?;
+        scopes.extend(self.platform().await?.scopes());
+        Ok(scopes)
+    }
+
+    pub(crate) fn session(&self, priority: Priority) -> Session {
+        Session::new(self.client.clone(), self.login.clone(), self.settings.role.clone(), priority)
+    }
+
+    /// Charges what a session has sent to today's budget, and returns the count.
+    pub(crate) async fn charge(&self, session: &Session) -> Result<u64> {
+        let count = session.take_count();
+        if count > 0 {
+            self.store.count_statements(pace::day(self.now()), count).await?;
+        }
+        Ok(count)
+    }
+
+    pub(crate) async fn queue(&self, requests: &[Request]) -> Result<()> {
+        if !requests.is_empty() {
+            self.store.enqueue(requests).await?;
+            self.bell.notify_one();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn wakes(&self, scopes: impl IntoIterator<Item = Scope>) -> Vec<Request> {
+        let now = self.now();
+        scopes.into_iter().map(|scope| Request::new(Job::Sync(scope), Reason::Wake, now)).collect()
+    }
+
+    pub(crate) async fn wake(&self, scopes: impl IntoIterator<Item = Scope>) -> Result<()> {
+        self.queue(&self.wakes(scopes)).await
+    }
+
+    pub(crate) async fn key_of(&self, user: &Ident) -> Result<Option<KeyPair>> {
+        let name = secret_name(user);
+        self.store.secret(&name).await?.map(|sealed| self.vault.open_key(&name, &sealed)).transpose()
+    }
+}

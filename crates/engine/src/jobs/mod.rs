@@ -1,0 +1,21 @@
+//! What a turn does, for each kind of job.
+
+mod history;
+mod pulse;
+mod run;
+pub(crate) mod sweep;
+mod sync;
+
+use evergrant_store::{Job, Parting};
+
+use crate::{Result, turn::Turn};
+
+pub(crate) async fn take(turn: &Turn) -> Result<Parting> {
+    match turn.job() {
+        Job::Sync(scope) => sync::take(turn, scope).await,
+        Job::Run { org, app, variant } => run::take(turn, org, app, variant).await,
+        Job::Pulse => pulse::take(turn).await,
+        Job::Survey => sweep::take(turn).await,
+        Job::History => history::take(turn).await,
+    }
+}

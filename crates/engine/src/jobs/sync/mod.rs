@@ -1,0 +1,130 @@
+//! One scope's turn: read until a review lacks nothing, save it, write its steps, and start over.
+
+mod read;
+mod save;
+mod write;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use evergrant_model::{
+    inventory::ListingKey,
+    ledger::Ledger,
+    platform::Platform,
+    resource::{Resource, ResourceId, Scope},
+    review::{Ask, Review},
+    view::State,
+};
+use evergrant_snowflake::Failure;
+use evergrant_store::{Parting, Reason, Request};
+use jiff::Timestamp;
+
+use crate::{Error, Result, study::Study, turn::Turn};
+
+/// A first write may rest on listings this old. A repair rests only on those of its own turn.
+const RECENT: Duration = Duration::from_secs(60);
+/// A turn needs a wave for each layer that has to be read back first, and for each try.
+const MOST_WAVES: usize = 50;
+
+struct Syncing<'a> {
+    turn: &'a Turn,
+    scope: &'a Scope,
+    platform: Arc<Platform>,
+    resources: Vec<Resource>,
+    study: Study,
+    /// As the store has them.
+    saved_ledger: Ledger,
+    saved_uses: BTreeMap<ListingKey, bool>,
+    /// Writes that got no answer. They wait for the next turn.
+    unanswered: BTreeMap<ResourceId, Failure>,
+    outage: Option<Failure>,
+    has_written: bool,
+}
+
+pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
+    let mut syncing = Syncing::begin(turn, scope).await?;
+    for _ in 0..MOST_WAVES {
+        let Some(mut review) = syncing.review().await? else {
+            return Ok(Parting { requests: turn.claim.requests.clone(), trouble: None });
+        };
+        syncing.hold_back(&mut review);
+        if review.steps.is_empty() {
+            syncing.save(&mut review, &BTreeMap::new()).await?;
+            return Ok(syncing.parting(&review).await);
+        }
+        syncing.write(review).await?;
+    }
+    Err(Error::Internal(format!("{scope} does not settle: each write calls for another")))
+}
+
+impl<'a> Syncing<'a> {
+    async fn begin(turn: &'a Turn, scope: &'a Scope) -> Result<Syncing<'a>> {
+        let (engine, details) = (&turn.engine, turn.details());
+        let ask = Ask {
+            wide_since: details.wide_since.unwrap_or(Timestamp::MIN),
+            narrow_since: details.since.unwrap_or(Timestamp::MIN),
+            write_since: turn.began - RECENT,
+            repair_since: turn.began,
+            impatient: details.impatient,
+            preview: false,
+        };
+        let org = if let Scope::Org(org) = scope { Some(org) } else { None };
+        let mut study = Study::begin(engine, ask, &[scope.clone()].into(), org).await?;
+        let saved_uses = engine.store.uses(Some(scope)).await?;
+        study.inventory = engine.store.listings(saved_uses.keys()).await?;
+        let ledger = study.ledgers.entry(scope.clone()).or_default();
+        let saved_ledger = ledger.clone();
+        for id in &details.retry {
+            if let Some(entry) = ledger.get_mut(id).filter(|entry| entry.record.red.is_some()) {
+                entry.record.ask_retry();
+            }
+        }
+        let platform = engine.platform().await?;
+        let resources = platform.expand(scope);
+        let unanswered = BTreeMap::new();
+        Ok(Syncing {
+            turn,
+            scope,
+            platform,
+            resources,
+            study,
+            saved_ledger,
+            saved_uses,
+            unanswered,
+            outage: None,
+            has_written: false,
+        })
+    }
+
+    /// Takes out the steps that Snowflake has not answered in this turn, and those that follow them.
+    fn hold_back(&self, review: &mut Review) {
+        let mut held = BTreeSet::new();
+        review.steps.retain(|step| {
+            let waits = self.outage.is_some()
+                || self.unanswered.contains_key(&step.resource)
+                || step.after.iter().any(|id| held.contains(id));
+            held.extend(waits.then(|| step.resource.clone()));
+            !waits
+        });
+        for (view, _) in review.states.iter_mut().filter(|(view, _)| held.contains(&view.id)) {
+            (view.state, view.waiting_for) = (State::Pending, Some("Snowflake to answer".into()));
+        }
+    }
+
+    async fn parting(&self, review: &Review) -> Parting {
+        let unread = review.wanted.iter().find_map(|key| self.study.failed.get(key));
+        let is_open = |id: &ResourceId| review.ledger.get(id).is_some_and(|entry| entry.record.writing);
+        let unwritten = self.unanswered.iter().find(|(id, _)| is_open(id)).map(|(_, failure)| failure);
+        let mut parting = match self.outage.as_ref().or(unread).or(unwritten) {
+            Some(failure) => self.turn.troubled(failure).await,
+            None => Parting::default(),
+        };
+        let timer = |due_at| Request::new(self.turn.job().clone(), Reason::Timer, due_at);
+        parting.requests.extend(review.next_try.map(|due_at| Request { awaited: true, ..timer(due_at) }));
+        parting.requests.extend(review.next_look.map(timer));
+        parting
+    }
+}

@@ -1,0 +1,89 @@
+//! Commits a review, and wakes those whom it concerns.
+
+use std::{collections::BTreeMap, mem};
+
+use evergrant_model::{
+    inventory::{Listing, ListingKey},
+    ledger::Ledger,
+    resource::Scope,
+    review::Review,
+    step::Remedy,
+    view::{Attribution, EventKind, ResourceView},
+};
+use evergrant_store::{Job, Reason, Request, Saved};
+
+use super::Syncing;
+use crate::Result;
+
+fn with_fix((view, remedies): (ResourceView, Vec<Remedy>)) -> ResourceView {
+    ResourceView { fix_sql: remedies.iter().map(evergrant_snowflake::remedy_sql).collect(), ..view }
+}
+
+/// What others go by when they decide whether a scope's roles may be handed out.
+fn trust(ledger: &Ledger) -> impl Iterator<Item = (&String, bool)> {
+    ledger.iter().filter(|(_, entry)| entry.record.foreign).map(|(id, entry)| (id, entry.record.vetted))
+}
+
+impl Syncing<'_> {
+    pub(super) async fn save(
+        &mut self,
+        review: &mut Review,
+        secrets: &BTreeMap<String, Option<String>>,
+    ) -> Result<()> {
+        let engine = &self.turn.engine;
+        let orgs = self.platform.orgs_of(self.scope);
+        let mut requests = self.announce(review);
+        if matches!(self.scope, Scope::Source(_)) && !trust(&self.saved_ledger).eq(trust(&review.ledger)) {
+            requests.extend(engine.wakes(orgs.iter().cloned().map(Scope::Org)));
+        }
+        let states: Vec<ResourceView> = mem::take(&mut review.states).into_iter().map(with_fix).collect();
+        let saved = Saved {
+            scope: self.scope,
+            orgs: &orgs,
+            ledger_before: &self.saved_ledger,
+            ledger: &review.ledger,
+            uses_before: &self.saved_uses,
+            uses: &review.uses,
+            states: &states,
+            findings: &review.findings,
+            events: &review.events,
+            secrets,
+            requests: &requests,
+        };
+        engine.store.save(self.turn.lease(), saved).await?;
+
+        // Until now, a change to a listing that is new to this scope has not woken it.
+        let stored = engine
+            .store
+            .listings(review.uses.keys().filter(|key| !self.saved_uses.contains_key(key)))
+            .await?;
+        let has_moved_on = |(key, listing): (&ListingKey, &Listing)| {
+            self.study.inventory.get(key).is_some_and(|ours| {
+                ours.read_at < listing.read_at && ours.content.digest() != listing.content.digest()
+            })
+        };
+        if stored.iter().any(has_moved_on) {
+            engine.wake([self.scope.clone()]).await?;
+        }
+        (self.saved_ledger, self.saved_uses) = (review.ledger.clone(), review.uses.clone());
+        self.study.ledgers.insert(self.scope.clone(), review.ledger.clone());
+        engine.bell.notify_one();
+        Ok(())
+    }
+
+    /// Logs the review's events, and returns the request that will find out who caused its drifts.
+    fn announce(&self, review: &mut Review) -> Vec<Request> {
+        let engine = &self.turn.engine;
+        let has_history = engine.settings.history_warehouse.is_some();
+        let mut ask_history = false;
+        for event in review.events.iter_mut().map(|happening| &mut happening.event) {
+            tracing::info!(scope = %self.scope, resource = ?event.name, now = ?event.after, "{}", event.kind);
+            if event.kind == EventKind::Drift {
+                event.attribution =
+                    Some(if has_history { Attribution::AwaitingHistory } else { Attribution::NoWarehouse });
+                ask_history |= has_history;
+            }
+        }
+        Vec::from_iter(ask_history.then(|| Request::new(Job::History, Reason::Wake, engine.now())))
+    }
+}

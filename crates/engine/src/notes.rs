@@ -1,0 +1,90 @@
+//! What the replicas share through the store's notes.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use evergrant_model::{
+    inventory::{Content, ListingKey, Rights},
+    pace::{self, Costs, Pace},
+    review::lost_rights,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Engine, Result};
+
+/// Something sealed with the secrets key, which shows whether a replica has the same one.
+pub(crate) const SECRETS_PROOF: &str = "secrets_proof";
+/// The settings and the release under which the states were computed.
+pub(crate) const SETUP: &str = "setup";
+pub(crate) const EXPECTED_RIGHTS: &str = "expected_rights";
+pub(crate) const READS: &str = "reads";
+pub(crate) const SWEEP: &str = "sweep";
+
+/// What the last pulse counted.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reads {
+    pub pulse: u64,
+    /// Listings that take a statement each.
+    pub narrow: u64,
+}
+
+/// The sweep that is under way.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Cycle {
+    pub started_at: Timestamp,
+    pub period: Duration,
+    /// The statements that its wide listings took.
+    pub survey: u64,
+}
+
+impl Engine {
+    /// How often pulse and sweep may run, as the budget allows.
+    pub(crate) async fn pace(&self) -> Result<Pace> {
+        let (settings, now) = (&self.settings, self.now());
+        let reads: Reads = self.store.note(READS).await?.unwrap_or_default();
+        let survey = self.store.note::<Cycle>(SWEEP).await?.map_or(0, |cycle| cycle.survey);
+        let used_today = self.store.statements_sent(pace::day(now)).await?;
+        let costs = Costs {
+            pulse: reads.pulse,
+            sweep: reads.narrow + survey,
+            used_today,
+            per_day: settings.statements_per_day,
+        };
+        Ok(Pace { pulse: settings.pulse, sweep: settings.sweep }.within(costs, now))
+    }
+
+    pub(crate) async fn green_since(&self) -> Result<Timestamp> {
+        Ok(self.pace().await?.green_since(self.now()))
+    }
+
+    /// Every account privilege that the engine's role has been seen with, unless a person has accepted its loss.
+    pub(crate) async fn expected_rights(&self) -> Result<BTreeSet<String>> {
+        Ok(self.store.note(EXPECTED_RIGHTS).await?.unwrap_or_default())
+    }
+
+    pub(crate) async fn expect_rights(&self, rights: &Rights) -> Result<()> {
+        let expected = self.expected_rights().await?;
+        if !rights.account.is_subset(&expected) {
+            self.store.set_note(EXPECTED_RIGHTS, &(&expected | &rights.account)).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn lost_rights(&self) -> Result<BTreeSet<String>> {
+        let expected = self.expected_rights().await?;
+        Ok(
+            match self
+                .store
+                .listings([&ListingKey::Rights])
+                .await?
+                .pop_first()
+                .map(|(_, listing)| listing.content)
+            {
+                Some(Content::Rights(rights)) => {
+                    lost_rights(&expected, &rights).into_iter().map(Into::into).collect()
+                }
+                _ => BTreeSet::new(),
+            },
+        )
+    }
+}

@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+use evergrant_model::{Ident, catalog::Mode, review::Timing};
+
+const GRACE_PULSES: u32 = 10;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub mode: Mode,
+    /// The first wait between tries.
+    pub retry: Duration,
+    pub pulse: Duration,
+    pub sweep: Duration,
+    /// How long a source that was in place may be absent; ten pulses if unset.
+    pub grace: Option<Duration>,
+    /// 0 is no cap.
+    pub statements_per_day: u64,
+    pub concurrency: usize,
+    pub role: Ident,
+    pub history_warehouse: Option<Ident>,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            mode: Mode::Repair,
+            retry: Duration::from_secs(5),
+            pulse: Duration::from_secs(60),
+            sweep: Duration::from_secs(3600),
+            grace: None,
+            statements_per_day: 100_000,
+            concurrency: 32,
+            role: Ident::exact("EVERGRANT"),
+            history_warehouse: None,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn timing(&self) -> Timing {
+        Timing {
+            retry: self.retry,
+            grace: self.grace.unwrap_or(self.pulse * GRACE_PULSES),
+            pulse: self.pulse,
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! One turn at one job: its lease, its reads, and the gate that every write passes.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
+
+use evergrant_model::{
+    inventory::{Content, ListingKey},
+    platform::Platform,
+    view::Trouble,
+};
+use evergrant_snowflake::{Failure, Session};
+use evergrant_sqlapi::Priority;
+use evergrant_store::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request};
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+
+use crate::{Engine, Error, Result};
+
+const HEARTBEAT: Duration = Duration::from_secs(LEASE.as_secs() / 5);
+/// `--wait` sits through this many turns that end in trouble.
+const AWAITED_STRIKES: u32 = 2;
+/// The longest wait after a turn that ended in trouble.
+const LONGEST_PAUSE_PULSES: u32 = 15;
+
+pub(crate) struct Turn {
+    pub engine: Engine,
+    pub claim: Claim,
+    pub began: Timestamp,
+    pub reader: Session,
+    writer: Session,
+    renewed: Mutex<Timestamp>,
+    answered: AtomicBool,
+}
+
+/// What one batch of reads found.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub began: Timestamp,
+    pub found: BTreeMap<ListingKey, Content>,
+    pub failed: BTreeMap<ListingKey, Failure>,
+}
+
+impl Batch {
+    pub async fn read(engine: &Engine, session: &Session, keys: &BTreeSet<ListingKey>) -> Batch {
+        let mut batch = Batch { began: engine.now(), ..Batch::default() };
+        for (key, answer) in session.read(keys).await {
+            match answer {
+                Ok(content) => _ = batch.found.insert(key, content),
+                Err(failure) => _ = batch.failed.insert(key, failure),
+            }
+        }
+        batch
+    }
+}
+
+impl Turn {
+    pub fn new(engine: Engine, claim: Claim, began: Timestamp) -> Turn {
+        let priority = match (&claim.lease.job, lane_of(&claim)) {
+            (Job::Pulse, _) => Priority::Pulse,
+            (_, Lane::Run) => Priority::Preflight,
+            (_, Lane::Sync) => Priority::Sync,
+            _ => Priority::Sweep,
+        };
+        let (reader, writer) = (engine.session(priority), engine.session(Priority::Sync));
+        Turn {
+            engine,
+            claim,
+            began,
+            reader,
+            writer,
+            renewed: Mutex::new(began),
+            answered: AtomicBool::new(false),
+        }
+    }
+
+    pub fn lease(&self) -> &Lease {
+        &self.claim.lease
+    }
+
+    pub fn job(&self) -> &Job {
+        &self.claim.lease.job
+    }
+
+    pub fn is_background(&self) -> bool {
+        lane_of(&self.claim) == Lane::Sweep
+    }
+
+    /// What all the requests that this turn serves ask for together.
+    pub fn details(&self) -> Details {
+        let fresh = self.claim.inherited.then_some(self.began);
+        let mut all = Details {
+            since: fresh,
+            wide_since: fresh,
+            background: self.is_background(),
+            ..Details::default()
+        };
+        for Request { details, .. } in &self.claim.requests {
+            // The clock of the replica that asked may be ahead of ours.
+            all.since = all.since.max(details.since.min(Some(self.began)));
+            all.wide_since = all.wide_since.max(details.wide_since.min(Some(self.began)));
+            all.retry.extend(details.retry.iter().cloned());
+            all.impatient |= details.impatient;
+            all.strikes = all.strikes.max(details.strikes);
+        }
+        // A person who asks again gets the full patience again.
+        if self
+            .claim
+            .requests
+            .iter()
+            .any(|request| matches!(request.reason, Reason::Person | Reason::Edit | Reason::Observe))
+        {
+            all.strikes = 0;
+        }
+        all
+    }
+
+    /// Renews the lease unless that was just done, so that what follows has most of its term.
+    async fn hold(&self) -> Result<()> {
+        let (mut renewed, now) = (self.renewed.lock().await, self.engine.now());
+        if *renewed + HEARTBEAT <= now {
+            self.engine.store.renew(self.lease(), now).await?;
+            *renewed = now;
+        }
+        Ok(())
+    }
+
+    /// Returns when the lease cannot be kept. It beats in real time, beside waits on any clock.
+    pub async fn heartbeat(&self) -> Error {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            match tokio::time::timeout(LEASE - HEARTBEAT * 2, self.hold()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => return error,
+                Err(_) => return Error::Internal("the store is too slow to renew a lease".into()),
+            }
+        }
+    }
+
+    /// The gate: every write to Snowflake passes here. The inner error is Snowflake's refusal.
+    pub async fn write(&self, platform: &Platform, sql: &str) -> Result<Result<(), String>> {
+        if !matches!(self.job(), Job::Sync(scope) if platform.may_write(scope)) {
+            return Err(Error::Internal(format!("{} may not write to Snowflake", self.job())));
+        }
+        self.hold().await?;
+        Ok(self.writer.write(sql).await?)
+    }
+
+    /// Reads, and stores nothing. While Snowflake is known to be away it fails at once.
+    pub async fn read(&self, keys: &BTreeSet<ListingKey>) -> Result<Batch> {
+        if let Some(failure) = self.known_outage(&*self.engine.outage.lock().await) {
+            let failed = keys.iter().map(|key| (key.clone(), failure.clone())).collect();
+            return Ok(Batch { began: self.engine.now(), failed, ..Batch::default() });
+        }
+        let batch = Batch::read(&self.engine, &self.reader, keys).await;
+        self.answered.fetch_or(!batch.found.is_empty(), Ordering::Relaxed);
+        if let Some(Content::Rights(rights)) = batch.found.get(&ListingKey::Rights) {
+            self.engine.expect_rights(rights).await?;
+        }
+        Ok(batch)
+    }
+
+    pub async fn keep(&self, batch: &Batch) -> Result<()> {
+        self.engine.store.put_listings(self.lease(), batch.began, &batch.found).await?;
+        self.engine.bell.notify_one();
+        Ok(())
+    }
+
+    fn known_outage(&self, seen: &Option<(Timestamp, Failure)>) -> Option<Failure> {
+        let (at, failure) = seen.as_ref()?;
+        (*at + self.engine.settings.retry > self.engine.now()).then(|| failure.clone())
+    }
+
+    /// Whether Snowflake is away altogether, and not only for the statement that failed.
+    pub async fn is_outage(&self, failure: &Failure) -> bool {
+        if !failure.is_outage() {
+            return false;
+        }
+        let mut seen = self.engine.outage.lock().await;
+        if self.known_outage(&seen).is_none() {
+            let mut probe = Batch::read(&self.engine, &self.writer, &[ListingKey::Rights].into()).await;
+            *seen = probe
+                .failed
+                .pop_first()
+                .map(|(_, failure)| (self.engine.now(), failure))
+                .filter(|(_, failure)| failure.is_outage());
+        }
+        seen.is_some()
+    }
+
+    /// Leaves the work for a later turn, which uses up no tries.
+    pub async fn troubled(&self, failure: &Failure) -> Parting {
+        let reason = if self.is_outage(failure).await { Reason::Outage } else { Reason::Resume };
+        tracing::warn!(job = %self.job(), cause = failure.cause, message = ?failure.message, "held up");
+        self.put_off(reason, failure.cause, failure.message.clone())
+    }
+
+    pub fn broken(&self, error: &Error) -> Parting {
+        let mut parting = self.put_off(Reason::Resume, "internal", error.to_string());
+        parting.requests.iter_mut().for_each(|request| request.details.retry = self.details().retry);
+        parting
+    }
+
+    fn put_off(&self, reason: Reason, cause: &str, message: String) -> Parting {
+        let settings = &self.engine.settings;
+        let mut details = Details { retry: Vec::new(), ..self.details() };
+        details.strikes += 1;
+        let patient = details.strikes <= AWAITED_STRIKES;
+        let first = if patient { settings.retry } else { settings.retry.max(Duration::from_secs(1)) };
+        let pause = first
+            .saturating_mul(1 << (details.strikes - 1).min(20))
+            .min(settings.pulse * LONGEST_PAUSE_PULSES);
+        let awaited = patient && self.claim.requests.iter().any(|request| request.awaited);
+        let request = Request {
+            awaited,
+            details,
+            ..Request::new(self.job().clone(), reason, self.engine.now() + pause)
+        };
+        Parting {
+            requests: vec![request],
+            trouble: Some(Trouble { cause: cause.into(), message, scopes: Vec::new() }),
+        }
+    }
+
+    pub async fn finish(&self, parting: &Parting) -> Result<()> {
+        let engine = &self.engine;
+        engine.charge(&self.reader).await?;
+        engine.charge(&self.writer).await?;
+        if parting.trouble.is_none() && self.answered.load(Ordering::Relaxed) {
+            engine.store.end_outage(engine.now()).await?;
+        }
+        match engine.store.finish(&self.claim, parting).await {
+            Err(evergrant_store::Error::LeaseLost(_)) => Ok(()),
+            finished => Ok(finished?),
+        }
+    }
+}
+
+fn lane_of(claim: &Claim) -> Lane {
+    claim.requests.iter().map(Request::lane).min().unwrap_or(Lane::Sweep)
+}

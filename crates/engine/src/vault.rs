@@ -1,0 +1,50 @@
+//! Service users' keys, sealed for the store with AES-256-GCM.
+
+use aws_lc_rs::{
+    aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey},
+    hkdf::{HKDF_SHA256, Salt},
+};
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use evergrant_model::Ident;
+use evergrant_sqlapi::KeyPair;
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::{Error, Result};
+
+pub(crate) struct Vault(RandomizedNonceKey);
+
+/// The name under which the store keeps a user's key.
+pub(crate) fn secret_name(user: &Ident) -> String {
+    format!("snowflake:user:{user}")
+}
+
+impl Vault {
+    pub fn new(secrets_key: &SecretString) -> Result<Vault> {
+        let mut bytes = [0; 32];
+        let extracted = Salt::new(HKDF_SHA256, b"evergrant").extract(secrets_key.expose_secret().as_bytes());
+        let key = extracted
+            .expand(&[b"secrets"], HKDF_SHA256)
+            .and_then(|output| output.fill(&mut bytes))
+            .and_then(|()| RandomizedNonceKey::new(&AES_256_GCM, &bytes));
+        key.map(Vault).map_err(|_| Error::Internal("cannot derive a key from secrets.key".into()))
+    }
+
+    /// The name is sealed in too, so that one user's key cannot be passed off as another's.
+    pub fn seal(&self, name: &str, plain: &[u8]) -> Result<String> {
+        let mut sealed = plain.to_vec();
+        let nonce = self.0.seal_in_place_append_tag(Aad::from(name), &mut sealed);
+        let nonce = nonce.map_err(|_| Error::Internal(format!("cannot seal the secret {name}")))?;
+        Ok(BASE64_STANDARD.encode([nonce.as_ref().as_slice(), &sealed].concat()))
+    }
+
+    pub fn open(&self, name: &str, sealed: &str) -> Option<Vec<u8>> {
+        let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+        let (nonce, body) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+        Some(self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(name), body).ok()?.to_vec())
+    }
+
+    pub fn open_key(&self, name: &str, sealed: &str) -> Result<KeyPair> {
+        let key = self.open(name, sealed).and_then(|der| KeyPair::from_pkcs8_der(&der).ok());
+        key.ok_or_else(|| Error::Internal(format!("the stored secret {name} is damaged")))
+    }
+}

@@ -1,0 +1,136 @@
+//! Claims the jobs that are due and gives each a turn, side by side.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    panic::AssertUnwindSafe,
+    time::Duration,
+};
+
+use evergrant_store::{Error::LeaseLost, Job, Lane, Parting};
+use futures::FutureExt;
+use tokio::task::{Id, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Engine, Error, Result, jobs, turn::Turn};
+
+/// How often the queue is looked at for what other replicas have put there.
+const POLL: Duration = Duration::from_millis(500);
+const PAUSE_AFTER_STORE_FAILURE: Duration = Duration::from_secs(1);
+const RUNS_AT_ONCE: usize = 16;
+
+/// The turns that this process is taking. Dropping it cuts them off, as a crash would.
+#[derive(Default)]
+struct Crew {
+    tasks: JoinSet<Result<()>>,
+    busy: HashMap<Id, (Job, Lane)>,
+}
+
+impl Crew {
+    /// Waits for a turn to end, and takes off the books all that have.
+    async fn reap(&mut self) -> Option<Result<()>> {
+        let mut ended = Some(self.tasks.join_next_with_id().await?);
+        let mut outcome = Ok(());
+        while let Some(turn) = ended {
+            let (id, result) = turn.unwrap_or_else(|error| (error.id(), Err(error.into())));
+            self.busy.remove(&id);
+            outcome = outcome.and(result);
+            ended = self.tasks.try_join_next_with_id();
+        }
+        Some(outcome)
+    }
+}
+
+impl Engine {
+    /// Works until `stop` is cancelled. Turns that are cut off then pass to the next worker at once.
+    pub async fn work(&self, stop: CancellationToken) {
+        let mut crew = Crew::default();
+        while !stop.is_cancelled() {
+            if let Err(error) = self.work_a_while(&mut crew, &stop).await {
+                tracing::error!(%error, "the engine pauses");
+                stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_STORE_FAILURE)).await;
+            }
+        }
+        crew.tasks.join_all().await;
+    }
+
+    /// Works until nothing is due, and waits for no timer.
+    pub async fn work_off(&self) -> Result<()> {
+        let (mut crew, stop) = (Crew::default(), CancellationToken::new());
+        loop {
+            self.dispatch(&mut crew, &stop).await?;
+            tokio::select! {
+                ended = crew.reap() => match ended {
+                    Some(outcome) => outcome?,
+                    None => return Ok(()),
+                },
+                () = self.bell.notified() => {}
+            }
+        }
+    }
+
+    async fn work_a_while(&self, crew: &mut Crew, stop: &CancellationToken) -> Result<()> {
+        let began = self.now();
+        self.dispatch(crew, stop).await?;
+        let until_due = |due| Duration::try_from(self.now().duration_until(due)).unwrap_or_default();
+        let pause = self.store.due_after(began).await?.map_or(POLL, until_due).min(POLL);
+        tokio::select! {
+            Some(outcome) = crew.reap() => outcome?,
+            () = self.bell.notified() => {}
+            () = tokio::time::sleep(pause) => {}
+            () = stop.cancelled() => {}
+        }
+        Ok(())
+    }
+
+    fn width(&self, lane: Lane) -> usize {
+        match lane {
+            Lane::Run => RUNS_AT_ONCE,
+            Lane::Watch => 3,
+            // Each turn sends several statements at once, so this many keep the client's limit busy.
+            Lane::Sync | Lane::Sweep => (self.settings.concurrency / 2).clamp(2, 64),
+        }
+    }
+
+    async fn dispatch(&self, crew: &mut Crew, stop: &CancellationToken) -> Result<()> {
+        let mut busy: BTreeMap<Job, Lane> = crew.busy.values().cloned().collect();
+        for lane in Lane::ALL {
+            let free = self.width(lane).saturating_sub(busy.values().filter(|it| **it == lane).count());
+            if free == 0 {
+                continue;
+            }
+            let mut due = self.store.due(lane, self.now(), free + busy.len()).await?;
+            due.retain(|job| !busy.contains_key(job));
+            for job in due.into_iter().take(free) {
+                let task = crew.tasks.spawn(self.clone().take_turn(job.clone(), stop.clone()));
+                crew.busy.insert(task.id(), (job.clone(), lane));
+                busy.insert(job, lane);
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_turn(self, job: Job, stop: CancellationToken) -> Result<()> {
+        let now = self.now();
+        let Some(claim) = self.store.claim(&job, now).await? else { return Ok(()) };
+        let turn = Turn::new(self.clone(), claim, now);
+        let outcome = tokio::select! {
+            outcome = AssertUnwindSafe(jobs::take(&turn)).catch_unwind() => {
+                outcome.unwrap_or_else(|_| Err(Error::Internal("the engine has hit a bug; its log says where".into())))
+            }
+            lost = turn.heartbeat() => Err(lost),
+            () = stop.cancelled() => return Ok(self.store.abandon(turn.lease()).await?),
+        };
+        let parting: Parting = match outcome {
+            Ok(parting) => parting,
+            Err(Error::Store(LeaseLost(_))) => {
+                tracing::warn!(%job, "another worker has taken over");
+                return Ok(());
+            }
+            Err(error) => {
+                tracing::error!(%job, %error, "a turn failed");
+                turn.broken(&error)
+            }
+        };
+        turn.finish(&parting).await
+    }
+}
