@@ -1,6 +1,9 @@
 //! Opening a store, and bringing its format up to date.
 
-use std::{fs::OpenOptions, time::Duration};
+use std::{
+    fs::OpenOptions,
+    time::{Duration, Instant},
+};
 
 use sqlx::{AnyPool, any::AnyPoolOptions};
 
@@ -11,6 +14,8 @@ const MIGRATIONS: [&str; 1] = [include_str!("../migrations/1.sql")];
 
 const POSTGRES_CONNECTIONS: u32 = 12;
 const SQLITE_READERS: u32 = 4;
+const SQLITE_BUSY: &str = "5";
+const PATIENCE: Duration = Duration::from_secs(20);
 
 impl Store {
     /// Takes `postgres://…`, `sqlite://PATH` or a path.
@@ -23,7 +28,7 @@ impl Store {
     }
 
     async fn migrate(&self, is_postgres: bool) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
+        let mut tx = self.writer.begin_with(if is_postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
         if is_postgres {
             // Replicas that start together would otherwise race to create the same tables.
             sqlx::raw_sql("SELECT pg_advisory_xact_lock(7311702519)::TEXT").execute(&mut *tx).await?;
@@ -43,16 +48,23 @@ impl Store {
 }
 
 fn pool(connections: u32) -> AnyPoolOptions {
-    AnyPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(20))
+    AnyPoolOptions::new().max_connections(connections).acquire_timeout(PATIENCE)
+}
+
+/// The host and the database, unless a password with unescaped marks could be taken for either.
+fn address(url: &str) -> Option<String> {
+    let rest = url.split_once("://")?.1;
+    let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let host = authority.rsplit('@').next()?;
+    let port = host.rsplit(']').next()?.split_once(':').map(|(_, port)| port);
+    let is_clear = !tail.contains('@') && port.is_none_or(|port| port.parse::<u16>().is_ok());
+    is_clear.then(|| format!("{host}{}", tail.split(['?', '#']).next().unwrap_or_default()))
 }
 
 async fn postgres(url: &str) -> Result<Store> {
-    let failed = |error: sqlx::Error| {
-        // Only the host and the database: a password may stand before the one or after the other.
-        let address = url.rsplit(['@']).next().unwrap_or_default().rsplit("://").next().unwrap_or_default();
-        let place =
-            if url.contains("password=") { "" } else { address.split('?').next().unwrap_or_default() };
-        Error::Open { place: format!("postgres://{place}"), cause: error.to_string() }
+    let failed = |error: sqlx::Error| Error::Open {
+        place: format!("postgres://{}", address(url).as_deref().unwrap_or("…")),
+        cause: error.to_string(),
     };
     // A pool would keep trying until its time-out, and then hide the cause.
     let probe = <sqlx::AnyConnection as sqlx::Connection>::connect(url).await.map_err(failed)?;
@@ -63,9 +75,12 @@ async fn postgres(url: &str) -> Result<Store> {
 
 async fn sqlite(url: &str) -> Result<Store> {
     let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")).unwrap_or(url);
-    if let Some((scheme, _)) = path.split_once("://") {
+    // A mistyped connection string must become neither a file's name nor part of an error.
+    let has_login =
+        path.rsplit_once('@').is_some_and(|(login, _)| login.contains(':') && !login.starts_with(['/', '.']));
+    if has_login || path.contains("://") || path.contains("password=") {
         return Err(Error::Open {
-            place: format!("{scheme}://…"),
+            place: "at the address given".into(),
             cause: "use a path, sqlite://PATH or postgres://…".into(),
         });
     }
@@ -96,9 +111,14 @@ async fn sqlite(url: &str) -> Result<Store> {
         options.connect(&url).await.map_err(|error| failed(error.to_string()))
     };
     let writer = connect(1).await?;
-    sqlx::raw_sql("PRAGMA journal_mode = WAL")
-        .execute(&writer)
-        .await
-        .map_err(|error| failed(error.to_string()))?;
+    // SQLite does not wait for its turn here: of two that switch a new file together, one is told that it is busy.
+    let started = Instant::now();
+    while let Err(error) = sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&writer).await {
+        let is_busy =
+            error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code == SQLITE_BUSY);
+        if !is_busy || started.elapsed() > PATIENCE {
+            return Err(failed(error.to_string()));
+        }
+    }
     Ok(Store { writer, reader: connect(SQLITE_READERS).await? })
 }

@@ -62,16 +62,21 @@ impl Store {
         for batch in Vec::from_iter(found).chunks(BATCH) {
             let mut tx = self.fenced(lease).await?;
             let keys = batch.iter().map(|(key, _)| key.clone());
-            let stored = sql!("SELECT key, digest FROM listings WHERE read_at > written_at AND key IN")
-                .list(keys)
-                .rows(&mut *tx)
-                .await?;
-            let stored: BTreeMap<String, String> =
-                stored.iter().map(|row| Ok((row.text(0)?, row.text(1)?))).collect::<Result<_>>()?;
+            let stored =
+                sql!("SELECT key, digest, read_at, written_at FROM listings WHERE key IN").list(keys);
+            let (mut digests, mut overtaken) = (BTreeMap::new(), BTreeSet::new());
+            for row in stored.rows(&mut *tx).await? {
+                let (read, written) = (row.number(2)?, row.number(3)?);
+                if read_at.as_microsecond() <= read.max(written) {
+                    overtaken.insert(row.text(0)?);
+                } else if read > written {
+                    digests.insert(row.text(0)?, row.text(1)?);
+                }
+            }
             let (mut rows, mut changed) = (Vec::new(), Vec::new());
-            for (key, content) in batch {
+            for (key, content) in batch.iter().filter(|(key, _)| !overtaken.contains(key)) {
                 let digest = content.digest();
-                changed.extend((stored.get(key) != Some(&digest)).then(|| key.clone()));
+                changed.extend((digests.get(key) != Some(&digest)).then(|| key.clone()));
                 rows.push(row![
                     key.as_str(),
                     json(content),

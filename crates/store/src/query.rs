@@ -39,6 +39,15 @@ pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("stored types have text keys only")
 }
 
+/// PostgreSQL refuses NUL in text, so it is stored as two characters.
+fn escape(text: String) -> String {
+    if text.contains(['\0', '\x01']) { text.replace('\x01', "\x011").replace('\0', "\x010") } else { text }
+}
+
+fn unescape(text: String) -> String {
+    if text.contains('\x01') { text.replace("\x010", "\0").replace("\x011", "\x01") } else { text }
+}
+
 macro_rules! sql {
     ($text:expr $(, $value:expr)* $(,)?) => { $crate::query::Query::default().and($text, vec![$($value.into()),*]) };
 }
@@ -91,7 +100,7 @@ impl Query {
     fn build(self) -> sqlx::query::Query<'static, Any, AnyArguments> {
         self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
             Value::Number(number) => query.bind(number),
-            Value::Text(text) => query.bind(text),
+            Value::Text(text) => query.bind(text.map(escape)),
         })
     }
 
@@ -157,7 +166,7 @@ impl Row {
     }
 
     pub fn text(&self, at: usize) -> Result<String> {
-        Ok(self.0.try_get(at)?)
+        Ok(unescape(self.0.try_get(at)?))
     }
 
     pub fn parsed<T: FromStr<Err: ToString>>(&self, at: usize) -> Result<T> {

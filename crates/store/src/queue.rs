@@ -1,6 +1,6 @@
 //! Jobs, the requests that queue them, and the leases under which they are worked on.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
 
 use evergrant_model::{
     Key,
@@ -215,24 +215,28 @@ impl Store {
 
     /// Jobs that are due in a lane and that nobody holds, the most urgent first.
     pub async fn due(&self, lane: Lane, now: Timestamp, limit: usize) -> Result<Vec<Job>> {
-        let query = sql!(
-            "SELECT r.job FROM requests r LEFT JOIN leases l ON l.job = r.job \
-             WHERE r.rank >= ? AND r.rank < ? AND r.due_at <= ? AND COALESCE(l.until, 0) < ? ORDER BY r.rank, r.due_at LIMIT ?",
-            lane.first_rank(),
-            lane.first_rank() + Lane::WIDTH,
-            now,
-            now,
-            limit as u64 * 4,
-        );
-        let mut jobs: Vec<Job> = Vec::new();
-        for row in query.rows(&self.reader).await? {
-            let job = row.parsed(0)?;
-            if !jobs.contains(&job) {
-                jobs.push(job);
+        // Grouping by job would read the whole lane each time, so look at its head, and further only if need be.
+        let mut window = (limit as u64).saturating_mul(4);
+        loop {
+            let query = sql!(
+                "SELECT r.job FROM requests r LEFT JOIN leases l ON l.job = r.job \
+                 WHERE r.rank >= ? AND r.rank < ? AND r.due_at <= ? AND COALESCE(l.until, 0) < ? ORDER BY r.rank, r.due_at LIMIT ?",
+                lane.first_rank(),
+                lane.first_rank() + Lane::WIDTH,
+                now,
+                now,
+                window,
+            );
+            let rows = query.rows(&self.reader).await?;
+            let mut jobs: Vec<Job> = rows.iter().map(|row| row.parsed(0)).collect::<Result<_>>()?;
+            let mut seen = HashSet::new();
+            jobs.retain(|job| seen.insert(job.clone()));
+            if jobs.len() >= limit || (rows.len() as u64) < window {
+                jobs.truncate(limit);
+                return Ok(jobs);
             }
+            window = window.saturating_mul(8);
         }
-        jobs.truncate(limit);
-        Ok(jobs)
     }
 
     /// Takes the job's lease, unless someone holds it or has done the work meanwhile.

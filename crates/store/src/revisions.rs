@@ -37,21 +37,13 @@ impl Store {
             .unwrap_or_default())
     }
 
-    /// Returns false, and stores nothing, if the parent already has a successor.
+    /// Returns false, and stores nothing, unless the parent is the current revision.
     pub async fn add_revision(&self, revision: Revision<'_>) -> Result<bool> {
         let Revision { parent, at, actor, catalog, scopes, requests } = revision;
         let mut tx = self.writer.begin().await?;
-        if sql!(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            parent + 1,
-            at,
-            actor,
-            json(catalog)
-        )
-        .run(&mut tx)
-        .await?
-            == 0
-        {
+        // The condition refuses any other parent, and the key settles a race between two edits of the current one.
+        let add = "INSERT INTO revisions SELECT ?, ?, ?, ? WHERE ? = (SELECT COALESCE(MAX(number), 0) FROM revisions) ON CONFLICT DO NOTHING";
+        if sql!(add, parent.saturating_add(1), at, actor, json(catalog), parent).run(&mut tx).await? == 0 {
             return Ok(false);
         }
         // A scope's writer holds its lease row while it saves, so this waits for it instead of deadlocking.

@@ -1,0 +1,166 @@
+use evergrant_model::{
+    ledger::Ledger,
+    resource::Scope,
+    view::{Acceptance, Attribution, Counts, State},
+};
+use evergrant_store::{Reason, Selection, Store};
+
+use crate::world::*;
+
+on_both!(
+    a_review_replaces_what_its_scope_held_and_nothing_else,
+    a_review_that_cannot_be_saved_leaves_nothing,
+    a_shared_resource_counts_in_each_org_and_once_in_all,
+    resources_come_reds_first_and_an_old_green_is_pending,
+    a_finding_shows_once_and_stays_accepted,
+    events_come_newest_first_and_only_to_their_orgs,
+    a_drift_awaits_history_until_it_is_attributed,
+);
+
+async fn names(store: &Store, selection: Selection, green_since: i64) -> Vec<String> {
+    let found = store.resources(&selection, at(green_since)).await.unwrap();
+    found.into_iter().map(|(_, view)| view.name).collect()
+}
+
+async fn a_review_replaces_what_its_scope_held_and_nothing_else(place: &Place) {
+    let store = place.open().await;
+    let (acme, birch) = (hold(&store, "org:acme").await.lease, hold(&store, "org:birch").await.lease);
+    let scopes = ["acme", "birch", "cedar"].map(|org| Scope::Org(key(org)));
+    let mut large = Review::full("R0");
+    for name in (1..900).map(|n| format!("R{n}")) {
+        large.ledger.extend([entry(&name, 1)]);
+        large.uses.insert(role(&name), true);
+        large.states.push(view(&name, State::Synced, 0));
+    }
+    large.save(&store, &acme).await.unwrap();
+    Review { orgs: [key("birch")].into(), ..large.clone() }.save(&store, &birch).await.unwrap();
+    assert_eq!(store.secret("key").await.unwrap().as_deref(), Some("R0"));
+
+    let small = Review {
+        ledger: [entry("R1", 2), entry("R2", 1), entry("NEW", 0)].into(),
+        uses: [(role("R1"), false)].into(),
+        secrets: [("key".into(), None)].into(),
+        ..Review::of(&["acme"])
+    };
+    small.save(&store, &acme).await.unwrap();
+    let ledgers = store.ledgers(&scopes.clone().into()).await.unwrap();
+    assert_eq!(Vec::from_iter(ledgers.into_values()), [small.ledger, large.ledger, Ledger::new()]);
+    assert_eq!(store.uses(Some(&scopes[0])).await.unwrap(), small.uses);
+    assert_eq!(store.uses(Some(&scopes[1])).await.unwrap(), large.uses);
+    assert_eq!(Vec::from_iter(store.known_scopes().await.unwrap()), scopes[..2]);
+    let counts = Counts { failed: 1, synced: 899, ..Counts::default() };
+    assert_eq!(store.counts(at(0)).await.unwrap(), [(key("birch"), counts)].into());
+    assert_eq!(store.findings().await.unwrap(), [(finding("R0", true), vec![scopes[1].clone()])]);
+    assert_eq!(store.secret("key").await.unwrap(), None);
+}
+
+async fn a_review_that_cannot_be_saved_leaves_nothing(place: &Place) {
+    let store = place.open().await;
+    let lease = hold(&store, "org:acme").await.lease;
+    Review::full("A").save(&store, &lease).await.unwrap();
+    let before = contents(&store).await;
+    let repeats_an_id = Review { findings: vec![finding("B", true); 2], ..Review::full("B") };
+    assert!(repeats_an_id.save(&store, &lease).await.is_err());
+    assert_eq!(contents(&store).await, before);
+    Review::full("B").save(&store, &lease).await.unwrap();
+}
+
+async fn a_shared_resource_counts_in_each_org_and_once_in_all(place: &Place) {
+    let store = place.open().await;
+    let source = hold(&store, "source:D.S.T").await.lease;
+    let mut shared =
+        Review { states: vec![view("PROXY", State::Synced, 0)], ..Review::of(&["acme", "birch"]) };
+    shared.save(&store, &source).await.unwrap();
+    Review::full("OWN").save(&store, &hold(&store, "org:acme").await.lease).await.unwrap();
+    let green = Counts { synced: 1, ..Counts::default() };
+    let both = Counts { failed: 1, ..green };
+    assert_eq!(store.counts(at(0)).await.unwrap(), [(key("acme"), both), (key("birch"), green)].into());
+    assert_eq!(store.totals(None, at(0)).await.unwrap(), both);
+    assert_eq!(store.totals(Some(&key("birch")), at(0)).await.unwrap(), green);
+    let birch = Selection { org: Some(key("birch")), ..Selection::default() };
+    assert_eq!(names(&store, birch.clone(), 0).await, ["PROXY"]);
+
+    shared.orgs.remove(&key("birch"));
+    shared.save(&store, &source).await.unwrap();
+    assert!(names(&store, birch, 0).await.is_empty());
+}
+
+async fn resources_come_reds_first_and_an_old_green_is_pending(place: &Place) {
+    let store = place.open().await;
+    let states = vec![
+        view("FRESH", State::Synced, 5),
+        view("OLD", State::Synced, 4),
+        view("TRYING", State::Transient, 0),
+        view("UNDONE", State::Observed, 0),
+        view("WRONG", State::Failed, 0),
+    ];
+    let review = Review { states, ..Review::of(&["acme"]) };
+    review.save(&store, &hold(&store, "org:acme").await.lease).await.unwrap();
+    let all = Selection::default;
+    assert_eq!(names(&store, all(), 5).await, ["WRONG", "UNDONE", "TRYING", "OLD", "FRESH"]);
+    assert_eq!(names(&store, Selection { limit: Some(1), ..all() }, 5).await, ["WRONG"]);
+    assert_eq!(names(&store, Selection { state: Some(State::Synced), ..all() }, 5).await, ["FRESH"]);
+    let each = Counts { failed: 1, pending: 1, transient: 1, observed: 1, synced: 1 };
+    assert_eq!(store.counts(at(5)).await.unwrap()[&key("acme")], each);
+    assert_eq!(store.totals(None, at(5)).await.unwrap(), each);
+
+    let old = Selection { id: Some(spec("OLD").id()), ..all() };
+    assert_eq!(store.resources(&old, at(4)).await.unwrap()[0].1, review.states[1]);
+    let (_, overdue) = store.resources(&old, at(5)).await.unwrap().remove(0);
+    assert_eq!((overdue.state, overdue.verified_at), (State::Pending, Some(at(4))));
+    assert!(overdue.waiting_for.unwrap().contains("overdue"));
+}
+
+async fn a_finding_shows_once_and_stays_accepted(place: &Place) {
+    let store = place.open().await;
+    let (acme, birch) = (hold(&store, "org:acme").await.lease, hold(&store, "org:birch").await.lease);
+    let raising = |blocks| Review { findings: vec![finding("leak", blocks)], ..Review::default() };
+    raising(false).save(&store, &acme).await.unwrap();
+    raising(true).save(&store, &birch).await.unwrap();
+    let [(merged, scopes)] = &store.findings().await.unwrap()[..] else { panic!("not one finding") };
+    assert_eq!((merged, scopes.len()), (&finding("leak", true), 2));
+
+    let acceptance = Acceptance { at: at(1), by: "admin".into(), note: None };
+    store.accept("leak", &acceptance, &[request("org:birch", Reason::Wake, 1)]).await.unwrap();
+    raising(true).save(&store, &birch).await.unwrap();
+    let (accepted, _) = store.findings().await.unwrap().remove(0);
+    assert_eq!((accepted.accepted, accepted.blocks_repair), (Some(acceptance), false));
+    assert_eq!(store.accepted().await.unwrap(), ["leak".to_owned()].into());
+    assert_eq!(store.queued_for(Reason::Wake).await.unwrap(), [job("org:birch")]);
+}
+
+async fn events_come_newest_first_and_only_to_their_orgs(place: &Place) {
+    let store = place.open().await;
+    for (org, events) in
+        [("acme", vec![drift("A", 1), drift("C", 3), drift("D", 3)]), ("birch", vec![drift("B", 2)])]
+    {
+        let lease = hold(&store, &format!("org:{org}")).await.lease;
+        Review { events, ..Review::of(&[org]) }.save(&store, &lease).await.unwrap();
+    }
+    let names = async |org: Option<&str>, resource: Option<&str>, limit| -> String {
+        let events = store.events(org.map(key).as_ref(), resource, limit).await.unwrap();
+        events.into_iter().map(|event| event.name).collect()
+    };
+    assert_eq!(names(None, None, None).await, "DCBA");
+    assert_eq!(names(Some("acme"), None, None).await, "DCA");
+    assert_eq!(names(None, None, Some(1)).await, "D");
+    assert_eq!(names(None, Some(&spec("B").id()), None).await, "B");
+    assert_eq!(names(Some("acme"), Some(&spec("B").id()), None).await, "");
+}
+
+async fn a_drift_awaits_history_until_it_is_attributed(place: &Place) {
+    let store = place.open().await;
+    let lease = hold(&store, "org:acme").await.lease;
+    let mut events = vec![drift("LATE", 2), drift("EARLY", 1), drift("SETTLED", 0)];
+    (events[0].not_before, events[2].event.attribution) = (Some(at(0)), Some(Attribution::NoWarehouse));
+    Review { events, ..Review::default() }.save(&store, &lease).await.unwrap();
+    let mut awaiting = store.awaiting_history().await.unwrap();
+    let found: Vec<_> = awaiting.iter().map(|it| (it.spec.clone(), it.not_before)).collect();
+    assert_eq!(found, [(spec("EARLY"), None), (spec("LATE"), Some(at(0)))]);
+
+    awaiting[0].event.attribution = Some(Attribution::NotFound);
+    store.attribute(&lease, &awaiting).await.unwrap();
+    assert_eq!(store.events(None, None, None).await.unwrap()[1], awaiting[0].event);
+    let left = store.awaiting_history().await.unwrap();
+    assert_eq!(Vec::from_iter(left.iter().map(|it| &it.event.name)), ["LATE"]);
+}

@@ -1,0 +1,80 @@
+use evergrant_model::{
+    catalog::{Catalog, Org},
+    resource::Scope,
+    view::State,
+};
+use evergrant_store::{Reason, Revision, Store};
+use futures::future::join_all;
+
+use crate::world::*;
+
+on_both!(
+    a_revision_is_kept_and_its_resources_are_queued_with_it,
+    a_revision_on_any_parent_but_the_current_changes_nothing,
+    of_edits_that_race_one_is_accepted,
+    an_edit_and_a_review_of_its_scope_both_go_through,
+);
+
+fn catalog(org: &str) -> Catalog {
+    Catalog { orgs: [(key(org), Org::default())].into(), ..Catalog::default() }
+}
+
+pub async fn edit(store: &Store, parent: u64, org: &str, actor: &str) -> bool {
+    let resources = vec![view(org, State::Pending, 0)];
+    let revision = Revision {
+        parent,
+        at: at(0),
+        actor,
+        catalog: &catalog(org),
+        scopes: &[(Scope::Org(key(org)), ([key(org)].into(), resources))].into(),
+        requests: &[request(&format!("org:{org}"), Reason::Edit, 0)],
+    };
+    store.add_revision(revision).await.unwrap()
+}
+
+async fn a_revision_is_kept_and_its_resources_are_queued_with_it(place: &Place) {
+    let store = place.open().await;
+    assert_eq!(store.current_revision().await.unwrap(), 0);
+    assert!(edit(&store, 0, "acme", "admin").await && edit(&store, 1, "birch", "admin").await);
+    assert_eq!(store.current_revision().await.unwrap(), 2);
+    for (revision, expected) in (0..).zip([Catalog::default(), catalog("acme"), catalog("birch")]) {
+        assert_eq!(store.catalog(revision).await.unwrap(), expected);
+    }
+    assert_eq!(store.counts(at(0)).await.unwrap()[&key("birch")].pending, 1);
+    assert_eq!(store.awaited(Some(&key("birch"))).await.unwrap(), [(job("org:birch"), at(0))]);
+}
+
+async fn a_revision_on_any_parent_but_the_current_changes_nothing(place: &Place) {
+    let store = place.open().await;
+    for current in 0..3 {
+        let before = contents(&store).await;
+        for parent in [0, 1, 2, 3, u64::MAX].into_iter().filter(|parent| *parent != current) {
+            assert!(!edit(&store, parent, "birch", "admin").await, "{parent} on {current}");
+        }
+        assert_eq!(contents(&store).await, before);
+        assert!(edit(&store, current, "acme", "admin").await);
+    }
+}
+
+async fn of_edits_that_race_one_is_accepted(place: &Place) {
+    let replicas = place.replicas().await;
+    for parent in 0..10 {
+        let orgs = ["a", "b", "c"].map(|letter| format!("{letter}{parent}"));
+        let edits = replicas.iter().zip(&orgs).map(|(store, org)| edit(store, parent, org, "admin"));
+        let won: Vec<_> = orgs.iter().zip(join_all(edits).await).filter(|(_, won)| *won).collect();
+        assert_eq!(won.len(), 1);
+        assert_eq!(replicas[0].catalog(parent + 1).await.unwrap(), catalog(won[0].0));
+    }
+    assert_eq!(replicas[0].queued_for(Reason::Edit).await.unwrap().len(), 10);
+    assert_eq!(replicas[0].totals(None, at(0)).await.unwrap().total(), 10);
+}
+
+async fn an_edit_and_a_review_of_its_scope_both_go_through(place: &Place) {
+    let (store, other) = (place.open().await, place.open().await);
+    let (lease, review) = (hold(&store, "org:acme").await.lease, Review::full("acme"));
+    for parent in 0..10 {
+        let (saved, accepted) =
+            tokio::join!(review.save(&store, &lease), edit(&other, parent, "acme", "admin"));
+        assert!(saved.is_ok() && accepted, "{saved:?}");
+    }
+}

@@ -1,0 +1,208 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_harness::Postgres;
+use evergrant_model::{
+    Ident, Key,
+    inventory::{Content, Detail, ListingKey, Object},
+    ledger::{Entry, Ledger, Record},
+    resource::{Resource, Scope, Spec},
+    review::Happening,
+    view::{
+        Attribution, Event, EventKind, Finding, FindingKind, Impact, ResourceView, Run, RunStatus, State,
+    },
+};
+use evergrant_store::{Claim, Job, Lease, Reason, Request, Result, RunRecord, Saved, Selection, Store};
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+/// An empty database. Each store opened on it has its own connections, as a replica would.
+pub struct Place {
+    pub url: String,
+    _folder: Option<TempDir>,
+}
+
+impl Place {
+    pub fn sqlite() -> Place {
+        let folder = TempDir::new().unwrap();
+        Place { url: format!("sqlite://{}/store.db", folder.path().display()), _folder: Some(folder) }
+    }
+
+    pub fn postgres() -> Place {
+        Place { url: Postgres::start().url(), _folder: None }
+    }
+
+    pub async fn open(&self) -> Store {
+        Store::open(&self.url).await.unwrap()
+    }
+
+    pub async fn replicas(&self) -> Vec<Store> {
+        vec![self.open().await, self.open().await, self.open().await]
+    }
+}
+
+pub fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 + second).unwrap()
+}
+
+pub fn key(text: &str) -> Key {
+    text.parse().unwrap()
+}
+
+pub fn job(text: &str) -> Job {
+    text.parse().unwrap()
+}
+
+pub fn request(name: &str, reason: Reason, second: i64) -> Request {
+    Request::new(job(name), reason, at(second))
+}
+
+/// Queues a job and takes it at second 0.
+pub async fn hold(store: &Store, name: &str) -> Claim {
+    store.enqueue(&[request(name, Reason::Person, 0)]).await.unwrap();
+    store.claim(&job(name), at(0)).await.unwrap().unwrap()
+}
+
+pub fn role(name: &str) -> ListingKey {
+    ListingKey::role(&Ident::exact(name))
+}
+
+pub fn object(created: i64, holders: u64) -> Content {
+    Content::Object(Object {
+        created_on: at(created),
+        owner: None,
+        detail: Detail::Role { holders, holds: 0 },
+    })
+}
+
+pub fn spec(name: &str) -> Spec {
+    Spec::Role(Ident::exact(name))
+}
+
+pub fn view(name: &str, state: State, verified: i64) -> ResourceView {
+    let queued = Resource::new(spec(name), Impact::Run, [].into()).queued(&Scope::Org(key("any")));
+    ResourceView { state, verified_at: Some(at(verified)), waiting_for: None, ..queued }
+}
+
+pub fn entry(name: &str, tries: u32) -> (String, Entry) {
+    (spec(name).id(), Entry { spec: spec(name), record: Record { tries, ..Record::default() } })
+}
+
+pub fn finding(id: &str, blocks_repair: bool) -> Finding {
+    let kind = FindingKind::UnexpectedGrant;
+    Finding {
+        id: id.into(),
+        kind,
+        orgs: vec![],
+        detail: id.into(),
+        resource: None,
+        blocks_repair,
+        accepted: None,
+    }
+}
+
+pub fn drift(name: &str, second: i64) -> Happening {
+    let event = Event {
+        at: at(second),
+        kind: EventKind::Drift,
+        resource: spec(name).id(),
+        name: name.into(),
+        before: "there".into(),
+        after: "gone".into(),
+        changed_by: None,
+        attribution: Some(Attribution::AwaitingHistory),
+    };
+    Happening { event, spec: spec(name), not_before: None }
+}
+
+/// A run of version 1 of the default variant of `app`.
+pub fn run(id: &str, org: &str, status: RunStatus, queued: i64) -> RunRecord {
+    let run = Run {
+        id: id.into(),
+        org: org.into(),
+        app: "app".into(),
+        variant: "default".into(),
+        version: 1,
+        revision: 1,
+        trigger: "manual".into(),
+        actor: "admin".into(),
+        status,
+        error: None,
+        diagnosis: None,
+        query_id: None,
+        queued_at: at(queued),
+        started_at: None,
+        finished_at: (status == RunStatus::Succeeded).then(|| at(queued + 1)),
+    };
+    RunRecord { run, request_id: None }
+}
+
+/// What a review of the lease's scope leaves.
+#[derive(Clone, Default)]
+pub struct Review {
+    pub orgs: BTreeSet<Key>,
+    pub ledger: Ledger,
+    pub uses: BTreeMap<ListingKey, bool>,
+    pub states: Vec<ResourceView>,
+    pub findings: Vec<Finding>,
+    pub events: Vec<Happening>,
+    pub secrets: BTreeMap<String, Option<String>>,
+    pub requests: Vec<Request>,
+}
+
+impl Review {
+    pub fn of(orgs: &[&str]) -> Review {
+        Review { orgs: orgs.iter().copied().map(key).collect(), ..Review::default() }
+    }
+
+    /// One of everything, each called `name`, in org `acme`.
+    pub fn full(name: &str) -> Review {
+        Review {
+            orgs: [key("acme")].into(),
+            ledger: [entry(name, 1)].into(),
+            uses: [(role(name), true)].into(),
+            states: vec![view(name, State::Failed, 0)],
+            findings: vec![finding(name, true)],
+            events: vec![drift(name, 0)],
+            secrets: [("key".into(), Some(name.into()))].into(),
+            requests: vec![request("history", Reason::Wake, 0)],
+        }
+    }
+
+    pub async fn save(&self, store: &Store, lease: &Lease) -> Result<()> {
+        let Job::Sync(scope) = &lease.job else { panic!("{} is not a scope", lease.job) };
+        let saved = Saved {
+            scope,
+            orgs: &self.orgs,
+            ledger_before: &store.ledgers(&[scope.clone()].into()).await?[scope],
+            ledger: &self.ledger,
+            uses_before: &store.uses(Some(scope)).await?,
+            uses: &self.uses,
+            states: &self.states,
+            findings: &self.findings,
+            events: &self.events,
+            secrets: &self.secrets,
+            requests: &self.requests,
+        };
+        store.save(lease, saved).await
+    }
+}
+
+/// What the store's readers give, to show that a write has changed none of it.
+pub async fn contents(store: &Store) -> Vec<String> {
+    let scopes = store.known_scopes().await.unwrap();
+    vec![
+        format!("{:?}", store.current_revision().await.unwrap()),
+        format!("{:?}", store.ledgers(&scopes).await.unwrap()),
+        format!("{:?}", store.uses(None).await.unwrap()),
+        format!("{:?}", store.listings(&[role("A"), role("B")]).await.unwrap()),
+        format!("{:?}", store.resources(&Selection::default(), at(0)).await.unwrap()),
+        format!("{:?}", store.counts(at(0)).await.unwrap()),
+        format!("{:?}", store.findings().await.unwrap()),
+        format!("{:?}", store.events(None, None, None).await.unwrap()),
+        format!("{:?}", store.secret("key").await.unwrap()),
+        format!("{:?}", store.runs(None, None, None, None).await.unwrap()),
+        format!("{:?}", store.run_facts(None).await.unwrap()),
+        format!("{:?}", BTreeSet::from_iter(store.awaited(None).await.unwrap())),
+        format!("{:?}", store.troubles(None).await.unwrap()),
+    ]
+}
