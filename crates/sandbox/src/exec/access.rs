@@ -63,6 +63,8 @@ impl Session {
 pub enum Purpose {
     Use,
     Manage,
+    /// As `Manage`, and the owner of a managed access schema also finds all that is in it.
+    Grant,
 }
 
 /// The account as some rights see it.
@@ -125,7 +127,9 @@ impl<'a> Access<'a> {
     }
 
     pub fn sees(self, id: Id, purpose: Purpose) -> bool {
-        (purpose == Purpose::Manage && self.manages_grants())
+        (purpose != Purpose::Use && self.manages_grants())
+            || (purpose == Purpose::Grant
+                && self.managing_schema(id).is_some_and(|schema| self.owns(schema.id)))
             || self.holds(self.roles(), id, None)
             || self.is_active(id)
     }

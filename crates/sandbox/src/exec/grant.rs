@@ -43,7 +43,7 @@ pub struct Subjects {
 impl<'a> Access<'a> {
     pub(super) fn subjects(self, on: &On) -> Outcome<Subjects> {
         let (On::One(target) | On::All(_, target) | On::Future(_, target) | On::Inherited(_, target)) = on;
-        let found = self.find(target, Purpose::Manage)?;
+        let found = self.find(target, Purpose::Grant)?;
         let opted_in = self.account.get(ROOT).property("FEATURE_RBAC_INHERITED_GRANTS") == Some("ENABLED");
         Ok(match *on {
             On::One(_) => Subjects { ids: vec![found.id], reach: Reach::Direct, kind: found.kind },
@@ -58,10 +58,12 @@ impl<'a> Access<'a> {
                 ));
             }
             On::All(kind, _) => {
-                let inside = self
-                    .visible_in(found, kind, "")
-                    .into_iter()
-                    .filter(|each| each.kind == kind && each.body != Body::System);
+                let inside = if found.kind == Kind::Schema && self.governs(found.id) {
+                    self.account.children(found.id, kind, "").collect()
+                } else {
+                    self.visible_in(found, kind, "")
+                };
+                let inside = inside.into_iter().filter(|each| each.kind == kind && each.body != Body::System);
                 Subjects { ids: inside.map(|each| each.id).collect(), reach: Reach::Direct, kind }
             }
         })
