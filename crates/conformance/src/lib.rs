@@ -1,1 +1,14 @@
 //! Our assumptions about Snowflake, as a suite that runs against any account.
+//!
+//! The cases are data, under `cases/`. `docs/conformance.md` describes their format.
+
+mod case;
+mod judge;
+mod report;
+mod run;
+mod scratch;
+
+pub use case::{Case, cases};
+pub use report::{CaseReport, Failure, Report, Status};
+pub use run::{Error, Options, run};
+pub use scratch::DEFAULT_PREFIX;

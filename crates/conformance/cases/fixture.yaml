@@ -1,0 +1,18 @@
+# What every case starts with. `~` is the case's own prefix.
+each_case:
+  - ADMIN: CREATE USER ~USER TYPE = SERVICE DEFAULT_SECONDARY_ROLES = () RSA_PUBLIC_KEY = '<key>'
+  - ADMIN: CREATE DATABASE ~DB DATA_RETENTION_TIME_IN_DAYS = 1
+  - ADMIN: CREATE ROLE ~OWNER
+  - ADMIN: GRANT ROLE ~OWNER TO USER ~USER
+  - ADMIN: GRANT USAGE ON WAREHOUSE <warehouse> TO ROLE ~OWNER
+  - ADMIN: GRANT USAGE, CREATE SCHEMA ON DATABASE ~DB TO ROLE ~OWNER
+  - OWNER: CREATE SCHEMA ~DB.S
+  - OWNER: CREATE TABLE ~DB.S.T AS SELECT 1 AS N
+
+# For each of the roles A, B and C that the case mentions. They can enter the schema but not read the table.
+each_role:
+  - ADMIN: CREATE ROLE ~<role>
+  - ADMIN: GRANT ROLE ~<role> TO USER ~USER
+  - ADMIN: GRANT USAGE ON WAREHOUSE <warehouse> TO ROLE ~<role>
+  - ADMIN: GRANT USAGE ON DATABASE ~DB TO ROLE ~<role>
+  - OWNER: GRANT USAGE ON SCHEMA ~DB.S TO ROLE ~<role>

@@ -1,0 +1,220 @@
+//! Runs the cases side by side, each with a database, roles and a user of its own.
+//!
+//! Statements under a scratch role come from that scratch user, not from the caller's. A real user
+//! may name only roles granted to it, brings its secondary roles along, and with a restricted token
+//! cannot switch roles at all.
+
+use evergrant_sqlapi::{
+    Binding, Client, Credential, Error as ApiError, KeyError, KeyPair, Login, Rows, Statement,
+};
+use futures::{StreamExt, stream};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::case::{Delivery, FIXTURE, Names, Step};
+use crate::judge::{Judge, Mismatch};
+use crate::scratch::Scratch;
+use crate::{Case, CaseReport, DEFAULT_PREFIX, Failure, Report, Status, cases};
+
+const CASES_AT_ONCE: usize = 8;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Starts the name of everything that the run makes.
+    pub prefix: String,
+    /// Spelt as SHOW does. Without one, the run makes an X-Small warehouse of its own.
+    pub warehouse: Option<String>,
+    /// Names of cases or of topics. Empty means all.
+    pub only: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { prefix: DEFAULT_PREFIX.into(), warehouse: None, only: Vec::new() }
+    }
+}
+
+/// Why no case was run.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the prefix {prefix:?} must be a letter, then letters, digits or underscores, {limit} characters at most"
+    )]
+    BadPrefix { prefix: String, limit: usize },
+    #[error("there is no case or topic named {0:?}")]
+    UnknownCase(String),
+    #[error(
+        "the prefix {prefix} is in use by {first}{}, so nothing was changed. Choose another, or drop what an earlier run left",
+        if *others > 0 { format!(" and {others} more") } else { String::new() }
+    )]
+    PrefixInUse { prefix: String, first: String, others: usize },
+    #[error("`{sql}` failed: {cause}")]
+    SetUp { sql: String, cause: ApiError },
+    #[error(transparent)]
+    Key(#[from] KeyError),
+}
+
+impl Error {
+    /// Whether the options are at fault, not the account.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(self, Self::BadPrefix { .. } | Self::UnknownCase(_) | Self::PrefixInUse { .. })
+    }
+}
+
+/// Runs the suite and cleans up. `login`'s role needs MANAGE GRANTS and the right to create roles,
+/// users, databases and warehouses. `progress` gets each case as it ends, in order.
+///
+/// To stop early, cancel `stop` and keep awaiting: statements under way finish first, so that none
+/// can create something after the clean-up has looked.
+pub async fn run(
+    client: &Client,
+    login: &Login,
+    options: &Options,
+    stop: &CancellationToken,
+    mut progress: impl FnMut(&CaseReport),
+) -> Result<Report, Error> {
+    let chosen = choose(&options.only)?;
+    let scratch = Scratch::new(client, login, &options.prefix)?;
+    let sql = "SELECT CURRENT_ROLE()";
+    let role = scratch.execute(sql).await.map_err(|cause| Error::SetUp { sql: sql.into(), cause })?;
+    let role = role.first().and_then(|row| row.at(0)).unwrap_or("PUBLIC").to_owned();
+    let key = tokio::task::spawn_blocking(KeyPair::generate).await.map_err(|_| KeyError::Generation)??;
+    let names = Names {
+        stem: String::new(),
+        admin: role.clone(),
+        warehouse: options.warehouse.clone().unwrap_or_else(|| format!("{}WH", scratch.stem(0))),
+        key: key.public_key(),
+        fingerprint: key.fingerprint(),
+    };
+    let prepare = names.in_sql(match options.warehouse {
+        Some(_) => "SHOW GRANTS ON WAREHOUSE <warehouse>",
+        None => "CREATE WAREHOUSE IF NOT EXISTS <warehouse> WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 INITIALLY_SUSPENDED = TRUE",
+    });
+
+    scratch.claim().await?;
+    let prepared = scratch.execute(&prepare).await;
+    let mut reports = Vec::new();
+    if prepared.is_ok() {
+        let trials = chosen.iter().map(|&(number, case)| {
+            let names = Names { stem: scratch.stem(number), ..names.clone() };
+            let user = Login::new(&names.in_text("~USER"), Credential::KeyPair(key.clone()));
+            Trial { client, admin: login, user, names, stop }.run(case)
+        });
+        reports =
+            stream::iter(trials).buffered(CASES_AT_ONCE).inspect(|report| progress(report)).collect().await;
+    }
+    let left_behind = scratch.clean_up(&chosen.iter().map(|(number, _)| *number).collect::<Vec<_>>()).await;
+    prepared.map_err(|cause| Error::SetUp { sql: prepare, cause })?;
+    Ok(Report { prefix: scratch.prefix, role, cases: reports, left_behind })
+}
+
+fn choose(only: &[String]) -> Result<Vec<(usize, &'static Case)>, Error> {
+    let named = |case: &Case, name: &String| {
+        [case.name.as_str(), case.topic].contains(&name.to_lowercase().replace('_', "-").as_str())
+    };
+    if let Some(unknown) = only.iter().find(|name| !cases().iter().any(|case| named(case, name))) {
+        return Err(Error::UnknownCase(unknown.clone()));
+    }
+    Ok((1..)
+        .zip(cases())
+        .filter(|(_, case)| only.is_empty() || only.iter().any(|name| named(case, name)))
+        .collect())
+}
+
+/// One case on its way through one account.
+struct Trial<'a> {
+    client: &'a Client,
+    admin: &'a Login,
+    user: Login,
+    names: Names,
+    stop: &'a CancellationToken,
+}
+
+type Stopped = (Status, Option<Failure>);
+
+impl Trial<'_> {
+    async fn run(self, case: &'static Case) -> CaseReport {
+        let (status, failure) = self.all_steps(case).await.err().unwrap_or((Status::Holds, None));
+        CaseReport {
+            name: &case.name,
+            topic: case.topic,
+            assumes: &case.assumes,
+            otherwise: case.otherwise.as_deref(),
+            status,
+            failure,
+        }
+    }
+
+    async fn all_steps(&self, case: &Case) -> Result<(), Stopped> {
+        self.steps(&FIXTURE.each_case, "", Status::Undecided).await?;
+        for role in case.roles() {
+            self.steps(&FIXTURE.each_role, role, Status::Undecided).await?;
+        }
+        self.steps(&case.steps, "", Status::Fails).await
+    }
+
+    /// `each` fills the fixture's `<role>`.
+    async fn steps(&self, steps: &[Step], each: &str, on_mismatch: Status) -> Result<(), Stopped> {
+        let mut judge = Judge::new(&self.names);
+        for step in steps {
+            if self.stop.is_cancelled() {
+                return Err((Status::Interrupted, None));
+            }
+            let sql = self.names.in_sql(&step.action.sql.replace("<role>", each));
+            let (login, role) = self.actor(&step.action.role);
+            let answer = self.send(&login, step, &sql).await;
+            if let Err(Mismatch { expected, got }) = judge.step(step, &answer) {
+                let unanswered =
+                    !matches!(answer, Ok(_) | Err(ApiError::Sql { .. } | ApiError::Login { .. }));
+                let (status, expected) = match &step.needs {
+                    _ if unanswered => (Status::Undecided, expected),
+                    Some(need) => (Status::Skipped, need.clone()),
+                    None => (on_mismatch, expected),
+                };
+                return Err((status, Some(Failure { role, sql, expected, got })));
+            }
+        }
+        Ok(())
+    }
+
+    fn actor(&self, role: &str) -> (Login, String) {
+        match role {
+            "ADMIN" => (self.admin.clone(), self.names.admin.clone()),
+            "DEFAULT" => (self.user.clone(), format!("the default role of {}", self.user.user())),
+            _ => {
+                let role = format!("{}{role}", self.names.stem);
+                (self.user.clone().role(&role), role)
+            }
+        }
+    }
+
+    async fn send(&self, login: &Login, step: &Step, sql: &str) -> Result<Rows, ApiError> {
+        let mut statement =
+            step.bind.iter().map(|value| self.binding(value)).fold(Statement::new(sql), Statement::bind);
+        statement = statement.tag("evergrant conformance");
+        if step.warehouse.unwrap_or(!matches!(step.action.role.as_str(), "ADMIN" | "DEFAULT")) {
+            statement = statement.warehouse(&self.names.warehouse);
+        }
+        let Some(delivery) = step.send else { return self.client.execute(login, &statement).await };
+        let id = Uuid::new_v4();
+        let rows = self.client.wait(login, &self.client.submit(login, &statement, id).await?).await?;
+        if delivery == Delivery::Async {
+            return Ok(rows);
+        }
+        self.client.wait(login, &self.client.resubmit(login, &statement, id).await?).await
+    }
+
+    fn binding(&self, value: &Value) -> Binding {
+        match value {
+            Value::Null => Binding::Null,
+            Value::Bool(flag) => Binding::Boolean(*flag),
+            Value::String(text) => Binding::Text(self.names.in_text(text)),
+            other => other
+                .as_i64()
+                .map(Binding::Integer)
+                .or(other.as_f64().map(Binding::Real))
+                .unwrap_or_else(|| Binding::Text(other.to_string())),
+        }
+    }
+}

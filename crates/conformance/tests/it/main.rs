@@ -1,0 +1,3 @@
+mod scratch;
+mod suite;
+mod world;
