@@ -58,6 +58,10 @@ impl Failure {
         Self::compilation(904, "42000", format!("invalid identifier '{name}'"))
     }
 
+    pub fn identifier_of_expression() -> Self {
+        Self::invalid("syntax error: IDENTIFIER takes one string or one variable, not an expression.")
+    }
+
     pub fn already_exists(name: &str) -> Self {
         Self::compilation(2002, "42710", format!("Object '{name}' already exists."))
     }

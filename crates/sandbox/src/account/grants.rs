@@ -31,6 +31,8 @@ impl Index {
 pub(super) struct Grants {
     pub(super) all: HashMap<Id, Grant>,
     direct: Index,
+    /// The direct ones that have the grant option.
+    delegated: Index,
     /// Future and inherited grants, by container.
     standing: Index,
     by_grantee: Index,
@@ -57,6 +59,7 @@ impl Grants {
             return self.standing.set(on, to, id, present);
         }
         self.direct.set(on, to, id, present);
+        self.delegated.set(on, to, id, present && grant.option);
         match (grant.is_ownership(), present) {
             (true, true) => drop(self.owners.insert(on, to)),
             (true, false) => drop(self.owners.remove(&on)),
@@ -72,6 +75,10 @@ impl Account {
 
     pub fn grants_on(&self, on: Id) -> impl Iterator<Item = &Grant> {
         self.fetch(self.grants.direct.under(on))
+    }
+
+    pub fn grant_options_on(&self, on: Id) -> impl Iterator<Item = &Grant> {
+        self.fetch(self.grants.delegated.under(on))
     }
 
     /// The future and inherited grants in a container.

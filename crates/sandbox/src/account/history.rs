@@ -67,7 +67,7 @@ impl Account {
             failure.map(Failure::code_text),
             failure.map(|failure| &failure.message),
             entry.started,
-            self.now(),
+            self.wall_time(),
         ])?;
         Ok(())
     }
@@ -89,6 +89,9 @@ impl Account {
 
     /// The part of the history that has outlived its lag, as SQLite's `FROM` and `WHERE`.
     pub fn visible_history(&self) -> String {
-        format!("history WHERE end_time <= {}", self.now().saturating_sub(micros(self.options.history_lag)))
+        format!(
+            "history WHERE end_time <= {}",
+            self.wall_time().saturating_sub(micros(self.options.history_lag))
+        )
     }
 }

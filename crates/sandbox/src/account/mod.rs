@@ -6,6 +6,7 @@ mod grants;
 mod history;
 mod kind;
 mod object;
+mod rows;
 mod storage;
 
 use std::collections::{BTreeSet, HashMap};
@@ -58,9 +59,14 @@ fn name_key(object: &Object) -> NameKey {
 }
 
 impl Account {
-    /// Never goes back, and never lies before the newest object's creation.
+    /// The clock's own time, by which clients search the history.
+    pub fn wall_time(&self) -> Micros {
+        self.options.clock.now().as_microsecond()
+    }
+
+    /// Never lies before the newest object's creation, so a burst of creations puts it ahead of the clock.
     pub fn now(&self) -> Micros {
-        self.options.clock.now().as_microsecond().max(self.last_time)
+        self.wall_time().max(self.last_time)
     }
 
     pub fn get(&self, id: Id) -> &Object {
@@ -201,7 +207,7 @@ impl Account {
         self.last_time = (self.now() / 1000).max(self.last_time / 1000 + 1) * 1000;
         let id = self.next_id();
         if let Body::Table(columns) = &body {
-            self.create_rows(id, columns.len())?;
+            self.make_shelf(id, columns.len())?;
         }
         let object = Object {
             id,
@@ -241,7 +247,7 @@ impl Account {
         self.contents(id).into_iter().try_for_each(|inside| self.purge(inside))?;
         self.revoke_all(self.grants.involving(id));
         if matches!(self.get(id).body, Body::Table(_)) {
-            self.run(&format!("DROP TABLE t{id}"))?;
+            self.run(&self.shelf(id).delete("1"))?;
         }
         self.write_object(id, None);
         Ok(())

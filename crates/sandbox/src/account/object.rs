@@ -29,7 +29,7 @@ pub enum Body {
     None,
     /// Snowflake's own; it cannot be changed or dropped.
     System,
-    /// Its rows are in the SQLite table `t<id>`.
+    /// Its rows are on a `Shelf`.
     Table(Vec<Column>),
     /// A view or a dynamic table. `text` is the whole CREATE statement.
     View {

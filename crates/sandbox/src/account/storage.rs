@@ -1,4 +1,4 @@
-//! SQLite: the rows of tables, and a copy of each object and grant that a statement changed.
+//! SQLite: transactions, queries, and a copy of each object and grant that a statement changed.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::failure::{Failure, Outcome};
 use crate::value::Value;
 
 const FILE: &str = "snowflake.sqlite";
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 const MAX_ROWS: usize = 1_000_000;
 /// A query holds the whole account, so one that runs away is stopped after this many times `STEPS`.
 const MAX_WORK: u32 = 2_000;
@@ -193,11 +193,6 @@ impl Account {
         }
     }
 
-    pub(super) fn create_rows(&self, table: Id, columns: usize) -> Outcome<()> {
-        let columns: Vec<_> = (0..columns).map(|index| format!("c{index}")).collect();
-        self.run(&format!("CREATE TABLE t{table} ({})", columns.join(", "))).map(drop)
-    }
-
     /// Runs SQLite's dialect and counts the rows changed.
     pub fn run(&self, sql: &str) -> Outcome<i64> {
         self.work.store(0, Ordering::Relaxed);
@@ -215,9 +210,5 @@ impl Account {
             return Err(Failure::unsupported("a result of over 1,000,000 rows"));
         }
         Ok(rows)
-    }
-
-    pub fn row_count(&self, table: Id) -> Option<i64> {
-        self.db.query_row(&format!("SELECT count(*) FROM t{table}"), [], |row| row.get(0)).ok()
     }
 }

@@ -49,7 +49,7 @@ impl Run<'_> {
         let donor = old.as_ref().map(|old| old.id).or(draft.original).filter(|_| keeps_grants);
         let id = self.account.add(kind, parent, name, draft.properties, draft.body.unwrap_or(Body::None))?;
         if let Some(rows) = draft.rows {
-            self.account.run(&format!("INSERT INTO t{id} {rows}"))?;
+            self.account.run(&self.account.shelf(id).insert(&rows))?;
         }
         self.endow(id, donor);
         self.furnish(id, draft.original)?;
@@ -256,7 +256,7 @@ impl Run<'_> {
             let has_rows = matches!(body, Body::Table(_));
             let copy = self.account.add(kind, into, &name, properties, body)?;
             if has_rows {
-                self.account.run(&format!("INSERT INTO t{copy} SELECT * FROM t{child}"))?;
+                self.account.run(&self.account.shelf(copy).insert(&self.account.shelf(child).select()))?;
             }
             let grants: Vec<Grant> =
                 self.account.grants_on(child).chain(self.account.standing_grants(child)).cloned().collect();

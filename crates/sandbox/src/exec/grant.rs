@@ -94,8 +94,10 @@ impl<'a> Access<'a> {
         if id == ROOT && self.is_active(ACCOUNTADMIN) {
             return Some(ACCOUNTADMIN);
         }
-        let delegated =
-            self.roles().find(self.account, id, |grant| grant.option && grant.privilege == privilege);
+        let delegated = self
+            .account
+            .grant_options_on(id)
+            .find(|grant| grant.privilege == privilege && self.is_active(grant.to));
         let by_management =
             || self.manages_grants() && !(id == ROOT && ACCOUNTADMIN_ONLY.contains(&privilege));
         delegated.map(|grant| grant.to).or_else(|| by_management().then(|| owner.unwrap_or(self.rights.role)))

@@ -95,7 +95,7 @@ fn execute_at(
         role: name(session.role),
         warehouse: session.warehouse.clone(),
         tag: session.parameter(account, "QUERY_TAG").unwrap_or_default().into(),
-        started: account.now(),
+        started: account.wall_time(),
         nested: depth > 0,
     };
     let rights = Rights::of_session(account, session);
@@ -328,16 +328,9 @@ fn spell_out_identifiers(lexemes: &[Lexeme], variables: &Variables) -> Outcome<V
             [Token::Colon, Token::Word(word), Token::RParen] => {
                 (variable(variables, &format!(":{}", word.value))?, 4)
             }
-            _ => {
-                return Err(Failure::invalid(
-                    "syntax error: IDENTIFIER takes one string or one variable, not an expression.",
-                ));
-            }
+            _ => return Err(Failure::identifier_of_expression()),
         };
-        let text = value.1.text(value.0).unwrap_or_default();
-        let name =
-            Cursor::whole(&text, |cursor| cursor.name()).map_err(|_| Failure::invalid_identifier(&text))?;
-        for part in name {
+        for part in Cursor::name_in(&value.1.text(value.0).unwrap_or_default())? {
             spelled.extend(
                 [Token::make_word(&part, Some('"')), Token::Period].map(|token| first.replaced(token)),
             );

@@ -40,7 +40,7 @@ impl Run<'_> {
     pub(super) fn truncate(&mut self, name: Name, if_exists: bool) -> Outcome<Rows> {
         if let Some(table) = Failure::allow_missing(self.translator().writable(name, "TRUNCATE"), if_exists)?
         {
-            self.account.run(&format!("DELETE FROM t{}", table.id))?;
+            self.account.run(&self.account.shelf(table.id).delete("1"))?;
         }
         Ok(Rows::done())
     }
@@ -90,7 +90,7 @@ impl Run<'_> {
                     if original.kind != Kind::Table {
                         return Err(super::access::wrong_kind(original, Kind::Table));
                     }
-                    draft.rows = Some(format!("SELECT * FROM t{}", original.id));
+                    draft.rows = Some(self.account.shelf(original.id).select());
                     draft.properties = original.properties.clone();
                 }
                 draft.original = Some(original.id);
@@ -117,9 +117,8 @@ impl Run<'_> {
             Ok(format!("{value} AS c{index}"))
         };
         let cells = columns.iter().enumerate().map(cell).collect::<Outcome<Vec<_>>>()?.join(", ");
-        self.account.run(&format!("CREATE TABLE reshaped AS SELECT {cells} FROM t{table}"))?;
-        self.account.run(&format!("DROP TABLE t{table}"))?;
-        self.account.run(&format!("ALTER TABLE reshaped RENAME TO t{table}"))?;
+        let rows = format!("SELECT {cells} FROM ({})", self.account.shelf(table).select());
+        self.account.replace_rows(table, columns.len(), &rows)?;
         self.account.update(table, |object| object.body = Body::Table(columns));
         Ok(())
     }

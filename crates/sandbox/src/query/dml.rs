@@ -93,24 +93,16 @@ impl<'a> Translator<'a> {
             None => self.default_of(column),
         };
         let cells = columns.iter().enumerate().map(cell).collect::<Outcome<Vec<_>>>()?.join(", ");
-        let (id, rows) = (table.id, format!("SELECT {cells} FROM ({})", source.sql));
+        let shelf = self.access.account.shelf(table.id);
+        let add = shelf.insert(&format!("SELECT {cells} FROM ({})", source.sql));
         if !insert.overwrite {
-            return Ok(vec![format!("INSERT INTO t{id} {rows}")]);
+            return Ok(vec![add]);
         }
         self.access.require(table, "DELETE")?;
         // The new rows may be computed from the old, so they go in first. The last statement gives the count.
-        let old = self
-            .access
-            .account
-            .select(&format!("SELECT ifnull(max(rowid), 0) FROM t{id}"))?
-            .concat()
-            .remove(0);
+        let old = self.access.account.select(&shelf.newest_row())?.concat().remove(0);
         let old = Sql::literal(&old, Type::INTEGER).text;
-        Ok(vec![
-            format!("INSERT INTO t{id} {rows}"),
-            format!("DELETE FROM t{id} WHERE rowid <= {old}"),
-            format!("UPDATE t{id} SET c0 = c0"),
-        ])
+        Ok(vec![add, shelf.delete(&format!("rowid <= {old}")), shelf.update("c0 = c0", "1")])
     }
 
     /// The table that is changed, which SQLite knows as `target`, and the FROM text of any others.
@@ -159,7 +151,7 @@ impl<'a> Translator<'a> {
             sets.push(format!("c{at} = {}", storing(value.text, value.of, &table.columns()[at])?));
         }
         let filter = self.filter(update.selection.as_ref(), &scope)?;
-        Ok(vec![format!("UPDATE t{} AS target SET {}{from} WHERE {filter}", table.id, sets.join(", "))])
+        Ok(vec![self.access.account.shelf(table.id).update(&(sets.join(", ") + &from), &filter)])
     }
 
     pub fn delete(&mut self, delete: &Delete) -> Outcome<Vec<String>> {
@@ -174,6 +166,8 @@ impl<'a> Translator<'a> {
         let (table, scope, from) =
             self.changed(table, delete.using.as_deref().unwrap_or_default(), "DELETE")?;
         let filter = self.filter(delete.selection.as_ref(), &scope)?;
-        Ok(vec![format!("DELETE FROM t{} AS target WHERE EXISTS (SELECT 1{from} WHERE {filter})", table.id)])
+        Ok(vec![
+            self.access.account.shelf(table.id).delete(&format!("EXISTS (SELECT 1{from} WHERE {filter})")),
+        ])
     }
 }

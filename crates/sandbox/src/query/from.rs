@@ -1,6 +1,9 @@
 //! The FROM clause: tables, views and joins, and the privilege to read them.
 
-use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins};
+use sqlparser::ast::{
+    Expr, FunctionArg, FunctionArgExpr, JoinConstraint, JoinOperator, ObjectName, ObjectNamePart, TableAlias,
+    TableFactor, TableWithJoins,
+};
 
 use super::scope::{Field, Scope, Sql, unified};
 use super::{Relation, Translator, folded, numbered, parts, refuse};
@@ -92,7 +95,7 @@ impl Translator<'_> {
                 json_path: None,
                 ..
             } => {
-                let (relation, name) = self.named(parts(name)?)?;
+                let (relation, name) = self.table_name(name).and_then(|name| self.named(name))?;
                 (relation, name, alias)
             }
             TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
@@ -112,6 +115,17 @@ impl Translator<'_> {
         Ok((format!("({}) AS {source}", relation.sql), fields(&source, &table, &relation.columns)))
     }
 
+    /// IDENTIFIER() gets this far only in a block's own expressions, which are parsed before its variables exist.
+    fn table_name(&mut self, name: &ObjectName) -> Outcome<Vec<String>> {
+        let [ObjectNamePart::Function(call)] = name.0.as_slice() else { return parts(name) };
+        let [FunctionArg::Unnamed(FunctionArgExpr::Expr(held @ Expr::Value(_)))] = call.args.as_slice()
+        else {
+            return Err(Failure::identifier_of_expression());
+        };
+        let (of, value) = self.evaluate(held)?;
+        Cursor::name_in(&value.text(of).unwrap_or_default())
+    }
+
     fn named(&mut self, name: Vec<String>) -> Outcome<(Relation, Vec<String>)> {
         if let Some((_, relation)) = self.ctes.iter().rev().find(|(cte, _)| name == [cte.as_str()]) {
             return Ok((relation.clone(), name));
@@ -127,7 +141,7 @@ impl Translator<'_> {
         let account = self.access.account;
         match &object.body {
             Body::Table(columns) => {
-                Ok(Relation { sql: format!("SELECT * FROM t{}", object.id), columns: columns.clone() })
+                Ok(Relation { sql: account.shelf(object.id).select(), columns: columns.clone() })
             }
             Body::Imported(original) => self.contents(account.get(*original)),
             Body::View { columns, query, .. } => {

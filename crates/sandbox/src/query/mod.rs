@@ -1,7 +1,7 @@
 //! Translates queries into SQLite's dialect.
 //!
 //! Every name is resolved and every privilege checked here, and every expression is given Snowflake's type.
-//! The output names only our own tables and columns (`t12`, `c0`), so no user's name reaches SQLite. Whatever
+//! The output names only our own tables and columns (`rows3`, `c0`), so no user's name reaches SQLite. Whatever
 //! is not translated is refused.
 
 mod dml;

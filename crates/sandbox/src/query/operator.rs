@@ -44,7 +44,11 @@ impl Translator<'_> {
         }
         operands.push(first);
         let operands = operands.into_iter().rev().map(|operand| self.condition(operand, scope));
-        Ok(boolean(operands.collect::<Outcome<Vec<_>>>()?.join(&format!(" {op} ")), false))
+        // SQLite has a limit on depth too, so they go in groups.
+        let (operands, glue) = (operands.collect::<Outcome<Vec<_>>>()?, format!(" {op} "));
+        let groups: Vec<String> =
+            operands.chunks(100).map(|group| format!("({})", group.join(&glue))).collect();
+        Ok(boolean(groups.join(&glue), false))
     }
 }
 

@@ -11,69 +11,31 @@ use crate::failure::{Failure, Outcome};
 use crate::value::Type;
 
 /// Words that are names only in quotes.
-const RESERVED: &[&str] = &[
-    "ALL",
-    "ALTER",
-    "AND",
-    "ANY",
-    "AS",
-    "BETWEEN",
-    "BY",
-    "CHECK",
-    "COLUMN",
-    "CONNECT",
-    "CREATE",
-    "CURRENT",
-    "DELETE",
-    "DISTINCT",
-    "DROP",
-    "ELSE",
-    "EXISTS",
-    "FOLLOWING",
-    "FOR",
-    "FROM",
-    "GRANT",
-    "GROUP",
-    "HAVING",
-    "ILIKE",
-    "IN",
-    "INCREMENT",
-    "INSERT",
-    "INTERSECT",
-    "INTO",
-    "IS",
-    "LIKE",
-    "MINUS",
-    "NOT",
-    "NULL",
-    "OF",
-    "ON",
-    "OR",
-    "ORDER",
-    "QUALIFY",
-    "REGEXP",
-    "REVOKE",
-    "RLIKE",
-    "ROW",
-    "ROWS",
-    "SAMPLE",
-    "SELECT",
-    "SET",
-    "SOME",
-    "START",
-    "TABLE",
-    "TABLESAMPLE",
-    "THEN",
-    "TO",
-    "TRIGGER",
-    "UNION",
-    "UNIQUE",
-    "UPDATE",
-    "VALUES",
-    "WHENEVER",
-    "WHERE",
-    "WITH",
-];
+const RESERVED: &str = "ALL ALTER AND ANY AS BETWEEN BY CHECK COLUMN CONNECT CREATE CURRENT DELETE DISTINCT DROP ELSE \
+    EXISTS FOLLOWING FOR FROM GRANT GROUP HAVING ILIKE IN INCREMENT INSERT INTERSECT INTO IS LIKE MINUS NOT NULL OF ON OR \
+    ORDER QUALIFY REGEXP REVOKE RLIKE ROW ROWS SAMPLE SELECT SET SOME START TABLE TABLESAMPLE THEN TO TRIGGER UNION \
+    UNIQUE UPDATE VALUES WHENEVER WHERE WITH";
+
+const MAX_CHAIN: usize = 10_000;
+
+/// sqlparser limits nesting, but not a run such as `1 + 1 + …`, whose tree would overflow the stack when dropped.
+fn has_overlong_chain(lexemes: &[Lexeme]) -> bool {
+    // For each open bracket, the tokens since its last comma.
+    let (mut outer, mut run, mut total) = (Vec::new(), 0, 0);
+    lexemes.iter().any(|lexeme| {
+        match lexeme.token {
+            Token::Comma => total -= std::mem::take(&mut run),
+            Token::LParen | Token::LBracket | Token::LBrace => outer.push(std::mem::take(&mut run)),
+            Token::RParen | Token::RBracket | Token::RBrace => {
+                total -= std::mem::replace(&mut run, outer.pop().unwrap_or(0))
+            }
+            // These chain across commas.
+            _ if lexeme.is_any(&["UNION", "INTERSECT", "EXCEPT", "MINUS"]) => total += 2,
+            _ => (run, total) = (run + 1, total + 1),
+        }
+        total > MAX_CHAIN
+    })
+}
 
 pub struct Cursor<'a> {
     pub piece: &'a Piece,
@@ -91,6 +53,11 @@ impl<'a> Cursor<'a> {
         let mut cursor = Cursor::new(&piece);
         let parsed = parse(&mut cursor)?;
         cursor.finish().map(|()| parsed)
+    }
+
+    /// The name that IDENTIFIER() makes of a value.
+    pub fn name_in(text: &str) -> Outcome<Name> {
+        Self::whole(text, |cursor| cursor.name()).map_err(|_| Failure::invalid_identifier(text))
     }
 
     pub fn rest(&self) -> &'a [Lexeme] {
@@ -184,7 +151,9 @@ impl<'a> Cursor<'a> {
                 self.at += 1;
                 Ok(word.value.clone())
             }
-            _ if self.rest().first().is_some_and(|next| next.is_any(RESERVED)) => Err(self.unexpected()),
+            _ if self.rest().first().is_some_and(|next| RESERVED.split(' ').any(|word| next.is(word))) => {
+                Err(self.unexpected())
+            }
             _ => self.word(),
         }
     }
@@ -372,8 +341,13 @@ impl<'a> Cursor<'a> {
 
     /// Hands the rest to sqlparser, and goes on from where that stops.
     pub fn delegate<T>(&mut self, parse: impl FnOnce(&mut Parser) -> Result<T, ParserError>) -> Outcome<T> {
-        let statement = self.rest().iter().take_while(|lexeme| lexeme.token != Token::SemiColon);
-        let tokens = statement.map(|lexeme| TokenWithSpan::new(lexeme.token.clone(), lexeme.span)).collect();
+        let statement =
+            self.rest().split(|lexeme| lexeme.token == Token::SemiColon).next().unwrap_or_default();
+        if has_overlong_chain(statement) {
+            return Err(Failure::unsupported("SQL nested this deeply"));
+        }
+        let tokens =
+            statement.iter().map(|lexeme| TokenWithSpan::new(lexeme.token.clone(), lexeme.span)).collect();
         let mut parser = Parser::new(&SnowflakeDialect).with_tokens_with_locations(tokens);
         let parsed = parse(&mut parser);
         let stopped = self.at + parser.index();
