@@ -1,0 +1,89 @@
+//! The parts of the driver protocol that the real connector, in `peers`, meets only after an hour or in trouble.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::{Account, Reply, send};
+
+const QUERY: &str = "/queries/v1/query-request?requestId=1";
+
+async fn call(account: &Account, path: &str, token: &Value, body: Value) -> Reply {
+    let header = format!("Snowflake Token=\"{}\"", token.as_str().unwrap_or("None"));
+    send(account.anonymous(Method::POST, path).header("authorization", header).json(&body)).await
+}
+
+async fn logged_in() -> (Account, Value) {
+    let account = Account::start("CREATE USER U PASSWORD = 'secret' DEFAULT_ROLE = OWNER DEFAULT_WAREHOUSE = W; GRANT ROLE OWNER TO USER U").await;
+    let body = json!({"data": {"LOGIN_NAME": "u", "PASSWORD": "secret"}});
+    let login = call(&account, "/session/v1/login-request", &Value::Null, body).await.body["data"].take();
+    (account, login)
+}
+
+#[tokio::test]
+async fn logging_in_turns_telemetry_off() {
+    let (_account, login) = logged_in().await;
+    assert!(
+        login["parameters"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({"name": "CLIENT_TELEMETRY_ENABLED", "value": false}))
+    );
+}
+
+#[tokio::test]
+async fn an_expired_token_is_renewed_with_the_master_token_until_the_session_is_closed() {
+    let (account, login) = logged_in().await;
+    let select = || json!({"sqlText": "SELECT TRUE"});
+    account.clock.advance(3600);
+    assert_eq!(call(&account, QUERY, &login["token"], select()).await.outcome(), (200, "390112"));
+    let token = call(&account, "/session/token-request", &login["masterToken"], json!({})).await.body["data"]
+        ["sessionToken"]
+        .take();
+    assert_eq!(call(&account, QUERY, &token, select()).await.body["data"]["rowset"], json!([["1"]]));
+    call(&account, "/session?delete=true", &token, json!({})).await;
+    assert_eq!(call(&account, QUERY, &token, select()).await.outcome(), (200, "390111"));
+}
+
+#[tokio::test]
+async fn a_resent_query_runs_once() {
+    let (account, login) = logged_in().await;
+    for _ in 0..2 {
+        assert_eq!(
+            call(&account, QUERY, &login["token"], json!({"sqlText": "INSERT INTO D.S.T VALUES (2)"}))
+                .await
+                .body["success"],
+            true
+        );
+    }
+    assert_eq!(account.count().await, 2);
+}
+
+#[tokio::test]
+async fn a_slow_query_is_polled_and_can_be_aborted() {
+    let (account, login) = logged_in().await;
+    account.fault(json!({"match": "SELECT", "fail": "hang"})).await;
+    let slow = call(&account, QUERY, &login["token"], json!({"sqlText": "SELECT 1"})).await;
+    assert_eq!(slow.outcome(), (200, "333333"));
+    call(&account, "/queries/v1/abort-request", &login["token"], json!({"requestId": "1"})).await;
+    let poll = account.anonymous(Method::GET, slow.body["data"]["getResultUrl"].as_str().unwrap());
+    assert_eq!(
+        send(poll.header("authorization", format!("Snowflake Token={}", login["token"]))).await.outcome(),
+        (200, "000604")
+    );
+}
+
+#[tokio::test]
+async fn an_open_session_ends_with_its_role_or_its_user() {
+    for (change, code) in [
+        ("REVOKE ROLE OWNER FROM USER U", "003048"),
+        ("ALTER USER U SET DISABLED = TRUE", "390111"),
+        ("DROP USER U", "390111"),
+    ] {
+        let (account, login) = logged_in().await;
+        account.sql("ACCOUNTADMIN", change).await;
+        assert_eq!(
+            call(&account, QUERY, &login["token"], json!({"sqlText": "SELECT N FROM D.S.T"})).await.outcome(),
+            (200, code)
+        );
+    }
+}

@@ -1,0 +1,11 @@
+//! The sandbox, asked over HTTP and in SQL. It has a client of its own here, since it may use no crate of ours.
+
+mod control;
+mod driver;
+mod lifetime;
+mod limits;
+mod login;
+mod peers;
+mod sqlapi;
+mod support;
+mod transcript;

@@ -1,0 +1,1 @@
+comment: Where the app lives

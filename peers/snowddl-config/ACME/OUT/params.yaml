@@ -1,0 +1,1 @@
+retention_time: 0

@@ -1,0 +1,5 @@
+sales_proxy:
+  grants:
+    DATABASE:USAGE: [src]
+    SCHEMA:USAGE: [src.data]
+    TABLE:SELECT: [src.data.sales]

@@ -1,0 +1,3 @@
+acme_robot:
+  type: service
+  business_roles: [acme_runner]

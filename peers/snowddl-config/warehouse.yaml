@@ -1,0 +1,3 @@
+acme_wh:
+  size: XSMALL
+  auto_suspend: 90
