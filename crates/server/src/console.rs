@@ -1,0 +1,29 @@
+//! Serves the console's embedded files. They hold no data, so they need no key.
+
+use axum::Router;
+use axum::http::{Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+
+use crate::failure::{Failure, FailureKind};
+
+/// The path of the console's first page.
+pub const OVERVIEW: &str = "/config/sync/overview";
+
+pub(crate) fn routes() -> Router {
+    Router::new()
+        .route("/", get(|| async { Redirect::temporary(OVERVIEW) }))
+        .route(OVERVIEW, get(|| async { file("index.html", "no-cache") }))
+        // An asset's name holds a hash of its content, so a browser may keep it for good.
+        .route(
+            "/assets/{*name}",
+            get(|uri: Uri| async move { file(&uri.path()[1..], "max-age=31536000, immutable") }),
+        )
+}
+
+fn file(path: &str, cache: &str) -> Result<Response, Failure> {
+    let missing = || Failure::new(FailureKind::NotFound, format!("the console has no file {path}"));
+    let asset = evergrant_console::asset(path).ok_or_else(missing)?;
+    let headers = [(header::CONTENT_TYPE, asset.mime), (header::CACHE_CONTROL, cache.to_owned())];
+    Ok((headers, asset.bytes).into_response())
+}

@@ -1,0 +1,99 @@
+//! The one shape that every failed request is answered in.
+
+use axum::Json;
+use axum::http::{Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use evergrant_engine::Error;
+use evergrant_model::catalog::Fault;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FailureKind {
+    BadRequest,
+    Unauthorized,
+    NotFound,
+    MethodNotAllowed,
+    NeedsApproval,
+    Conflict,
+    TooLarge,
+    BadCatalog,
+    Internal,
+    SnowflakeUnreadable,
+    StoreUnavailable,
+}
+
+impl FailureKind {
+    fn status(self) -> StatusCode {
+        match self {
+            FailureKind::BadRequest => StatusCode::BAD_REQUEST,
+            FailureKind::Unauthorized => StatusCode::UNAUTHORIZED,
+            FailureKind::NotFound => StatusCode::NOT_FOUND,
+            FailureKind::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            FailureKind::NeedsApproval | FailureKind::Conflict => StatusCode::CONFLICT,
+            FailureKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            FailureKind::BadCatalog => StatusCode::UNPROCESSABLE_ENTITY,
+            FailureKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            FailureKind::SnowflakeUnreadable => StatusCode::BAD_GATEWAY,
+            FailureKind::StoreUnavailable => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub error: FailureKind,
+    pub message: String,
+    /// With `bad_catalog`: every rule that the catalog breaks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Fault>,
+    /// With `needs_approval`: the field of the edit that gives it, `yes` or `force`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flag: Option<String>,
+}
+
+impl Failure {
+    pub(crate) fn new(error: FailureKind, message: impl Into<String>) -> Failure {
+        Failure { error, message: message.into(), faults: Vec::new(), flag: None }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        match error {
+            Error::Catalog(faults) => Failure {
+                faults,
+                ..Failure::new(FailureKind::BadCatalog, "the catalog has faults; nothing was changed")
+            },
+            Error::NeedsApproval { flag, message } => {
+                Failure { flag: Some(flag.to_owned()), ..Failure::new(FailureKind::NeedsApproval, message) }
+            }
+            Error::BadRequest(message) => Failure::new(FailureKind::BadRequest, message),
+            Error::NotFound(message) => Failure::new(FailureKind::NotFound, message),
+            Error::Conflict(message) => Failure::new(FailureKind::Conflict, message),
+            Error::Snowflake(_) => Failure::new(FailureKind::SnowflakeUnreadable, error.to_string()),
+            Error::Store(_) => Failure::new(FailureKind::StoreUnavailable, error.to_string()),
+            Error::Internal(_) => Failure::new(FailureKind::Internal, error.to_string()),
+        }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = self.error.status();
+        if status.is_server_error() {
+            tracing::error!(error = ?self.message, "a request failed");
+        }
+        (status, Json(self)).into_response()
+    }
+}
+
+pub(crate) async fn unknown_route(uri: Uri) -> Failure {
+    Failure::new(FailureKind::NotFound, format!("there is no route {}", uri.path()))
+}
+
+pub(crate) async fn wrong_method(method: Method, uri: Uri) -> Failure {
+    Failure::new(FailureKind::MethodNotAllowed, format!("{} does not take {method}", uri.path()))
+}

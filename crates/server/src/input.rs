@@ -1,0 +1,108 @@
+//! What requests carry. A field that a route does not read is refused, since ignoring a
+//! misspelt `org` would widen the request to every org.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use evergrant_model::view::{Filter, RunStatus, State};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::failure::{Failure, FailureKind};
+
+pub const MAX_BODY_BYTES: usize = 64 << 20;
+
+/// Declares, for each route, the fields of [`Filter`] that it reads.
+macro_rules! filters {
+    ($($name:ident { $($field:ident: $type:ident),* })*) => { $(
+        #[derive(Deserialize, IntoParams, ToSchema)]
+        #[serde(deny_unknown_fields)]
+        #[into_params(parameter_in = Query)]
+        pub(crate) struct $name { $($field: Option<$type>,)* }
+
+        impl From<$name> for Filter {
+            fn from(given: $name) -> Filter {
+                Filter { $($field: given.$field,)* ..Filter::default() }
+            }
+        }
+    )* };
+}
+
+filters! {
+    OrgFilter { org: String }
+    ResourceFilter { org: String, app: String, id: String, state: State, limit: u32 }
+    RetryFilter { org: String, app: String, id: String }
+    EventFilter { org: String, id: String, limit: u32 }
+    RunFilter { org: String, app: String, status: RunStatus, limit: u32 }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Nothing {}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AcceptRequest {
+    /// Why it is acceptable.
+    pub note: Option<String>,
+}
+
+fn bad_request(message: impl Into<String>) -> Failure {
+    Failure::new(FailureKind::BadRequest, message)
+}
+
+/// The query string.
+pub(crate) struct Params<T>(pub T);
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Params<T>, Failure> {
+        let Query(params) =
+            Query::try_from_uri(&parts.uri).map_err(|refusal| bad_request(refusal.body_text()))?;
+        Ok(Params(params))
+    }
+}
+
+/// The `{id}` in a path.
+pub(crate) struct Id(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Id {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Id, Failure> {
+        let id = Path::from_request_parts(parts, state).await;
+        id.map(|Path(id)| Id(id)).map_err(|refusal| bad_request(refusal.body_text()))
+    }
+}
+
+/// A JSON body, whatever its declared type. No body at all reads as `{}`.
+pub(crate) struct Body<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, state: &S) -> Result<Body<T>, Failure> {
+        if request.uri().query().is_some_and(|query| !query.is_empty()) {
+            return Err(bad_request("a POST takes its fields in a JSON body, not in the query string"));
+        }
+        let bytes = Bytes::from_request(request, state).await.map_err(|refusal| match refusal.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
+                FailureKind::TooLarge,
+                format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20),
+            ),
+            _ => bad_request(refusal.body_text()),
+        })?;
+        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let json = match json.trim_ascii_start().first() {
+            None => b"{}",
+            Some(b'{') => json,
+            Some(_) => return Err(bad_request("the body must be a JSON object")),
+        };
+        axum::Json::from_bytes(json)
+            .map(|axum::Json(body)| Body(body))
+            .map_err(|refusal| bad_request(refusal.body_text()))
+    }
+}

@@ -1,0 +1,177 @@
+//! The routes. Each hands its input to the engine; its doc comment is its OpenAPI description.
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use evergrant_engine::{Access, Engine};
+use evergrant_model::view::{
+    Applied, Edit, Event, Finding, Fix, Plan, Progress, Queued, ResourceView, Run, RunRequest, Status,
+};
+use utoipa::OpenApi;
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
+use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::API_ROOT;
+use crate::failure::Failure;
+use crate::input::{
+    AcceptRequest, Body, EventFilter, Id, Nothing, OrgFilter, Params, ResourceFilter, RetryFilter, RunFilter,
+};
+
+type Reply<T> = Result<Json<T>, Failure>;
+type Caller = Extension<Access>;
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "evergrant", description = "Keeps each customer org's Snowflake access true, and runs its data apps."),
+    security(("api_key" = [])),
+    components(schemas(Failure))
+)]
+struct Document;
+
+pub(crate) fn api() -> OpenApiRouter<Engine> {
+    let routes = OpenApiRouter::new()
+        .routes(routes!(status))
+        .routes(routes!(progress))
+        .routes(routes!(resources))
+        .routes(routes!(plan))
+        .routes(routes!(apply))
+        .routes(routes!(sync))
+        .routes(routes!(retry))
+        .routes(routes!(observe))
+        .routes(routes!(events))
+        .routes(routes!(findings))
+        .routes(routes!(accept))
+        .routes(routes!(fixes))
+        .routes(routes!(runs, start_run))
+        .routes(routes!(run));
+    let mut api = OpenApiRouter::with_openapi(Document::openapi()).nest(API_ROOT, routes);
+    describe_key_and_failures(api.get_openapi_mut());
+    api
+}
+
+fn describe_key_and_failures(document: &mut utoipa::openapi::OpenApi) {
+    let bearer = SecurityScheme::Http(HttpBuilder::new().scheme(HttpAuthScheme::Bearer).build());
+    document.components.get_or_insert_default().add_security_scheme("api_key", bearer);
+    let content = ContentBuilder::new().schema(Some(Ref::from_schema_name("Failure"))).build();
+    let failure = ResponseBuilder::new()
+        .description("The request failed.")
+        .content("application/json", content)
+        .build();
+    for path in document.paths.paths.values_mut() {
+        for operation in [&mut path.get, &mut path.post].into_iter().flatten() {
+            operation.responses.responses.insert("default".to_owned(), failure.clone().into());
+        }
+    }
+}
+
+/// Counts per org, what holds the engine up, and how far the sweep has come.
+#[utoipa::path(get, path = "/status", responses((status = OK, body = Status)))]
+async fn status(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Status> {
+    Ok(Json(engine.status(&access).await?))
+}
+
+/// Whether the engine has anything left that it can do, for one org or for all.
+#[utoipa::path(get, path = "/progress", params(OrgFilter), responses((status = OK, body = Progress)))]
+async fn progress(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Progress> {
+    Ok(Json(engine.progress(&access, &filter.into()).await?))
+}
+
+/// The matching resources, each with its state.
+#[utoipa::path(get, path = "/resources", params(ResourceFilter), responses((status = OK, body = Vec<ResourceView>)))]
+async fn resources(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<ResourceFilter>,
+) -> Reply<Vec<ResourceView>> {
+    Ok(Json(engine.resources(&access, &filter.into()).await?))
+}
+
+/// What an edit would change in Snowflake. Writes nothing; an empty edit plans the stored catalog.
+#[utoipa::path(post, path = "/plan", request_body = Edit, responses((status = OK, body = Plan)))]
+async fn plan(engine: State<Engine>, access: Caller, Body(edit): Body<Edit>) -> Reply<Plan> {
+    Ok(Json(engine.plan(&access, &edit).await?))
+}
+
+/// Stores an edit as a new revision and queues the work.
+#[utoipa::path(post, path = "/apply", request_body = Edit, responses((status = OK, body = Applied)))]
+async fn apply(engine: State<Engine>, access: Caller, Body(edit): Body<Edit>) -> Reply<Applied> {
+    Ok(Json(engine.apply(&access, &edit).await?))
+}
+
+/// Queues one org, or all, to be read and repaired.
+#[utoipa::path(post, path = "/sync", request_body = OrgFilter, responses((status = OK, body = Queued)))]
+async fn sync(engine: State<Engine>, access: Caller, Body(filter): Body<OrgFilter>) -> Reply<Queued> {
+    Ok(Json(engine.sync(&access, &filter.into()).await?))
+}
+
+/// Queues the matching failed resources again.
+#[utoipa::path(post, path = "/retry", request_body = RetryFilter, responses((status = OK, body = Queued)))]
+async fn retry(engine: State<Engine>, access: Caller, Body(filter): Body<RetryFilter>) -> Reply<Queued> {
+    Ok(Json(engine.retry(&access, &filter.into()).await?))
+}
+
+/// Rereads everything now, at full speed.
+#[utoipa::path(post, path = "/observe", responses((status = OK, body = Queued)))]
+async fn observe(engine: State<Engine>, access: Caller, _: Body<Nothing>) -> Reply<Queued> {
+    Ok(Json(engine.observe(&access).await?))
+}
+
+/// Drifts and repairs, newest first.
+#[utoipa::path(get, path = "/events", params(EventFilter), responses((status = OK, body = Vec<Event>)))]
+async fn events(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<EventFilter>,
+) -> Reply<Vec<Event>> {
+    Ok(Json(engine.events(&access, &filter.into()).await?))
+}
+
+/// What exists or happens that the catalog does not ask for.
+#[utoipa::path(get, path = "/findings", params(OrgFilter), responses((status = OK, body = Vec<Finding>)))]
+async fn findings(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Vec<Finding>> {
+    Ok(Json(engine.findings(&access, &filter.into()).await?))
+}
+
+/// Accepts a finding, which lets a repair that it held back go ahead.
+#[utoipa::path(post, path = "/findings/{id}/accept", params(("id" = String, Path)), request_body = AcceptRequest, responses((status = OK, body = Finding)))]
+async fn accept(
+    engine: State<Engine>,
+    access: Caller,
+    Id(id): Id,
+    Body(request): Body<AcceptRequest>,
+) -> Reply<Finding> {
+    Ok(Json(engine.accept(&access, &id, request.note).await?))
+}
+
+/// One SQL script for each contact who has something to mend.
+#[utoipa::path(get, path = "/fixes", params(OrgFilter), responses((status = OK, body = Vec<Fix>)))]
+async fn fixes(engine: State<Engine>, access: Caller, Params(filter): Params<OrgFilter>) -> Reply<Vec<Fix>> {
+    Ok(Json(engine.fixes(&access, &filter.into()).await?))
+}
+
+/// The matching runs, newest first.
+#[utoipa::path(get, path = "/runs", params(RunFilter), responses((status = OK, body = Vec<Run>)))]
+async fn runs(engine: State<Engine>, access: Caller, Params(filter): Params<RunFilter>) -> Reply<Vec<Run>> {
+    Ok(Json(engine.runs(&access, &filter.into()).await?))
+}
+
+/// Queues a run of one variant.
+#[utoipa::path(post, path = "/runs", request_body = RunRequest, responses((status = OK, body = Run)))]
+async fn start_run(engine: State<Engine>, access: Caller, Body(request): Body<RunRequest>) -> Reply<Run> {
+    Ok(Json(engine.start_run(&access, &request).await?))
+}
+
+/// One run.
+#[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)), responses((status = OK, body = Run)))]
+async fn run(engine: State<Engine>, access: Caller, Id(id): Id) -> Reply<Run> {
+    Ok(Json(engine.run(&access, &id).await?))
+}

@@ -1,0 +1,3 @@
+//! The routes are tested through the built binary, in the `evergrant` crate.
+
+mod document;
