@@ -1,0 +1,146 @@
+//! The client of evergrant's own API.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use evergrant_model::view::Filter;
+use evergrant_server::{API_ROOT, Failure, MAX_BODY_BYTES};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{RequestBuilder, Url, redirect};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::exit::bad_input;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+/// A plan reads every org from Snowflake before it answers.
+const POST_TIMEOUT: Duration = Duration::from_secs(3600);
+
+pub struct Api {
+    http: reqwest::Client,
+    server: Url,
+}
+
+impl Api {
+    pub fn from_env() -> Result<Api> {
+        let variable = |name: &str, meaning: &str| {
+            let value = std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+            value.ok_or_else(|| bad_input(format!("{name} is not set; set it to {meaning}")))
+        };
+        let url = variable("EVERGRANT_URL", "the address that `evergrant serve` prints")?;
+        Api::new(&url, &variable("EVERGRANT_API_KEY", "the server's admin key")?)
+    }
+
+    pub fn new(url: &str, key: &str) -> Result<Api> {
+        let server = server_url(url).ok_or_else(|| {
+            bad_input("EVERGRANT_URL must be an http or https address with no password, such as http://127.0.0.1:8080")
+        })?;
+        let mut bearer = HeaderValue::try_from(format!("Bearer {}", key.trim()))
+            .map_err(|_| bad_input("EVERGRANT_API_KEY holds a line break or a control character"))?;
+        bearer.set_sensitive(true);
+        let builder = reqwest::Client::builder()
+            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(redirect::Policy::none());
+        let builder = if is_loopback(&server) { builder.no_proxy() } else { builder };
+        // Loading the system's certificates takes time, and fails where there are none.
+        let builder = if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+        Ok(Api { http: builder.build().context("cannot set up an HTTP client")?, server })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str], filter: &Filter) -> Result<T> {
+        self.send(self.http.get(self.url(path)).query(filter).timeout(READ_TIMEOUT)).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {
+        let body = serde_json::to_vec(body)?;
+        if body.len() > MAX_BODY_BYTES {
+            return Err(bad_input(format!(
+                "the request is over the limit of {} MiB; send it in parts",
+                MAX_BODY_BYTES >> 20
+            )));
+        }
+        self.send(
+            self.http
+                .post(self.url(path))
+                .header(CONTENT_TYPE, "application/json")
+                .body(body)
+                .timeout(POST_TIMEOUT),
+        )
+        .await
+    }
+
+    fn url(&self, path: &[&str]) -> Url {
+        let mut url = self.server.clone();
+        let root = API_ROOT.split('/').skip(1);
+        url.path_segments_mut().expect("an http address has a path").pop_if_empty().extend(root).extend(path);
+        url
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        let unreachable = |error: reqwest::Error| {
+            anyhow!("cannot reach the server at {}: {}", self.server, anyhow::Error::from(error).root_cause())
+        };
+        let response = request.send().await.map_err(unreachable)?;
+        let (status, body) = (response.status(), response.bytes().await.map_err(unreachable)?);
+        if status.is_success() {
+            return serde_json::from_slice(&body).with_context(|| {
+                format!("what answers at {} is not this version of evergrant", self.server)
+            });
+        }
+        match serde_json::from_slice::<Failure>(&body) {
+            Ok(failure) => Err(failure.into()),
+            Err(_) => {
+                bail!("{} answered {status}, and not as evergrant does; check EVERGRANT_URL", self.server)
+            }
+        }
+    }
+}
+
+/// Takes the address as people paste it: with or without a scheme, the API's root or the console's page.
+fn server_url(text: &str) -> Option<Url> {
+    let has_scheme = text.contains("://");
+    let text = text.trim().trim_end_matches('/');
+    let text =
+        [API_ROOT, evergrant_server::OVERVIEW].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text);
+    let url = if has_scheme {
+        Url::parse(text).ok()?
+    } else {
+        // The key travels in the clear only where that is asked for, or stays on this machine.
+        Url::parse(&format!("http://{text}"))
+            .ok()
+            .filter(is_loopback)
+            .or(Url::parse(&format!("https://{text}")).ok())?
+    };
+    let plain = url.username().is_empty() && url.password().is_none() && url.query().is_none();
+    (plain && matches!(url.scheme(), "http" | "https")).then_some(url)
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::server_url;
+
+    #[test]
+    fn an_address_is_taken_as_people_paste_it() {
+        let read = |text| server_url(text).map(String::from);
+        for text in [
+            "127.0.0.1:9",
+            " http://127.0.0.1:9/ ",
+            "http://127.0.0.1:9/api/v1/",
+            "http://127.0.0.1:9/config/sync/overview",
+        ] {
+            assert_eq!(read(text).as_deref(), Some("http://127.0.0.1:9/"), "{text}");
+        }
+        assert_eq!(read("grants.example/team").as_deref(), Some("https://grants.example/team"));
+        for text in ["ftp://grants.example", "http://me:secret@grants.example", "http://", "not an address"] {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
+}

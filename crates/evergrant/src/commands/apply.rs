@@ -1,0 +1,75 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use evergrant_catalog::{Loaded, Report};
+use evergrant_model::Key;
+use evergrant_model::catalog::Catalog;
+use evergrant_model::view::{Applied, Edit, Filter, ResourceView};
+use evergrant_server::Failure;
+use serde::de::DeserializeOwned;
+
+use crate::api::Api;
+use crate::exit::Outcome;
+use crate::output::{self, Output};
+use crate::wait::Wait;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A YAML file or a folder of them; each source, app and org in it replaces its stored namesake
+    path: PathBuf,
+    /// Also remove what PATH leaves out
+    #[arg(long)]
+    prune: bool,
+    /// Approve removing an org or many resources
+    #[arg(long)]
+    yes: bool,
+    /// Approve editing a version that is installed
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    wait: Wait,
+}
+
+pub async fn run(Args { path, prune, yes, force, wait }: Args, out: &Output) -> Outcome {
+    let loaded = read(&path, prune)?;
+    let api = Api::from_env()?;
+    let applied: Applied =
+        send(&api, "apply", &loaded, Edit { prune, yes, force, ..Edit::default() }).await?;
+    let Applied { revision, changed, resources_added, resources_removed } = applied;
+    let summary = if changed {
+        format!(
+            "Stored revision {revision}: {} added, {resources_removed} removed.",
+            output::count(resources_added, "resource")
+        )
+    } else {
+        format!("The catalog is unchanged, at revision {revision}.")
+    };
+    wait.finish(&api, out, (&applied, summary), Filter::default(), |resource| {
+        concerns(&loaded.catalog, resource)
+    })
+    .await
+}
+
+/// With `prune` the files are the whole catalog, so all their faults can be found here, at once.
+pub fn read(path: &Path, prune: bool) -> Result<Loaded, Report> {
+    if prune { evergrant_catalog::validate(path) } else { evergrant_catalog::load(path) }
+}
+
+/// Sends the files as an edit. Faults that the server finds get their places in the files back.
+pub async fn send<T: DeserializeOwned>(api: &Api, route: &str, loaded: &Loaded, flags: Edit) -> Result<T> {
+    let answer = api.post(&[route], &Edit { catalog: loaded.catalog.clone(), ..flags }).await;
+    answer.map_err(|error| match error.downcast_ref::<Failure>() {
+        Some(failure) if !failure.faults.is_empty() => loaded.locate(failure.faults.clone()).into(),
+        _ => error,
+    })
+}
+
+/// Whether an edit answers for a resource: one org's file does not fail for another org's red.
+/// Any org may read a source, so an edit of sources answers for everything.
+fn concerns(edit: &Catalog, resource: &ResourceView) -> bool {
+    let keys = |names: &[String]| names.iter().filter_map(|name| name.parse().ok()).collect::<Vec<Key>>();
+    !edit.sources.is_empty()
+        || resource.orgs.is_empty()
+        || keys(&resource.orgs).iter().any(|org| edit.orgs.contains_key(org))
+        || keys(&resource.apps).iter().any(|app| edit.apps.contains_key(app))
+}

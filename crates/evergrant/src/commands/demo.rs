@@ -1,0 +1,126 @@
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use evergrant_model::view::{Applied, Edit, Run, RunRequest, RunStatus};
+use evergrant_sandbox::Options;
+use evergrant_server::OVERVIEW;
+use serde_json::json;
+
+use super::{apply, runs};
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+use crate::playground::Playground;
+use crate::service::Service;
+use crate::settings::{DEFAULT_LISTEN, Settings};
+use crate::{process, wait};
+
+const ANY_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
+/// In place of the real environment, which may point at a real account or store.
+const QUICK: [(&str, &str); 5] = [
+    ("EVERGRANT_SYNC__RETRY_SECONDS", "1"),
+    ("EVERGRANT_OBSERVE__PULSE_SECONDS", "3"),
+    ("EVERGRANT_OBSERVE__SWEEP_SECONDS", "30"),
+    ("EVERGRANT_OBSERVE__GRACE_SECONDS", "10"),
+    ("EVERGRANT_OBSERVE__STATEMENTS_PER_DAY", "0"),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to serve the console and the API [default: 127.0.0.1:8080, or a free port if that is taken]
+    #[arg(long, value_name = "ADDR", value_parser = process::address)]
+    listen: Option<SocketAddr>,
+}
+
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    process::start_logs("warn")?;
+    let stop = process::stop_on_signal()?;
+    let (listener, url) = match process::listen(args.listen.unwrap_or(DEFAULT_LISTEN)).await {
+        Err(_) if args.listen.is_none() => process::listen(ANY_PORT.into()).await?,
+        bound => bound?,
+    };
+    let temporary = tempfile::Builder::new()
+        .prefix("evergrant-demo-")
+        .tempdir()
+        .context("cannot make a temporary folder")?;
+    let folder = temporary.path();
+    evergrant_catalog::write_sample(folder)?;
+    let playground =
+        Playground::open(folder, ANY_PORT.into(), Options::default(), true, &[folder.join("warehouse.sql")])
+            .await?;
+    let quick = BTreeMap::from(QUICK.map(|(name, value)| (name.to_owned(), value.to_owned())));
+    let (settings, key) = (Settings::load(&playground.settings_file, &quick)?, playground.admin_key.clone());
+
+    // The sandbox outlives the engine, so that stopping does not look like an outage.
+    let sandbox = tokio::spawn(playground.serve(Default::default()));
+    let service = Service::start(settings).await?;
+    let tour = async {
+        let prepared = stop.run_until_cancelled(prepare(&url, &key, folder, out)).await.unwrap_or(Ok(()));
+        prepared.inspect_err(|_| stop.cancel())
+    };
+    let serving = async { service.serve(listener, stop.clone()).await.inspect_err(|_| stop.cancel()) };
+    let (served, toured) = tokio::join!(serving, tour);
+    sandbox.abort();
+    served.and(toured)?;
+    temporary.close().context("cannot remove the demo's folder")?;
+    Ok(Exit::Fine)
+}
+
+async fn prepare(url: &str, key: &str, folder: &Path, out: &Output) -> Result<()> {
+    let (api, sample) = (Api::new(url, key)?, evergrant_catalog::validate(&folder.join("catalog"))?);
+    out.step(&format!(
+        "Provisioning {} in a local sandbox…",
+        output::count(sample.catalog.orgs.len() as u64, "org")
+    ))?;
+    let _: Applied = apply::send(&api, "apply", &sample, Edit::default()).await?;
+    wait::until_idle(&api, None).await?;
+
+    out.step("Running each variant once…")?;
+    let mut started: Vec<Run> = Vec::new();
+    for (org, app, install) in sample
+        .catalog
+        .orgs
+        .iter()
+        .flat_map(|(key, org)| org.installs.iter().map(move |(app, install)| (key, app, install)))
+    {
+        for variant in install.all_variants().keys() {
+            let request =
+                RunRequest { org: org.to_string(), app: app.to_string(), variant: variant.to_string() };
+            started.push(api.post(&["runs"], &request).await?);
+        }
+    }
+    for run in &started {
+        let run = wait::until_ended(&api, run).await?;
+        ensure!(
+            run.status == RunStatus::Succeeded,
+            "{} failed: {}",
+            runs::target(&run),
+            run.error.unwrap_or_default()
+        );
+    }
+    let counts = wait::until_idle(&api, None).await?.counts;
+
+    let (console, data) = (format!("{url}{OVERVIEW}"), folder.display().to_string());
+    out.result(&json!({ "url": url, "console": console, "key": key, "data": data }), || {
+        let (data, synced, total) = (output::shell_word(&data), counts.synced, counts.total());
+        format!(
+            "
+evergrant is ready: {synced} of {total} resources are verified.
+
+  Console    {console}
+  Admin key  {key}
+
+In another terminal, break something and watch it mended:
+
+  export EVERGRANT_URL={url}
+  export EVERGRANT_API_KEY={key}
+  evergrant status
+  evergrant sql --data {data} 'CREATE OR REPLACE ROLE FREIGHT__TRACKING__LANES__ROLE'
+  evergrant events
+
+Ctrl-C stops the demo and removes its files."
+        )
+    })
+}

@@ -1,0 +1,52 @@
+use evergrant_model::view::{Attribution, Event, Filter};
+
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only those of this org
+    #[arg(long)]
+    org: Option<String>,
+    /// Only those of the resource with this id
+    #[arg(long)]
+    id: Option<String>,
+    /// Only the newest N
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+}
+
+pub async fn run(Args { org, id, limit }: Args, out: &Output) -> Outcome {
+    let events: Vec<Event> =
+        Api::from_env()?.get(&["events"], &Filter { org, id, limit, ..Filter::default() }).await?;
+    out.result(&events, || {
+        output::listing(&events, "No events.", |all| all.iter().map(entry).collect::<Vec<_>>().join("\n"))
+    })?;
+    Ok(Exit::Fine)
+}
+
+fn entry(event: &Event) -> String {
+    let who = match (&event.changed_by, event.attribution) {
+        (Some(by), _) => &format!("user {} as role {}, at {}", by.user, by.role, output::time(by.at)),
+        (None, Some(Attribution::AwaitingHistory)) => {
+            "not known yet: Snowflake's query history lags, and the engine will look again"
+        }
+        (None, Some(Attribution::NoWarehouse)) => {
+            "not known: set snowflake.history_warehouse, and the engine can read the query history"
+        }
+        (None, Some(Attribution::NotFound | Attribution::Found)) => {
+            "not known: no statement in Snowflake's query history matches"
+        }
+        (None, None) => "",
+    };
+    output::entry(
+        &format!("{}  {}  {}", output::time(event.at), event.kind, event.resource),
+        [
+            ("before", event.before.clone()),
+            ("after", event.after.clone()),
+            ("who", who.to_owned()),
+            ("statement", event.changed_by.as_ref().map(|by| by.sql.clone()).unwrap_or_default()),
+        ],
+    )
+}

@@ -1,0 +1,84 @@
+//! One module for each command, with its `Args` and its `run`.
+
+mod apply;
+mod demo;
+mod events;
+mod findings;
+mod fix_sql;
+mod observe;
+mod plan;
+mod resources;
+mod retry;
+mod run;
+mod runs;
+mod sandbox;
+mod serve;
+mod setup_sql;
+mod status;
+mod sync;
+mod validate;
+
+use crate::exit::Outcome;
+use crate::output::Output;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start a sandbox, the server and a sample platform in one process
+    Demo(demo::Args),
+    /// Serve a local stand-in for a Snowflake account
+    Sandbox(sandbox::Args),
+    /// Run the engine, the API and the console
+    Serve(serve::Args),
+    /// Print the SQL with which an account's admin lets the engine in
+    SetupSql(setup_sql::Args),
+    /// Check a catalog, offline
+    Validate(validate::Args),
+    /// Show what would change in Snowflake; writes nothing
+    Plan(plan::Args),
+    /// Store a catalog's sources, apps and orgs, and start the work
+    Apply(apply::Args),
+    /// Show counts per org, and how the engine is doing
+    Status,
+    /// List resources and their states
+    Resources(resources::Args),
+    /// Queue failed resources again
+    Retry(retry::Args),
+    /// Read and repair one org now, or all
+    Sync(sync::Args),
+    /// Reread everything now, at full speed
+    Observe(observe::Args),
+    /// List drifts and repairs, and who caused them
+    Events(events::Args),
+    /// List what the catalog does not ask for, or accept it
+    Findings(findings::Args),
+    /// Print the SQL that each contact has to run
+    FixSql(fix_sql::Args),
+    /// Start a run
+    Run(run::Args),
+    /// List runs, newest first
+    Runs(runs::Args),
+}
+
+impl Command {
+    pub async fn run(self, out: &Output) -> Outcome {
+        match self {
+            Command::Demo(args) => demo::run(args, out).await,
+            Command::Sandbox(args) => sandbox::run(args, out).await,
+            Command::Serve(args) => serve::run(args, out).await,
+            Command::SetupSql(args) => setup_sql::run(args, out),
+            Command::Validate(args) => validate::run(args, out),
+            Command::Plan(args) => plan::run(args, out).await,
+            Command::Apply(args) => apply::run(args, out).await,
+            Command::Status => status::run(out).await,
+            Command::Resources(args) => resources::run(args, out).await,
+            Command::Retry(args) => retry::run(args, out).await,
+            Command::Sync(args) => sync::run(args, out).await,
+            Command::Observe(args) => observe::run(args, out).await,
+            Command::Events(args) => events::run(args, out).await,
+            Command::Findings(args) => findings::run(args, out).await,
+            Command::FixSql(args) => fix_sql::run(args, out).await,
+            Command::Run(args) => run::run(args, out).await,
+            Command::Runs(args) => runs::run(args, out).await,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+use evergrant_model::view::{Filter, Queued};
+
+use super::sync::place_in_queue;
+use crate::api::Api;
+use crate::exit::Outcome;
+use crate::output::Output;
+use crate::wait::Wait;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    wait: Wait,
+}
+
+pub async fn run(Args { wait }: Args, out: &Output) -> Outcome {
+    let (api, everything) = (Api::from_env()?, Filter::default());
+    let queued: Queued = api.post(&["observe"], &everything).await?;
+    wait.finish(&api, out, (&queued, place_in_queue(&queued)), everything, |_| true).await
+}

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use evergrant_model::view::{Edit, Plan};
+
+use super::apply;
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+
+/// A procedure's definition runs to pages.
+const SQL_SHOWN: usize = 200;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A YAML file or a folder of them; without it, the stored catalog
+    path: Option<PathBuf>,
+    /// Also plan to remove what PATH leaves out
+    #[arg(long, requires = "path")]
+    prune: bool,
+    /// Exit 3 if there is anything to change
+    #[arg(long)]
+    check: bool,
+}
+
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    let loaded = args.path.map(|path| apply::read(&path, args.prune)).transpose()?;
+    let api = Api::from_env()?;
+    let plan: Plan = match loaded {
+        Some(loaded) => {
+            apply::send(&api, "plan", &loaded, Edit { prune: args.prune, ..Edit::default() }).await?
+        }
+        None => api.post(&["plan"], &Edit::default()).await?,
+    };
+    out.result(&plan, || describe(&plan))?;
+    Ok(if args.check && !plan.steps.is_empty() { Exit::Changes } else { Exit::Fine })
+}
+
+fn describe(plan: &Plan) -> String {
+    let steps = output::listing(&plan.steps, "No changes.", |steps| {
+        let table = output::table(
+            &["ACTION", "SQL"],
+            steps.iter().map(|step| [step.action.clone(), shorten(&step.sql)]),
+        );
+        format!("{table}\n\n{}. Nothing was written.", output::count(steps.len() as u64, "step"))
+    });
+    let held = output::listing(&plan.held, "", |held| {
+        let rows = held.iter().map(|held| [held.resource.clone(), held.reason.clone()]);
+        output::table(&["NOT IN PLACE, AND NO STEP", "WHY"], rows) + "\n\n"
+    });
+    held + &steps
+}
+
+fn shorten(sql: &str) -> String {
+    let sql = output::line(sql);
+    match sql.char_indices().nth(SQL_SHOWN) {
+        Some((end, _)) => format!("{}… (--json has it all)", &sql[..end]),
+        None => sql,
+    }
+}

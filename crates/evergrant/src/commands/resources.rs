@@ -1,0 +1,61 @@
+use evergrant_model::view::{Filter, ResourceView, State};
+
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only what this org needs
+    #[arg(long)]
+    org: Option<String>,
+    /// Only what this app needs
+    #[arg(long)]
+    app: Option<String>,
+    /// Only failed, pending, transient, observed or synced
+    #[arg(long)]
+    state: Option<State>,
+    /// Only the resource with this id
+    #[arg(long)]
+    id: Option<String>,
+    /// At most this many
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+}
+
+pub async fn run(Args { org, app, state, id, limit }: Args, out: &Output) -> Outcome {
+    let filter = Filter { org, app, id, state, limit, ..Filter::default() };
+    let resources: Vec<ResourceView> = Api::from_env()?.get(&["resources"], &filter).await?;
+    let table = |all: &[ResourceView]| {
+        output::table(&["STATE", "ORGS", "VERIFIED", "ID", "NOTE"], all.iter().map(row))
+    };
+    out.result(&resources, || output::listing(&resources, "No resources match.", table))?;
+    Ok(Exit::Fine)
+}
+
+fn row(resource: &ResourceView) -> [String; 5] {
+    let orgs = match resource.orgs.len() {
+        0..=2 => resource.orgs.join(", "),
+        many => format!("{many} orgs"),
+    };
+    let last_error =
+        resource.attempts.last().filter(|_| resource.state != State::Synced).map(|last| last.error.clone());
+    let notes = [
+        (!resource.managed).then(|| "watched".to_owned()),
+        resource.waiting_for.as_ref().map(|cause| format!("waiting for {cause}")),
+        resource.detail.clone().or(last_error),
+        resource
+            .contact
+            .as_ref()
+            .filter(|_| resource.state == State::Failed)
+            .map(|contact| format!("contact {contact}")),
+    ];
+    let verified = resource.verified_at.map_or("never".to_owned(), output::time);
+    [
+        resource.state.to_string(),
+        orgs,
+        verified,
+        resource.id.clone(),
+        notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    ]
+}

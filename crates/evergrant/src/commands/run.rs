@@ -1,0 +1,56 @@
+use std::time::Duration;
+
+use evergrant_model::Key;
+use evergrant_model::view::{Run, RunRequest, RunStatus};
+
+use super::runs::{duration, target};
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+use crate::wait;
+
+/// How long to wait, after a run, for what it proved to turn green.
+const SETTLING: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to run; without a variant, `default`
+    #[arg(value_name = "ORG/APP/VARIANT", value_parser = request)]
+    request: RunRequest,
+    /// Return when the run has ended; exit 1 unless it succeeded
+    #[arg(long)]
+    wait: bool,
+}
+
+fn request(text: &str) -> Result<RunRequest, &'static str> {
+    let default = Key::default_variant();
+    let parts: Vec<&str> = text.split('/').map(str::trim).collect();
+    let (org, app, variant) = match parts[..] {
+        _ if parts.contains(&"") => return Err("a part is empty; expected ORG/APP/VARIANT or ORG/APP"),
+        [org, app] => (org, app, default.as_str()),
+        [org, app, variant] => (org, app, variant),
+        _ => return Err("expected ORG/APP/VARIANT or ORG/APP"),
+    };
+    Ok(RunRequest { org: org.to_owned(), app: app.to_owned(), variant: variant.to_owned() })
+}
+
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    let api = Api::from_env()?;
+    let mut run: Run = api.post(&["runs"], &args.request).await?;
+    if args.wait {
+        run = wait::until_ended(&api, &run).await?;
+        // The run's result stands whether or not the org settles in time.
+        let _ = tokio::time::timeout(SETTLING, wait::until_idle(&api, Some(run.org.clone()))).await;
+    }
+    out.result(&run, || {
+        let details = [
+            ("run", run.id.clone()),
+            ("version", run.version.to_string()),
+            ("took", duration(&run)),
+            ("query", run.query_id.clone().unwrap_or_default()),
+            ("error", run.error.clone().unwrap_or_default()),
+        ];
+        output::entry(&format!("{}: {}", target(&run), run.status), details)
+    })?;
+    Ok(if matches!(run.status, RunStatus::Failed | RunStatus::Cancelled) { Exit::Failed } else { Exit::Fine })
+}

@@ -1,0 +1,69 @@
+use evergrant_model::catalog::Mode;
+use evergrant_model::view::{Budget, Counts, Filter, State, Status, Sweep};
+
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+use crate::wait;
+
+pub async fn run(out: &Output) -> Outcome {
+    let status: Status = Api::from_env()?.get(&["status"], &Filter::default()).await?;
+    out.result(&status, || {
+        let parts =
+            [orgs(&status), engine(&status)].into_iter().chain(status.troubles.iter().map(wait::trouble));
+        parts.collect::<Vec<_>>().join("\n\n")
+    })?;
+    Ok(Exit::Fine)
+}
+
+fn orgs(status: &Status) -> String {
+    let row = |name: &str, counts: &Counts, remark: &str| {
+        let numbers = [counts.failed, counts.pending, counts.transient, counts.observed, counts.synced];
+        [vec![name.to_owned()], numbers.map(|number| number.to_string()).to_vec(), vec![remark.to_owned()]]
+            .concat()
+    };
+    output::listing(&status.orgs, "No orgs yet: `evergrant apply PATH` adds them.", |orgs| {
+        let rows = orgs.iter().map(|org| {
+            row(&org.org, &org.counts, if org.mode == Mode::Observe { "observe-only" } else { "" })
+        });
+        let total = row("(all)", &status.totals, "shared resources count once");
+        output::table(
+            &["ORG", "FAILED", "PENDING", "TRANSIENT", "OBSERVED", "SYNCED", ""],
+            rows.chain([total]),
+        )
+    })
+}
+
+fn engine(status: &Status) -> String {
+    let Sweep { started_at, done, total } = status.sweep;
+    let Budget { statements_today, statements_per_day, pulse_seconds, sweep_seconds } = status.budget;
+    let mode = match status.mode {
+        Mode::Repair => "repairing drift",
+        Mode::Observe => "observe-only",
+    };
+    let cap = if statements_per_day == 0 {
+        ", with no cap".to_owned()
+    } else {
+        format!(" of {statements_per_day}")
+    };
+    let (pulse, sweep) = (output::span(pulse_seconds), output::span(sweep_seconds));
+    let red = format!("`evergrant resources --state {}` lists what needs a person", State::Failed);
+    output::entry(
+        &format!("Revision {}, {mode}", status.revision),
+        [
+            ("backlog", output::count(status.backlog, "scope")),
+            (
+                "sweep",
+                started_at.map_or("not started".to_owned(), |at| {
+                    format!("{done} of {total} done, started {}", output::time(at))
+                }),
+            ),
+            ("today", format!("{}{cap}", output::count(statements_today, "statement"))),
+            (
+                "detects",
+                format!("a recreated role or a rebuilt table within {pulse}; any other drift within {sweep}"),
+            ),
+            ("next", if status.totals.failed > 0 { red } else { String::new() }),
+        ],
+    )
+}

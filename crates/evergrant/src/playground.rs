@@ -1,0 +1,141 @@
+//! A sandbox made ready for the engine, and the files that tell other programs how to reach it.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use aws_lc_rs::hmac;
+use evergrant_model::Ident;
+use evergrant_sandbox::{ACCOUNT, Error, Options, Sandbox, Script};
+use evergrant_sqlapi::KeyPair;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use toml::{Table, Value};
+
+use crate::exit::bad_input;
+use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE};
+use crate::{files, process};
+
+const KEY_FILE: &str = "evergrant.p8";
+const SCRIPT_LIMIT_MIB: u64 = 64;
+const SETTINGS_HEADER: &str = "\
+# Settings for `evergrant serve`. Each start of the sandbox renews snowflake.url and
+# snowflake.private_key_file, and keeps every other value, but not comments.
+";
+
+pub struct Playground {
+    pub url: String,
+    pub settings_file: PathBuf,
+    pub admin_key: String,
+    pub sandbox: Sandbox,
+    listener: TcpListener,
+}
+
+impl Playground {
+    /// When this returns, `sandbox.json` is in `folder`, and connections wait for [`Playground::serve`].
+    pub async fn open(
+        folder: &Path,
+        address: SocketAddr,
+        options: Options,
+        manage_grants: bool,
+        init: &[PathBuf],
+    ) -> Result<Playground> {
+        let init = init.iter().map(|path| read_script(path)).collect::<Result<Vec<_>>>()?;
+        let (listener, url) = process::listen(address).await?;
+        std::fs::create_dir_all(folder)
+            .map_err(|cause| bad_input(format!("cannot make the folder {}: {cause}", folder.display())))?;
+        let folder = std::path::absolute(folder)?;
+        let (key_file, settings_file) = (folder.join(KEY_FILE), folder.join("evergrant.toml"));
+        let mut table = earlier_settings(&settings_file)?;
+        let (sandbox, key) = open_account(&key_file, options, manage_grants, init)?;
+
+        let admin_key = complete_settings(&mut table, &url, &key_file, &key);
+        files::write_private(&settings_file, &format!("{SETTINGS_HEADER}\n{table}"))?;
+        let ready = json!({ "snowflake_url": url, "admin_token": sandbox.admin_token() });
+        files::write_private(&folder.join("sandbox.json"), &format!("{ready:#}\n"))?;
+        Ok(Playground { url, settings_file, admin_key, sandbox, listener })
+    }
+
+    pub async fn serve(self, stop: CancellationToken) -> Result<()> {
+        Ok(self.sandbox.serve(self.listener, stop).await?)
+    }
+}
+
+fn read_script(path: &Path) -> Result<Script> {
+    let name = path.display().to_string();
+    let sql = files::read_text(path, SCRIPT_LIMIT_MIB)
+        .map_err(|cause| bad_input(format!("cannot read {name}: {cause}")))?;
+    Ok(Script { name, sql })
+}
+
+/// The key is saved before the account learns it, so that no crash leaves an account that nobody can enter.
+fn open_account(
+    key_file: &Path,
+    options: Options,
+    manage_grants: bool,
+    mut init: Vec<Script>,
+) -> Result<(Sandbox, KeyPair)> {
+    let had_key = key_file.exists();
+    let key = files::key_in(key_file, None)?;
+    let (engine, warehouse) = (Ident::exact(ENGINE_NAME), Ident::exact(HISTORY_WAREHOUSE));
+    let sql = evergrant_snowflake::setup_sql(&engine, &engine, &key.public_key(), manage_grants, &warehouse);
+    init.insert(0, Script { name: "the engine's set-up SQL".to_owned(), sql });
+    let sandbox = Sandbox::open(options, &init).map_err(|error| match error {
+        Error::Init { .. } => bad_input(error),
+        other => other.into(),
+    })?;
+    if !had_key && !sandbox.was_fresh() {
+        std::fs::remove_file(key_file).with_context(|| format!("cannot remove {}", key_file.display()))?;
+        return Err(bad_input(format!(
+            "{} is gone, and the engine logs in with it; restore it, or use an empty folder",
+            key_file.display()
+        )));
+    }
+    Ok((sandbox, key))
+}
+
+fn earlier_settings(path: &Path) -> Result<Table> {
+    if !path.exists() {
+        return Ok(Table::new());
+    }
+    let name = path.display().to_string();
+    let text =
+        files::read_text(path, 1).map_err(|cause| bad_input(format!("cannot read {name}: {cause}")))?;
+    text.parse().map_err(|error| bad_input(settings::syntax_fault(&name, &text, &error)))
+}
+
+/// Fills in what `serve` needs, and returns the admin key. The keys derive from the private key,
+/// so a settings file that was deleted comes back able to open the same store.
+fn complete_settings(table: &mut Table, url: &str, key_file: &Path, key: &KeyPair) -> String {
+    let seed = hmac::Key::new(hmac::HMAC_SHA256, &key.to_pkcs8_der());
+    let derive =
+        |purpose: &str, bytes: usize| settings::hex(&hmac::sign(&seed, purpose.as_bytes()).as_ref()[..bytes]);
+
+    let snowflake = section(table, "snowflake");
+    snowflake.insert("url".to_owned(), url.into());
+    if !snowflake.contains_key("token") {
+        snowflake.insert("private_key_file".to_owned(), key_file.display().to_string().into());
+    }
+    for (name, value) in [
+        ("account", ACCOUNT),
+        ("user", ENGINE_NAME),
+        ("role", ENGINE_NAME),
+        ("history_warehouse", HISTORY_WAREHOUSE),
+    ] {
+        snowflake.entry(name).or_insert(value.into());
+    }
+    let secrets = section(table, "secrets");
+    if !secrets.contains_key("key_file") {
+        secrets.entry("key").or_insert(derive("secrets key", 32).into());
+    }
+    let admin_key = section(table, "server").entry("admin_key").or_insert(derive("admin key", 16).into());
+    admin_key.as_str().map_or_else(|| admin_key.to_string(), str::to_owned)
+}
+
+fn section<'a>(table: &'a mut Table, name: &str) -> &'a mut Table {
+    if !table.get(name).is_some_and(Value::is_table) {
+        table.insert(name.to_owned(), Table::new().into());
+    }
+    table[name].as_table_mut().expect("it was made a table above")
+}

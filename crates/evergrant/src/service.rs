@@ -1,0 +1,70 @@
+//! The engine and the API, put together from the settings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use evergrant_clock::{Clock, SystemClock};
+use evergrant_engine::{Engine, Parts};
+use evergrant_sqlapi::Client;
+use evergrant_store::Store;
+use secrecy::{ExposeSecret, SecretString};
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use crate::exit::bad_input;
+use crate::settings::Settings;
+
+/// Work that is cut off is picked up at the next start, so a stop need not wait for it any longer.
+const STOP_LIMIT: Duration = Duration::from_secs(5);
+
+pub struct Service {
+    engine: Engine,
+    admin_key: SecretString,
+}
+
+impl Service {
+    pub async fn start(settings: Settings) -> Result<Service> {
+        for warning in &settings.warnings {
+            tracing::warn!("{warning}");
+        }
+        let clock: Arc<dyn Clock> = Arc::new(SystemClock);
+        let client = Client::new(settings.snowflake, clock.clone())
+            .map_err(|cause| bad_input(format!("snowflake.url: {cause}")))?;
+        let store = Store::open(settings.store_url.expose_secret()).await.context("cannot open store.url")?;
+        let parts = Parts {
+            settings: settings.engine,
+            store,
+            client,
+            login: settings.login,
+            clock,
+            secrets_key: settings.secrets_key,
+        };
+        let engine = Engine::start(parts).await.context("cannot start the engine")?;
+        Ok(Service { engine, admin_key: settings.admin_key })
+    }
+
+    /// Returns once `stop` is cancelled. If the engine or the API ends before that, so does the
+    /// other: a server that answers but no longer works would look healthy.
+    pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<()> {
+        let router = evergrant_server::router(self.engine.clone(), &self.admin_key);
+        let api = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let (mut parts, engine_stop) = (JoinSet::new(), stop.clone());
+        parts.spawn(async move { drop(api.await) });
+        parts.spawn(async move { self.engine.work(engine_stop).await });
+        if let Some(Some(ended)) = stop.run_until_cancelled(parts.join_next()).await
+            && !stop.is_cancelled()
+        {
+            ended.context("the server failed")?;
+            bail!("the server stopped by itself");
+        }
+        tracing::info!("stopping");
+        let wind_down = async { while parts.join_next().await.is_some() {} };
+        if tokio::time::timeout(STOP_LIMIT, wind_down).await.is_err() {
+            tracing::warn!("some work was cut off, and will be picked up at the next start");
+            parts.shutdown().await;
+        }
+        Ok(())
+    }
+}

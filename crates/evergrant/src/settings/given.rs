@@ -1,0 +1,187 @@
+//! What the file and the environment say, as text with its place. No message here quotes a
+//! value, since any of them may be a secret, or a secret typed into the wrong setting.
+
+use std::collections::BTreeMap;
+
+use toml::de::{DeTable, DeValue};
+
+pub const KEYS: &[&str] = &[
+    "server.listen",
+    "server.admin_key",
+    "store.url",
+    "snowflake.url",
+    "snowflake.account",
+    "snowflake.user",
+    "snowflake.role",
+    "snowflake.private_key_file",
+    "snowflake.private_key_passphrase",
+    "snowflake.token",
+    "snowflake.history_warehouse",
+    "snowflake.timeout_seconds",
+    "snowflake.concurrency",
+    "secrets.key",
+    "secrets.key_file",
+    "sync.mode",
+    "sync.retry_seconds",
+    "observe.pulse_seconds",
+    "observe.sweep_seconds",
+    "observe.grace_seconds",
+    "observe.statements_per_day",
+    "alerts.slack_webhook",
+];
+
+/// Two ways to say one thing. The environment's choice replaces the file's.
+const RIVALS: [[&str; 2]; 2] =
+    [["snowflake.private_key_file", "snowflake.token"], ["secrets.key", "secrets.key_file"]];
+const PREFIX: &str = "EVERGRANT_";
+const ADMIN_KEY: &str = "EVERGRANT_ADMIN_KEY";
+
+struct Value {
+    text: String,
+    place: String,
+    from_env: bool,
+}
+
+/// Collects faults as it is read, so that one start reports them all.
+pub struct Given {
+    file: String,
+    values: BTreeMap<&'static str, Value>,
+    pub faults: Vec<String>,
+}
+
+impl Given {
+    /// Fails if the file is not TOML at all.
+    pub fn new(file: &str, text: &str, env: &BTreeMap<String, String>) -> Result<Given, String> {
+        let mut given = Given { file: file.to_owned(), values: BTreeMap::new(), faults: Vec::new() };
+        let table = DeTable::parse(text).map_err(|error| syntax_fault(file, text, &error))?;
+        given.read_table("", table.get_ref(), text);
+        given.read_env(env);
+        given.values.retain(|_, value| !value.text.trim().is_empty());
+        RIVALS.into_iter().for_each(|rivals| given.choose(rivals));
+        Ok(given)
+    }
+
+    fn read_table(&mut self, prefix: &str, table: &DeTable<'_>, source: &str) {
+        let mut entries: Vec<_> = table.iter().collect();
+        entries.sort_by_key(|(key, _)| key.span().start);
+        for (key, value) in entries {
+            let (name, place) =
+                (format!("{prefix}{}", key.get_ref()), place(&self.file, source, key.span().start));
+            let is_section = KEYS.iter().any(|known| known.starts_with(&format!("{name}.")));
+            match (KEYS.iter().find(|known| **known == name), value.get_ref()) {
+                (Some(_), DeValue::Table(_) | DeValue::Array(_)) => {
+                    self.faults.push(format!("{place}: {name} takes a single value"))
+                }
+                (Some(known), single) => {
+                    let text = single.as_str().unwrap_or_else(|| &source[value.span()]).to_owned();
+                    self.values.insert(known, Value { text, place, from_env: false });
+                }
+                (None, DeValue::Table(inner)) if is_section || !inner.is_empty() => {
+                    self.read_table(&format!("{name}."), inner, source)
+                }
+                (None, _) if is_section => {
+                    self.faults.push(format!("{place}: {name} is a section; write [{name}] above its keys"))
+                }
+                (None, _) => self
+                    .faults
+                    .push(format!("{place}: unknown setting {name}{}", advice(&name, str::to_owned))),
+            }
+        }
+    }
+
+    fn read_env(&mut self, env: &BTreeMap<String, String>) {
+        let value = |variable: &str, text: &str| Value {
+            text: text.to_owned(),
+            place: variable.to_owned(),
+            from_env: true,
+        };
+        for (variable, text) in env {
+            let Some(name) = variable.strip_prefix(PREFIX).filter(|name| name.contains("__")) else {
+                continue;
+            };
+            let name = name.to_ascii_lowercase().replacen("__", ".", 1);
+            match KEYS.iter().find(|known| **known == name) {
+                Some(known) => drop(self.values.insert(known, value(variable, text))),
+                None => {
+                    self.faults.push(format!("{variable}: unknown setting{}", advice(&name, variable_of)))
+                }
+            }
+        }
+        if let Some(key) = env.get(ADMIN_KEY).filter(|key| !key.trim().is_empty()) {
+            self.values.insert("server.admin_key", value(ADMIN_KEY, key));
+        }
+    }
+
+    fn choose(&mut self, [one, other]: [&str; 2]) {
+        let (Some(first), Some(second)) = (self.values.get(one), self.values.get(other)) else { return };
+        if first.from_env == second.from_env {
+            self.faults.push(format!(
+                "{}: {other} and {one} ({}) are both set; keep one",
+                second.place, first.place
+            ));
+        }
+        self.values.remove(if second.from_env { one } else { other });
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.values.contains_key(key)
+    }
+
+    /// The setting exactly as given, blanks and all.
+    pub fn exact(&self, key: &str) -> Option<&str> {
+        debug_assert!(KEYS.contains(&key), "{key} is not listed");
+        self.values.get(key).map(|value| value.text.as_str())
+    }
+
+    /// The setting as `parse` reads it; `None` if it is not given, or is faulty.
+    pub fn read<T, E: AsRef<str>>(
+        &mut self,
+        key: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        let parsed = parse(self.exact(key)?.trim());
+        parsed
+            .map_err(|why| self.faults.push(format!("{}: {key}: {}", self.values[key].place, why.as_ref())))
+            .ok()
+    }
+
+    /// Notes a fault unless one of `keys` is given.
+    pub fn require(&mut self, keys: &[&str], advice: &str) {
+        if !keys.iter().any(|key| self.has(key)) {
+            self.faults.push(format!("{}: {} is not set; {advice}", self.file, keys.join(" or ")));
+        }
+    }
+}
+
+pub fn syntax_fault(file: &str, text: &str, error: &toml::de::Error) -> String {
+    format!(
+        "{}: not valid TOML: {}",
+        place(file, text, error.span().map_or(0, |span| span.start)),
+        error.message()
+    )
+}
+
+fn place(file: &str, source: &str, offset: usize) -> String {
+    let before = source.get(..offset).unwrap_or(source);
+    let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
+    format!("{file}:{}:{column}", before.matches('\n').count() + 1)
+}
+
+fn variable_of(key: &str) -> String {
+    format!("{PREFIX}{}", key.replace('.', "__").to_ascii_uppercase())
+}
+
+/// Suggests the nearest setting, which may be the same key in another section.
+fn advice(name: &str, spell: fn(&str) -> String) -> String {
+    let name = name.to_ascii_lowercase().replace('-', "_");
+    let leaf = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
+    let likeness = |key: &str| {
+        let whole = strsim::normalized_damerau_levenshtein(&name, key);
+        strsim::jaro_winkler(&leaf(&name), &leaf(key)) * 0.7 + whole * 0.3
+    };
+    let nearest = KEYS.iter().map(|key| (likeness(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest.filter(|(likeness, _)| *likeness > 0.72) {
+        Some((_, key)) => format!("; did you mean {}?", spell(key)),
+        None => "; docs/settings.md lists them all".to_owned(),
+    }
+}

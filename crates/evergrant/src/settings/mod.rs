@@ -1,0 +1,167 @@
+//! The settings of `serve`: one TOML file, with the environment on top.
+
+mod given;
+mod values;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
+use std::path::Path;
+
+use anyhow::Result;
+use evergrant_model::Ident;
+use evergrant_sqlapi::{Credential, KeyPair, Login, Options};
+use secrecy::{ExposeSecret, SecretString};
+
+use self::given::Given;
+pub use self::given::syntax_fault;
+use crate::exit::bad_input;
+use crate::{files, process};
+
+pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 8080));
+/// The default name of the engine's role and of its user.
+pub const ENGINE_NAME: &str = "EVERGRANT";
+/// The warehouse that the set-up SQL makes for reading the query history.
+pub const HISTORY_WAREHOUSE: &str = "EVERGRANT_WH";
+const STORE_FILE: &str = "evergrant.db";
+const SECRETS_FILE: &str = "evergrant.secrets.key";
+const SHORT_ADMIN_KEY: usize = 16;
+
+pub struct Settings {
+    pub listen: SocketAddr,
+    pub admin_key: SecretString,
+    pub store_url: SecretString,
+    pub snowflake: Options,
+    pub login: Login,
+    pub secrets_key: SecretString,
+    pub engine: evergrant_engine::Settings,
+    pub warnings: Vec<String>,
+}
+
+/// The variables that may hold settings.
+pub fn environment() -> Result<BTreeMap<String, String>> {
+    let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+    named
+        .filter(|(name, _)| name.starts_with("EVERGRANT_"))
+        .map(|(name, value)| match value.into_string() {
+            Ok(value) => Ok((name, value)),
+            Err(_) => Err(bad_input(format!("{name} is not valid UTF-8"))),
+        })
+        .collect()
+}
+
+impl Settings {
+    /// Reports every fault at once, and writes nothing unless there is none.
+    pub fn load(file: &Path, env: &BTreeMap<String, String>) -> Result<Settings> {
+        let unreadable =
+            |cause| bad_input(format!("cannot read the settings in {}: {cause}", file.display()));
+        let text = files::read_text(file, 1).map_err(unreadable)?;
+        let absolute = std::path::absolute(file)?;
+        let folder = absolute.parent().unwrap_or(&absolute);
+        let mut given = Given::new(&file.display().to_string(), &text, env).map_err(bad_input)?;
+
+        let listen = given.read("server.listen", process::address).unwrap_or(DEFAULT_LISTEN);
+        given.require(&["server.admin_key"], "set it, or EVERGRANT_ADMIN_KEY, to a long random text");
+        let admin_key = given.read("server.admin_key", values::bearer);
+        let store_url = given.read("store.url", |url| values::store_url(url, folder));
+        let engine = engine_settings(&mut given);
+        let snowflake = snowflake_options(&mut given, engine.concurrency);
+        let login = login(&mut given, folder, &engine.role);
+        let secrets_key = given.read("secrets.key", values::secrets_key).or_else(|| {
+            given.read("secrets.key_file", |path| values::secrets_key(&values::file(path, folder)?))
+        });
+        let has_webhook = given.read("alerts.slack_webhook", values::web_url).is_some();
+
+        let (Some(admin_key), Some(snowflake), Some(login), []) =
+            (admin_key, snowflake, login, &given.faults[..])
+        else {
+            return Err(bad_input(format!("the settings cannot be used\n  {}", given.faults.join("\n  "))));
+        };
+        let store_url = store_url.unwrap_or_else(|| values::sqlite_url(&folder.join(STORE_FILE)));
+        let warnings = [
+            (
+                admin_key.expose_secret().chars().count() < SHORT_ADMIN_KEY,
+                format!("the admin key is short: under {SHORT_ADMIN_KEY} characters, it may be guessed"),
+            ),
+            (has_webhook, "alerts.slack_webhook is set, but alerts are not sent yet".to_owned()),
+            (
+                secrets_key.is_none() && store_url.starts_with("postgres"),
+                format!(
+                    "the secrets key is in {SECRETS_FILE} beside the settings; every replica needs the same one"
+                ),
+            ),
+        ];
+        Ok(Settings {
+            listen,
+            admin_key,
+            store_url: store_url.into(),
+            snowflake,
+            login,
+            secrets_key: secrets_key.map_or_else(|| default_secrets_key(&folder.join(SECRETS_FILE)), Ok)?,
+            engine,
+            warnings: warnings
+                .into_iter()
+                .filter_map(|(applies, warning)| applies.then_some(warning))
+                .collect(),
+        })
+    }
+}
+
+fn engine_settings(given: &mut Given) -> evergrant_engine::Settings {
+    let default = evergrant_engine::Settings::default();
+    evergrant_engine::Settings {
+        mode: given.read("sync.mode", values::mode).unwrap_or(default.mode),
+        retry: given.read("sync.retry_seconds", values::seconds_from(0.0)).unwrap_or(default.retry),
+        pulse: given.read("observe.pulse_seconds", values::seconds_from(0.01)).unwrap_or(default.pulse),
+        sweep: given.read("observe.sweep_seconds", values::seconds_from(0.01)).unwrap_or(default.sweep),
+        grace: given.read("observe.grace_seconds", values::seconds_from(0.0)),
+        statements_per_day: given
+            .read("observe.statements_per_day", values::whole(0..=1_000_000_000_000))
+            .unwrap_or(default.statements_per_day),
+        concurrency: given
+            .read("snowflake.concurrency", values::whole(1..=1024))
+            .map_or(default.concurrency, |count| count as usize),
+        role: given.read("snowflake.role", values::ident).unwrap_or(default.role),
+        history_warehouse: given.read("snowflake.history_warehouse", values::ident),
+    }
+}
+
+fn snowflake_options(given: &mut Given, concurrency: usize) -> Option<Options> {
+    given.require(&["snowflake.account"], "set it to the account identifier, such as myorg-myaccount");
+    let url = given.read("snowflake.url", values::web_url);
+    let timeout = given.read("snowflake.timeout_seconds", values::seconds_from(0.01));
+    let account = given.read("snowflake.account", values::account)?;
+    let default = Options::new(url.unwrap_or_else(|| values::account_url(&account)), account);
+    Some(Options { concurrency, timeout: timeout.unwrap_or(default.timeout), ..default })
+}
+
+fn login(given: &mut Given, folder: &Path, role: &Ident) -> Option<Login> {
+    given.require(&["snowflake.private_key_file", "snowflake.token"], "the engine logs in with one of them");
+    let passphrase = given.exact("snowflake.private_key_passphrase").map(str::to_owned);
+    let key = given.read("snowflake.private_key_file", |path| {
+        KeyPair::from_pem(&values::file(path, folder)?, passphrase.as_deref())
+            .map_err(|cause| cause.to_string())
+    });
+    let token = given.read("snowflake.token", values::bearer);
+    let credential = key.map(Credential::KeyPair).or(token.map(Credential::Token))?;
+    Some(
+        Login::new(given.exact("snowflake.user").map_or(ENGINE_NAME, str::trim), credential)
+            .role(&role.to_string()),
+    )
+}
+
+fn default_secrets_key(path: &Path) -> Result<SecretString> {
+    let text = files::read_or_create(path, || {
+        let mut bytes = [0; 32];
+        aws_lc_rs::rand::fill(&mut bytes)?;
+        Ok(hex(&bytes) + "\n")
+    });
+    let text = text.map_err(|cause| bad_input(format!("{cause:#}; set secrets.key or secrets.key_file")))?;
+    values::secrets_key(&text).map_err(|why| bad_input(format!("{}: {why}", path.display())))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests;

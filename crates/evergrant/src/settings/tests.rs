@@ -1,0 +1,160 @@
+use std::time::Duration;
+
+use evergrant_model::catalog::Mode;
+use tempfile::TempDir;
+
+use super::given::KEYS;
+use super::*;
+
+const LEAST: &str = "[server]\nadmin_key = 'an-admin-key-of-some-length'\n[snowflake]\naccount = 'My_Org.main'\ntoken = 'a-token'\n";
+
+fn load_in(folder: &TempDir, bytes: impl AsRef<[u8]>, env: &[(&str, &str)]) -> Result<Settings, String> {
+    let file = folder.path().join("e.toml");
+    std::fs::write(&file, bytes).unwrap();
+    let env = env.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    Settings::load(&file, &env).map_err(|error| format!("{error:#}"))
+}
+
+fn load(bytes: impl AsRef<[u8]>, env: &[(&str, &str)]) -> Result<Settings, String> {
+    load_in(&TempDir::new().unwrap(), bytes, env)
+}
+
+#[test]
+fn what_is_left_out_has_its_documented_default() {
+    let folder = TempDir::new().unwrap();
+    let Settings { engine, snowflake, store_url, listen, login, warnings, .. } =
+        load_in(&folder, LEAST, &[]).unwrap();
+    assert_eq!([engine.retry, engine.pulse, engine.sweep].map(|wait| wait.as_secs()), [5, 60, 3600]);
+    assert_eq!((engine.mode, engine.statements_per_day, engine.grace), (Mode::Repair, 100_000, None));
+    assert_eq!((engine.concurrency, snowflake.concurrency), (32, 32));
+    assert_eq!(
+        (engine.role.as_str(), login.user(), engine.history_warehouse),
+        ("EVERGRANT", "EVERGRANT", None)
+    );
+    assert_eq!(store_url.expose_secret(), format!("sqlite://{}/evergrant.db", folder.path().display()));
+    assert_eq!((listen.to_string().as_str(), warnings.len()), ("127.0.0.1:8080", 0));
+}
+
+#[test]
+fn the_environment_overrides_the_file_even_with_text_that_looks_like_a_number() {
+    let env = [
+        ("EVERGRANT_SERVER__ADMIN_KEY", "loses"),
+        ("EVERGRANT_ADMIN_KEY", "007"),
+        ("EVERGRANT_SNOWFLAKE__USER", "1e3"),
+        ("EVERGRANT_SNOWFLAKE__HISTORY_WAREHOUSE", ""),
+        ("EVERGRANT_SYNC__MODE", "observe"),
+        ("EVERGRANT_OBSERVE__PULSE_SECONDS", "0.25"),
+        ("EVERGRANT_URL", "belongs to the client commands"),
+    ];
+    let text =
+        format!("{LEAST}history_warehouse = 'wh'\n[observe]\npulse_seconds = 9\nstatements_per_day = 2_000");
+    let Settings { engine, admin_key, login, warnings, .. } = load(text, &env).unwrap();
+    assert_eq!((admin_key.expose_secret(), login.user()), ("007", "1e3"));
+    assert_eq!(
+        (engine.mode, engine.pulse, engine.statements_per_day),
+        (Mode::Observe, Duration::from_millis(250), 2000)
+    );
+    assert_eq!(engine.history_warehouse, None);
+    assert!(warnings[0].contains("admin key is short"), "{warnings:?}");
+}
+
+#[test]
+fn a_file_is_read_however_an_editor_saved_it() {
+    let text = format!("\u{feff}{}", LEAST.replace('\n', "  \r\n"));
+    let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    for bytes in [text.into_bytes(), little, big] {
+        assert_eq!(load(bytes, &[]).unwrap().snowflake.account, "My_Org.main");
+    }
+    assert!(load(vec![b'#'; 2 << 20], &[]).err().unwrap().contains("over the limit of 1 MiB"));
+}
+
+#[test]
+fn every_fault_is_reported_at_once_with_its_place_and_a_suggestion() {
+    let text = format!(
+        "{LEAST}concurency = 4\n[sync]\npulse_seconds = 1\nmode = 'fix'\n[obsreve]\nsweep_seconds = 5\n"
+    );
+    let report = load(text, &[("EVERGRANT_STORE__URI", "x")]).err().unwrap();
+    for fault in [
+        "e.toml:6:1: unknown setting snowflake.concurency; did you mean snowflake.concurrency?",
+        "e.toml:8:1: unknown setting sync.pulse_seconds; did you mean observe.pulse_seconds?",
+        "e.toml:9:1: sync.mode: expected repair or observe",
+        "e.toml:11:1: unknown setting obsreve.sweep_seconds; did you mean observe.sweep_seconds?",
+        "EVERGRANT_STORE__URI: unknown setting; did you mean EVERGRANT_STORE__URL?",
+    ] {
+        assert!(report.contains(fault), "{fault} is not in {report}");
+    }
+}
+
+#[test]
+fn a_number_out_of_range_is_refused() {
+    for key in KEYS
+        .iter()
+        .filter(|key| key.ends_with("_seconds") || key.ends_with("_day") || key.ends_with("concurrency"))
+    {
+        for value in ["-1", "nan", "inf", "1e30", "true", "'soon'", "[1]"] {
+            let report = load(format!("{key} = {value}"), &[]).err().unwrap();
+            assert!(report.contains(&format!(": {key}")), "{key} = {value}: {report}");
+        }
+    }
+}
+
+#[test]
+fn no_error_quotes_a_value_wherever_a_secret_was_put() {
+    for key in KEYS {
+        for value in [
+            "'x://me:hunter2@ y'",
+            "hunter2",
+            "\"hunter2",
+            "['hunter2']",
+            "\"hunter2\\u0007x\"",
+            "{ a = 'hunter2' }",
+        ] {
+            let report = load(format!("{key} = {value}"), &[]).err().unwrap();
+            assert!(!report.contains("hunter2"), "{report}");
+        }
+    }
+}
+
+#[test]
+fn paths_start_from_the_file_and_the_environment_chooses_between_rivals() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("key.p8"), KeyPair::generate().unwrap().to_pem().expose_secret())
+        .unwrap();
+    std::fs::write(folder.path().join("seal"), format!("{}\r\n", "s".repeat(32))).unwrap();
+    let text = format!("{LEAST}[secrets]\nkey_file = 'seal'\n[store]\nurl = 'sqlite://data/e.db'");
+    let settings = load_in(&folder, text, &[("EVERGRANT_SNOWFLAKE__PRIVATE_KEY_FILE", "key.p8")]).unwrap();
+    assert_eq!(settings.secrets_key.expose_secret(), "s".repeat(32));
+    assert_eq!(settings.store_url.expose_secret(), format!("sqlite://{}/data/e.db", folder.path().display()));
+    assert!(format!("{:?}", settings.login).contains("KeyPair"));
+
+    let report = load_in(&folder, format!("{LEAST}private_key_file = 'key.p8'"), &[]).err().unwrap();
+    assert!(report.contains("are both set"), "{report}");
+}
+
+#[test]
+fn the_default_secrets_key_is_made_once_and_only_for_good_settings() {
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join(SECRETS_FILE);
+    assert!(load_in(&folder, format!("{LEAST}oops = 1"), &[]).is_err() && !file.exists());
+    assert!(
+        load_in(&folder, format!("{LEAST}[secrets]\nkey_file = 'unmounted'"), &[]).is_err() && !file.exists()
+    );
+    let [first, second] = [(); 2].map(|()| load_in(&folder, LEAST, &[]).unwrap().secrets_key);
+    assert_eq!(first.expose_secret(), second.expose_secret());
+    assert_ne!(first.expose_secret(), load(LEAST, &[]).unwrap().secrets_key.expose_secret());
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+}
+
+#[test]
+fn an_account_gives_its_address() {
+    for (account, host) in [
+        ("My_Org.main", "my-org-main"),
+        ("myorg-main.privatelink", "myorg-main.privatelink"),
+        ("xy12345.us-east-2.aws", "xy12345.us-east-2.aws"),
+        ("myorg-main.snowflakecomputing.com", "myorg-main"),
+    ] {
+        assert_eq!(values::account_url(account), format!("https://{host}.snowflakecomputing.com"));
+    }
+}

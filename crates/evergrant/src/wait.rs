@@ -1,0 +1,148 @@
+//! `--wait`: following the engine until it has nothing left that it can do.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use evergrant_model::view::{Filter, Progress, ResourceView, Run, RunStatus, State, Trouble};
+use evergrant_server::{Failure, FailureKind};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+/// The work goes on while a server restarts, so the wait does too.
+const OUTAGE_LIMIT: Duration = Duration::from_secs(15);
+const SCOPES_NAMED: usize = 5;
+
+/// A command's result after `--wait`: its own fields, and how the work ended.
+#[derive(Serialize)]
+struct Waited<'a, T> {
+    #[serde(flatten)]
+    queued: &'a T,
+    #[serde(flatten)]
+    progress: &'a Progress,
+    failed: &'a [ResourceView],
+}
+
+/// The flag, for the commands that queue work.
+#[derive(clap::Args)]
+pub struct Wait {
+    /// Return when the engine has nothing left that it can do; exit 1 if something is failed or unreachable
+    #[arg(long)]
+    wait: bool,
+}
+
+impl Wait {
+    /// Prints what was queued and, if asked to wait, how it ended. The command answers for the
+    /// resources that match `filter` and that `in_scope` keeps.
+    pub async fn finish(
+        &self,
+        api: &Api,
+        out: &Output,
+        (queued, summary): (&impl Serialize, String),
+        filter: Filter,
+        in_scope: impl Fn(&ResourceView) -> bool,
+    ) -> Outcome {
+        if !self.wait {
+            out.result(queued, || summary)?;
+            return Ok(Exit::Fine);
+        }
+        out.step(&summary)?;
+        let progress = until_idle(api, filter.org.clone()).await?;
+        let mut failed: Vec<ResourceView> =
+            api.get(&["resources"], &Filter { state: Some(State::Failed), ..filter }).await?;
+        failed.retain(in_scope);
+        out.result(&Waited { queued, progress: &progress, failed: &failed }, || {
+            let entries = failed.iter().map(failure).chain(progress.troubles.iter().map(trouble));
+            entries.map(|entry| format!("\n{entry}\n\n")).collect::<String>().replace("\n\n\n", "\n\n")
+                + &output::counts(&progress.counts)
+        })?;
+        Ok(if failed.is_empty() && progress.troubles.is_empty() { Exit::Fine } else { Exit::Failed })
+    }
+}
+
+pub async fn until_idle(api: &Api, org: Option<String>) -> Result<Progress> {
+    let bar = bar("{bar:30} {pos}/{len} synced, {msg} [{elapsed}]");
+    poll(api, &["progress"], &Filter { org, ..Filter::default() }, |progress: &Progress| {
+        bar.set_length(progress.counts.total());
+        bar.set_position(progress.counts.synced);
+        bar.set_message(format!(
+            "{} failed, {} left",
+            progress.counts.failed,
+            output::count(progress.scopes_left, "scope")
+        ));
+        progress.idle
+    })
+    .await
+}
+
+pub async fn until_ended(api: &Api, run: &Run) -> Result<Run> {
+    let bar = bar("{spinner} {msg} [{elapsed}]");
+    poll(api, &["runs", &run.id], &Filter::default(), |run: &Run| {
+        bar.set_message(run.status.as_str());
+        !matches!(run.status, RunStatus::Queued | RunStatus::Running)
+    })
+    .await
+}
+
+/// Drawn on standard error, and only if that is a terminal.
+fn bar(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("our templates are valid");
+    ProgressBar::new(0).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+async fn poll<T: DeserializeOwned>(
+    api: &Api,
+    path: &[&str],
+    filter: &Filter,
+    is_done: impl Fn(&T) -> bool,
+) -> Result<T> {
+    let (mut pause, mut answered) = (FIRST_PAUSE, Instant::now());
+    loop {
+        match api.get(path, filter).await {
+            Ok(value) if is_done(&value) => return Ok(value),
+            Ok(_) => answered = Instant::now(),
+            Err(error) if may_pass(&error) && answered.elapsed() < OUTAGE_LIMIT => {}
+            Err(error) => return Err(error),
+        }
+        tokio::time::sleep(pause).await;
+        pause = pause.mul_f32(1.2).min(LONGEST_PAUSE);
+    }
+}
+
+fn may_pass(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Failure>().is_none_or(|failure| failure.error == FailureKind::StoreUnavailable)
+}
+
+fn failure(resource: &ResourceView) -> String {
+    let errors = || resource.attempts.iter().map(|attempt| attempt.error.clone());
+    let why = resource.detail.clone().filter(|detail| !errors().any(|error| error == *detail));
+    let mut details = vec![
+        ("id".to_owned(), resource.id.clone()),
+        ("orgs".to_owned(), resource.orgs.join(", ")),
+        ("apps".to_owned(), resource.apps.join(", ")),
+        ("why".to_owned(), why.unwrap_or_default()),
+    ];
+    details.extend(errors().zip(1..).map(|(error, number)| (format!("try {number}"), error)));
+    details.push(("contact".to_owned(), resource.contact.clone().unwrap_or_default()));
+    details.extend(
+        resource.fix_sql.iter().map(|sql| ("fix".to_owned(), format!("{};", sql.trim_end_matches(';')))),
+    );
+    output::entry(&format!("Failed: {} {}", resource.kind, resource.name), details)
+}
+
+pub fn trouble(trouble: &Trouble) -> String {
+    let mut scopes = trouble.scopes[..trouble.scopes.len().min(SCOPES_NAMED)].join(", ");
+    if trouble.scopes.len() > SCOPES_NAMED {
+        scopes += &format!(" and {} more", trouble.scopes.len() - SCOPES_NAMED);
+    }
+    output::entry(
+        &format!("Trouble: {}", trouble.cause),
+        [("why", trouble.message.clone()), ("holds up", scopes)],
+    )
+}

@@ -1,0 +1,109 @@
+//! The API and the console's files, over plain HTTP.
+
+use reqwest::{Method, RequestBuilder, redirect};
+use serde_json::Value;
+
+use crate::stack::{ADMIN_KEY, Stack, text};
+
+fn request(stack: &Stack, method: &str, path: &str) -> RequestBuilder {
+    let http = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .redirect(redirect::Policy::none())
+        .build()
+        .unwrap();
+    http.request(
+        Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
+        format!("{}{path}", stack.client.url),
+    )
+}
+
+async fn answer(request: RequestBuilder) -> (u16, Value) {
+    let response = request.send().await.unwrap();
+    (response.status().as_u16(), response.json().await.unwrap())
+}
+
+#[tokio::test]
+async fn every_documented_route_needs_the_key() {
+    let stack = Stack::start(&[], &[]);
+    assert_eq!(request(&stack, "GET", "/healthz").send().await.unwrap().status(), 200);
+    let (_, document) = answer(request(&stack, "GET", "/api/v1/openapi.json")).await;
+    assert_eq!(
+        document,
+        serde_json::from_str::<Value>(include_str!("../../../server/openapi.json")).unwrap()
+    );
+
+    let near_misses = [
+        "Bearer ".to_owned(),
+        format!("Bearer {ADMIN_KEY}x"),
+        format!("Bearer {}", &ADMIN_KEY[..8]),
+        format!("Basic {ADMIN_KEY}"),
+    ];
+    for (path, operations) in document["paths"].as_object().unwrap() {
+        for method in operations.as_object().unwrap().keys() {
+            let call = || request(&stack, method, &path.replace("{id}", "1"));
+            for refused in
+                near_misses.iter().map(|value| call().header("authorization", value)).chain([call()])
+            {
+                let (status, body) = answer(refused).await;
+                assert_eq!((status, text(&body["error"])), (401, "unauthorized"), "{method} {path}");
+            }
+            let (status, body) = answer(call().header("authorization", format!("bearer {ADMIN_KEY}"))).await;
+            assert!([200, 400, 404].contains(&status), "{method} {path}: {body}");
+        }
+    }
+    let (_, status) = answer(request(&stack, "GET", "/api/v1/status").bearer_auth(ADMIN_KEY)).await;
+    assert_eq!(
+        [&status["orgs"], &status["revision"]],
+        ["orgs", "revision"].map(|field| stack.client.json(&["status"])[field].clone()).each_ref()
+    );
+    assert!(!stack.server.log().contains(ADMIN_KEY));
+}
+
+#[tokio::test]
+async fn every_failure_is_json_that_names_its_cause() {
+    let stack = Stack::start(&[], &[]);
+    let unknown_app = r#"{"catalog": {"orgs": {"acme": {"installs": {"nothing": {"version": 1}}}}}}"#;
+    let (nested, huge) =
+        (format!("{{\"catalog\": {}", "[".repeat(100_000)), " ".repeat(evergrant_server::MAX_BODY_BYTES + 1));
+    for (call, body, expected, cause) in [
+        ("GET /api/v1/nothing", "", (404, "not_found"), "/api/v1/nothing"),
+        ("GET /assets/nothing.js", "", (404, "not_found"), "nothing.js"),
+        ("DELETE /api/v1/status", "", (405, "method_not_allowed"), "DELETE"),
+        ("GET /api/v1/resources?orgg=acme", "", (400, "bad_request"), "orgg"),
+        ("GET /api/v1/resources?state=red", "", (400, "bad_request"), "failed"),
+        ("GET /api/v1/runs/none", "", (404, "not_found"), "none"),
+        ("GET /api/v1/runs/%ff", "", (400, "bad_request"), "UTF-8"),
+        ("POST /api/v1/findings/none/accept", "", (404, "not_found"), "none"),
+        ("POST /api/v1/sync?org=acme", "", (400, "bad_request"), "JSON body"),
+        ("POST /api/v1/sync", r#"{"app": "x"}"#, (400, "bad_request"), "app"),
+        ("POST /api/v1/apply", "{\n\"prune\": tru", (400, "bad_request"), "line 2"),
+        ("POST /api/v1/apply", "[{}, true, true]", (400, "bad_request"), "JSON object"),
+        ("POST /api/v1/apply", &nested, (400, "bad_request"), "catalog"),
+        ("POST /api/v1/apply", &huge, (413, "too_large"), "64 MiB"),
+        ("POST /api/v1/apply", r#"{"parent": 7}"#, (409, "conflict"), "7"),
+        ("POST /api/v1/apply", unknown_app, (422, "bad_catalog"), "\"installs\",\"nothing\""),
+        ("POST /api/v1/runs", r#"{"org": "acme"}"#, (400, "bad_request"), "app"),
+    ] {
+        let (method, path) = call.split_once(' ').unwrap();
+        let (status, failure) =
+            answer(request(&stack, method, path).bearer_auth(ADMIN_KEY).body(body.to_owned())).await;
+        assert_eq!((status, text(&failure["error"])), expected, "{call}: {failure}");
+        assert!(failure["message"].is_string() && failure.to_string().contains(cause), "{call}: {failure}");
+    }
+}
+
+#[tokio::test]
+async fn the_console_is_served_without_a_key_under_a_strict_policy() {
+    let stack = Stack::start(&[], &[]);
+    let get =
+        async |path: &str| request(&stack, "GET", path).send().await.unwrap().error_for_status().unwrap();
+    assert_eq!(get("/").await.headers()["location"], "/config/sync/overview");
+    let page = get("/config/sync/overview").await;
+    let header = |name: &str| page.headers()[name].to_str().unwrap();
+    assert!(header("content-type").starts_with("text/html") && header("x-content-type-options") == "nosniff");
+    assert!(header("content-security-policy").contains("script-src 'self';"));
+    let html = page.text().await.unwrap();
+    let script = html.split('"').find(|part| part.starts_with("/assets/") && part.ends_with(".js")).unwrap();
+    assert!(get(script).await.headers()["content-type"].to_str().unwrap().contains("javascript"));
+}

@@ -1,0 +1,11 @@
+//! The built binary, used as people use it. The sandbox is asked only in SQL.
+
+mod binary;
+mod catalogs;
+mod client;
+mod demo;
+mod drift;
+mod http;
+mod provisioning;
+mod servers;
+mod stack;
