@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::binary::eventually;
-use crate::stack::{CATALOG, Client, Stack, text};
+use crate::stack::{CATALOG, Client, LEAST_PRIVILEGE, Stack, text};
 
 const PROXY: &str = "FREIGHT__TRACKING__LANES__ROLE";
 const REVOKE: &str = "REVOKE SELECT ON TABLE FREIGHT.TRACKING.LANES FROM ROLE FREIGHT__TRACKING__LANES__ROLE";
+const REBUILD: &str = "CREATE OR REPLACE TABLE FREIGHT.TRACKING.LANES (LANE_ID NUMBER, CORRIDOR VARCHAR)";
 const QUICK_PULSE: (&str, &str) = ("EVERGRANT_OBSERVE__PULSE_SECONDS", "0.3");
 const NO_CAP: (&str, &str) = ("EVERGRANT_OBSERVE__STATEMENTS_PER_DAY", "0");
 
@@ -78,6 +79,43 @@ async fn observe_only_mode_shows_drift_and_writes_nothing() {
     server.client.run(&["observe", "--wait"]).exits(0).prints("1 observed");
     server.client.run(&["status"]).exits(0).prints("observe-only");
     assert_eq!(sandbox.writes().await, written);
+}
+
+#[tokio::test]
+async fn without_manage_grants_fix_sql_takes_a_rebuilt_table_from_red_to_yellow_and_a_run_to_green() {
+    let stack = Stack::provisioned(
+        LEAST_PRIVILEGE,
+        &[QUICK_PULSE, NO_CAP, ("EVERGRANT_OBSERVE__GRACE_SECONDS", "0")],
+    );
+    let (client, account) = (&stack.client, &stack.sandbox.account);
+    client.run(&["fix-sql"]).exits(0).prints("-- Nothing to run.");
+    account.sql("FREIGHT_DATA", REBUILD).await;
+    client
+        .run(&["observe", "--wait"])
+        .exits(1)
+        .prints("freight-data@example.com")
+        .prints("WITH GRANT OPTION;");
+    let [red] = &client.list(&["resources", "--state", "failed"])[..] else { panic!("not exactly one red") };
+    let id = text(&red["id"]);
+    client.run(&["retry", "--id", id, "--wait"]).exits(1).prints("Trying 1 resource again");
+
+    assert_eq!(client.json(&["fix-sql", "--contact", "pricing@example.com"]), json!([]));
+    assert_eq!(client.json(&["fix-sql", "--org", "prairie"]), json!([]));
+    let script = client
+        .run(&["fix-sql", "--contact", "freight-data@example.com"])
+        .exits(0)
+        .prints("COPY GRANTS")
+        .stdout;
+    let statements = evergrant_sandbox::split_script(&script).unwrap();
+    for statement in statements.iter().filter(|statement| !statement.sql.starts_with("USE ROLE")) {
+        account.sql("FREIGHT_DATA", &statement.sql).await;
+    }
+    eventually("the engine has mended it by itself", || {
+        let now = client.json(&["resources", "--id", id])[0].take();
+        (now["state"] == "transient" && client.json(&["plan"])["steps"] == json!([])).then_some(())
+    });
+    client.run(&["run", "alpine/delays", "--wait"]).exits(0);
+    assert_eq!(state_of(client, id), "synced");
 }
 
 #[tokio::test]

@@ -46,7 +46,10 @@ impl<'a> Reviewer<'a> {
             // To a role that has lost its rights, everything looks missing. So bad news counts only
             // if the rights were still whole after it was read.
             let news = record.is_in_place() || record.reply.is_some();
-            let after = reading.evidence.newest.filter(|_| news && !reading.evidence.stale);
+            // The rights may be evidence themselves, and no read of them comes after their own.
+            let others = reading.evidence.keys.iter().filter(|key| **key != ListingKey::Rights);
+            let newest = others.filter_map(|key| Some(self.facts.inventory.get(key)?.read_at)).max();
+            let after = newest.filter(|_| news && !reading.evidence.stale);
             let (lost, evidence) = self.look.gather(Timestamp::MIN, |look| look.lost_rights(after));
             reading.evidence.stale |= evidence.stale || !lost.is_empty();
         }
