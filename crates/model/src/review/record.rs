@@ -91,9 +91,8 @@ impl<'a> Reviewer<'a> {
         let rebuilt = |key: Securable| {
             let listing = self.facts.inventory.get(&ListingKey::Object(key));
             listing.is_some_and(|listing| match &listing.content {
-                Content::Object(object) => {
-                    object.created_on > placed_at || listing.replaced_at > Some(placed_at)
-                }
+                // By our own clock: Snowflake's may be ahead of it.
+                Content::Object(_) => listing.replaced_at > Some(placed_at),
                 _ => true,
             })
         };
