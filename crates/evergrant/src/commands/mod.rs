@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod apply;
+mod conformance;
 mod demo;
 mod events;
 mod findings;
@@ -14,6 +15,7 @@ mod runs;
 mod sandbox;
 mod serve;
 mod setup_sql;
+mod sql;
 mod status;
 mod sync;
 mod validate;
@@ -27,6 +29,10 @@ pub enum Command {
     Demo(demo::Args),
     /// Serve a local stand-in for a Snowflake account
     Sandbox(sandbox::Args),
+    /// Run a statement or a script on a sandbox, and print the results
+    Sql(sql::Args),
+    /// Check evergrant's assumptions about Snowflake against an account
+    Conformance(conformance::Args),
     /// Run the engine, the API and the console
     Serve(serve::Args),
     /// Print the SQL with which an account's admin lets the engine in
@@ -64,6 +70,8 @@ impl Command {
         match self {
             Command::Demo(args) => demo::run(args, out).await,
             Command::Sandbox(args) => sandbox::run(args, out).await,
+            Command::Sql(args) => sql::run(args, out).await,
+            Command::Conformance(args) => conformance::run(args, out).await,
             Command::Serve(args) => serve::run(args, out).await,
             Command::SetupSql(args) => setup_sql::run(args, out),
             Command::Validate(args) => validate::run(args, out),

@@ -3,9 +3,11 @@
 mod binary;
 mod catalogs;
 mod client;
+mod conformance;
 mod demo;
 mod drift;
 mod http;
 mod provisioning;
 mod servers;
+mod sql;
 mod stack;
