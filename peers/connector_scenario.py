@@ -7,7 +7,7 @@ import base64
 import os
 import sys
 from collections.abc import Callable
-from datetime import date, datetime, timezone
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -48,7 +48,7 @@ def values_keep_their_types(admin: Any) -> None:
     rows(admin, "CREATE DATABASE SHOP")
     columns = "ID INT, NOTE TEXT, PRICE NUMBER(8, 2), KILOS FLOAT, PAID BOOLEAN, DUE DATE, SEEN TIMESTAMP_NTZ, SENT TIMESTAMP_LTZ"
     rows(admin, f"CREATE TABLE SHOP.PUBLIC.PARCELS ({columns})")
-    sent = datetime(2026, 3, 1, 8, 30, 15, 250000, timezone.utc)
+    sent = datetime(2026, 3, 1, 8, 30, 15, 250000, UTC)
     full = (1, "Zoë's \\ 100%\n", Decimal("12.50"), 0.25, True, date(2026, 3, 2), sent.replace(tzinfo=None), sent)
     empty = (2, None, None, None, False, None, None, None)
     same(admin.cursor().execute("INSERT INTO PARCELS VALUES (%s, %s, %s, %s, %s, %s, %s, %s)", full).rowcount, 1)

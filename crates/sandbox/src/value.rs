@@ -323,11 +323,25 @@ pub struct Column {
     pub default: Option<String>,
     #[serde(default)]
     pub comment: Option<String>,
+    #[serde(default)]
+    pub keys: Vec<Key>,
+}
+
+/// As in Snowflake, neither is enforced, though a primary key implies NOT NULL.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Key {
+    Primary,
+    Unique,
 }
 
 impl Column {
     pub fn new(name: impl Into<String>, of: Type) -> Self {
-        Self { name: name.into(), of, required: false, default: None, comment: None }
+        Self { name: name.into(), of, required: false, default: None, comment: None, keys: Vec::new() }
+    }
+
+    pub fn add_key(&mut self, key: Key) {
+        self.required |= key == Key::Primary;
+        self.keys.push(key);
     }
 }
 

@@ -6,7 +6,7 @@ use super::tokens::opens_block;
 use super::{Content, Create, Cursor, IfExists, Setting, Statement, Target};
 use crate::account::{Kind, Procedure};
 use crate::failure::{Failure, Outcome};
-use crate::value::{Column, Type};
+use crate::value::{Column, Key, Type};
 
 const MAX_BODY: usize = 1 << 20;
 
@@ -65,7 +65,7 @@ impl Cursor<'_> {
             _ if self.sees_setting() => create.settings.extend(self.settings()?),
             _ if is_relation && self.grants_clause(create) => {}
             _ if is_relation && create.columns.is_empty() && self.peek() == Some(&Token::LParen) => {
-                create.columns = self.bracketed(Self::column)?;
+                create.columns = self.columns()?;
             }
             _ if is_relation && self.eat("CLUSTER BY") => {
                 create.settings.push((
@@ -115,16 +115,47 @@ impl Cursor<'_> {
         clause.is_some()
     }
 
+    /// `( column or key, … )`
+    fn columns(&mut self) -> Outcome<Vec<Column>> {
+        let mut keys = Vec::new();
+        let items = self.bracketed(|list| match list.key()? {
+            Some(key) => list.bracketed(Self::identifier).map(|names| keys.push((key, names))).map(|()| None),
+            None => list.column().map(Some),
+        })?;
+        let mut columns: Vec<Column> = items.into_iter().flatten().collect();
+        for (key, name) in keys.iter().flat_map(|(key, names)| names.iter().map(move |name| (*key, name))) {
+            let column = columns.iter_mut().find(|column| column.name == *name);
+            column.ok_or_else(|| Failure::invalid_identifier(name))?.add_key(key);
+        }
+        Ok(columns)
+    }
+
+    fn key(&mut self) -> Outcome<Option<Key>> {
+        let is_named = self.eat("CONSTRAINT");
+        if is_named {
+            self.identifier()?;
+        }
+        self.refuse(&["FOREIGN KEY", "REFERENCES", "CHECK"])?;
+        match self.eat_any(&["PRIMARY KEY", "UNIQUE"]) {
+            Some("UNIQUE") => Ok(Some(Key::Unique)),
+            Some(_) => Ok(Some(Key::Primary)),
+            None if is_named => Err(self.unexpected()),
+            None => Ok(None),
+        }
+    }
+
     pub(super) fn column(&mut self) -> Outcome<Column> {
-        let constraints = ["CONSTRAINT", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY", "REFERENCES", "CHECK"];
-        self.refuse(&constraints)?;
+        self.refuse(&["CONSTRAINT", "PRIMARY KEY", "UNIQUE", "FOREIGN KEY"])?;
         let mut column = Column::new(self.identifier()?, Type::Null);
         let ends = |cursor: &Self| matches!(cursor.peek(), None | Some(Token::Comma | Token::RParen));
         if !ends(self) && !self.sees("COMMENT") {
             column.of = self.data_type()?;
         }
         while !ends(self) {
-            self.refuse(&constraints)?;
+            if let Some(key) = self.key()? {
+                column.add_key(key);
+                continue;
+            }
             self.refuse(&[
                 "AUTOINCREMENT",
                 "IDENTITY",

@@ -72,7 +72,7 @@ pub fn header(what: Listed, terse: bool) -> &'static str {
     }
 }
 
-fn yes_no(flag: bool) -> Value {
+pub fn yes_no(flag: bool) -> Value {
     if flag { "Y" } else { "N" }.into()
 }
 

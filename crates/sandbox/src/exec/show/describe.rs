@@ -1,12 +1,13 @@
 //! DESCRIBE and SHOW PARAMETERS.
 
+use super::cells::yes_no;
 use crate::account::{Kind, Object, ROOT};
 use crate::exec::properties::{Form, PARAMETERS};
 use crate::exec::{Purpose, Run, fingerprint, public_key};
 use crate::failure::{Failure, Outcome};
 use crate::like::Pattern;
 use crate::syntax::Target;
-use crate::value::{Rows, Value};
+use crate::value::{Key, Rows, Value};
 
 const USER_PROPERTIES: &str = "NAME COMMENT DISPLAY_NAME TYPE LOGIN_NAME FIRST_NAME MIDDLE_NAME LAST_NAME EMAIL PASSWORD \
     MUST_CHANGE_PASSWORD DISABLED SNOWFLAKE_LOCK DEFAULT_WAREHOUSE DEFAULT_NAMESPACE DEFAULT_ROLE DEFAULT_SECONDARY_ROLES \
@@ -109,9 +110,10 @@ fn describe_columns(object: &Object) -> Rows {
             "name" => column.name.as_str().into(),
             "type" => column.of.to_string().into(),
             "kind" => "COLUMN".into(),
-            "null?" => if column.required { "N" } else { "Y" }.into(),
+            "null?" => yes_no(!column.required),
             "default" => column.default.clone().into(),
-            "primary key" | "unique key" => "N".into(),
+            "primary key" => yes_no(column.keys.contains(&Key::Primary)),
+            "unique key" => yes_no(column.keys.contains(&Key::Unique)),
             "comment" => column.comment.clone().into(),
             _ => Value::Null,
         });

@@ -75,6 +75,10 @@ impl Run<'_> {
         };
         let prefix = pattern.as_ref().filter(|_| start.is_empty()).map_or(start.into(), Pattern::prefix);
         let mut found = self.access().visible_in(self.scope(show, kind)?, kind, &prefix);
+        let has_key = |table: &&Object| table.columns().iter().any(|column| !column.keys.is_empty());
+        if show.what == Listed::Keys && found.iter().any(has_key) {
+            return Err(Failure::unsupported("SHOW KEYS where a table has one"));
+        }
         found.retain(|object| lists(show.what, object) && fits(&object.name));
         found.sort_by_cached_key(|object| self.account.path(object.id));
         let fails_when_long = matches!(kind, Kind::Database | Kind::Schema | Kind::Table | Kind::View)
