@@ -56,6 +56,15 @@ fn piped_utf_16_with_crlf_runs_and_json_holds_every_result() {
     );
 }
 
+#[test]
+fn a_comment_ends_with_its_line_however_lines_end() {
+    let sandbox = Sandbox::start(&[]);
+    for end in ["\n", "\r\n", "\r"] {
+        let file = save(&sandbox.folder, "s.sql", ["SELECT 1; -- one", "// two", "SELECT 2"].join(end));
+        Ended::of(&mut sql(&sandbox, &[&file])).exits(0).prints("line 3: 1 row");
+    }
+}
+
 #[tokio::test]
 async fn an_error_names_its_line_and_stops_the_script() {
     let sandbox = Sandbox::start(&[]);

@@ -232,6 +232,8 @@ pub struct ScriptError {
 
 /// Splits a script at its semicolons, minding strings, comments and scripting blocks.
 pub fn split_script(sql: &str) -> Result<Vec<ScriptStatement>, ScriptError> {
+    // Where lines end in a lone CR, a line comment would otherwise swallow the rest of the script.
+    let sql = if sql.contains('\n') { sql.into() } else { sql.replace('\r', "\n") };
     let script = tokenize(sql.trim_start_matches('\u{feff}'))
         .map_err(|(at, cause)| ScriptError { line: at.line as usize, cause })?;
     let statement =
