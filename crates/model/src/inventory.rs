@@ -79,10 +79,13 @@ impl Content {
         }
     }
 
-    /// Changes when the object under this name is another one, or none.
+    /// Changes when the object under this name is another one, or none, or has a new owner.
+    /// Any of those may have taken its grants.
     pub fn identity(&self) -> String {
         match self {
-            Content::Object(object) => object.created_on.to_string(),
+            Content::Object(object) => {
+                format!("{} {}", object.created_on, object.owner.as_ref().map_or("", Ident::as_str))
+            }
             Content::Absent => "absent".into(),
             _ => String::new(),
         }
@@ -163,7 +166,7 @@ pub struct Listing {
     pub content: Content,
     /// When its read began.
     pub read_at: Timestamp,
-    /// When a read first showed that its object had been dropped, made or replaced.
+    /// When a read first showed that its object had been dropped, made, replaced or given away.
     pub replaced_at: Option<Timestamp>,
     /// We have written to what it lists since its read began, so it proves nothing new.
     pub outdated: bool,

@@ -22,6 +22,12 @@ pub struct Write {
 /// `public_key` is used by the steps that key a user.
 pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
     let object = step.spec.object().map(|what| sql::securable(&what, TableKind::Table)).unwrap_or_default();
+    if let (Verb::Alter, Spec::Database(_) | Spec::Schema { holds_output: false, .. }, Some(role)) =
+        (&step.verb, &step.spec, &step.reclaim_for)
+    {
+        // These have no setting of ours but their owner.
+        return vec![Write { sql: transfer(&object, role), optional: false }];
+    }
     let attempt = match (&step.reclaim_for, &step.verb) {
         (_, Verb::Restore) => Some(format!("UNDROP {object}")),
         (Some(role), _) => Some(transfer(&object, role)),

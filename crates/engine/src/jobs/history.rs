@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use evergrant_model::view::{Attribution, ChangedBy};
+use evergrant_model::{
+    resource::OWNERSHIP,
+    view::{Attribution, ChangedBy},
+};
 use evergrant_snowflake::history::Change;
 use evergrant_store::{Awaiting, Job, Parting, Reason, Request};
 use jiff::Timestamp;
@@ -31,8 +34,11 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
         let specs: Vec<_> = drifts.iter().map(|drift| &drift.spec).collect();
         let changes = turn.reader.history(warehouse, &specs, from, turn.began + SKEW).await;
         let changes = changes.map_err(|cause| failure = Some(cause)).unwrap_or_default();
-        for drift in drifts {
-            drift.event.changed_by = culprit(drift, &changes);
+        let blame =
+            |drift| culprit(drift, &changes).or_else(|| culprit(lost_owner(drift, drifts)?, &changes));
+        let culprits: Vec<_> = drifts.iter().map(blame).collect();
+        for (drift, culprit) in drifts.iter_mut().zip(culprits) {
+            drift.event.changed_by = culprit;
             if drift.event.changed_by.is_some() {
                 drift.event.attribution = Some(Attribution::Found);
             } else if drift.event.at + GIVE_UP_AFTER < turn.began {
@@ -57,6 +63,14 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
 
 fn earliest(drift: &Awaiting) -> Timestamp {
     drift.not_before.unwrap_or(Timestamp::MIN).max(drift.event.at - FURTHEST_BACK)
+}
+
+/// Grants go with the role that made them, and on an output that is its owner.
+fn lost_owner<'a>(drift: &Awaiting, others: &'a [Awaiting]) -> Option<&'a Awaiting> {
+    let on = &drift.spec.grant()?.on;
+    let mut together = others.iter().filter(|other| other.event.at == drift.event.at);
+    together
+        .find(|other| other.spec.grant().is_some_and(|grant| grant.privilege == OWNERSHIP && grant.on == *on))
 }
 
 /// The last statement that could have caused the drift. `changes` has the newest first.

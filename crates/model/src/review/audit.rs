@@ -298,8 +298,8 @@ fn describe(role: &Ident, surprises: &[&Grant], leaks: &BTreeSet<&(Key, String)>
         ));
     }
     if !leaks.is_empty() {
-        let reaches = listed(leaks.iter().map(|(org, data)| format!("{org} to {data}")));
-        sentences.push(format!("Role {role} is a way for {reaches}, which the catalog does not allow."));
+        let reaches = listed(leaks.iter().map(|(org, data)| format!("{org} would reach {data}")));
+        sentences.push(format!("Through role {role}, {reaches}. The catalog does not allow that."));
     }
     if surprises.is_empty() {
         sentences.push("Its source is in an imported database, which can only be granted whole.".into());

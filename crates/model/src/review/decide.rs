@@ -323,6 +323,11 @@ impl<'a> Reviewer<'a> {
             .cloned()
             .collect();
         if let Some(detail) = self.emergency(resource, record, reading).filter(|_| !record.retry) {
+            // An UNDROP of its database may have brought it back since it was read.
+            if record.red.is_none() && self.read(resource, record, self.facts.ask.repair_since).evidence.stale
+            {
+                return Decision::Unknown;
+            }
             return Decision::Red(format!(
                 "{detail} Someone may have meant that, so it stays so until a person retries."
             ));
@@ -352,7 +357,10 @@ impl<'a> Reviewer<'a> {
             _ if evidence.stale => Decision::Unknown,
             (_, Some(finding)) => {
                 self.look.keep_an_eye_on(&evidence);
-                self.object_to(finding)
+                match self.proxy_of(resource).and_then(|proxy| self.look.red_of_source(proxy, &finding.id)) {
+                    Some(red) => Decision::Wait(State::Pending, red),
+                    None => self.object_to(finding),
+                }
             }
             (Some(verb), None) => Decision::Step(verb, after),
             (None, None) => {

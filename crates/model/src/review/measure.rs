@@ -9,7 +9,8 @@ use crate::{
     Ident, Name,
     catalog::Warehouse,
     inventory::{Content, Detail, GrantRow, ListingKey, Object},
-    ledger::Record,
+    ledger::{Origin, Record},
+    naming::OrgNames,
     resource::{Grant, Grantee, OWNERSHIP, Resource, SELECT, Scope, Securable, Spec, USAGE},
     step::Via,
 };
@@ -101,9 +102,21 @@ impl<'a> Look<'a> {
                     }
                     (Measure::Missing, None)
                 }
+                Some(Some(object)) if self.is_closed_to_us(spec, record, object) => {
+                    let owner = object.owner.as_ref().map_or("nobody".into(), Ident::to_string);
+                    (Measure::Differs(format!("owned by {owner}")), Some(object))
+                }
                 Some(Some(object)) => (self.settings(spec, record, Some(&object.detail)), Some(object)),
             },
         }
+    }
+
+    /// The engine can create nothing in a container that someone else made, until it owns that.
+    fn is_closed_to_us(&self, spec: &Spec, record: &Record, object: &Object) -> bool {
+        let engine = &self.facts.platform.setup.engine_role;
+        matches!(spec, Spec::Database(_) | Spec::Schema { .. })
+            && object.owner.as_ref() != Some(engine)
+            && record.origin(object, engine) != Origin::Ours
     }
 
     fn settings(&mut self, spec: &Spec, record: &Record, detail: Option<&Detail>) -> Measure {
@@ -254,8 +267,13 @@ impl<'a> Look<'a> {
 
     fn on_outputs(&mut self, grant: &Grant, schema: &Name, resource: &Resource) -> Measure {
         let to = grant.to.name();
+        // The runner owns the tables, and a role that is dropped takes along the grants that it made.
+        let runner = resource.needed_by.first().map(|need| OrgNames(&need.org).runner_role());
+        let roles = runner.iter().chain([to]);
+        let regranted_at =
+            roles.filter_map(|role| self.listing(ListingKey::role(role), None)?.replaced_at).max();
         let replaced_at = match self.schema_since(schema) {
-            Ok(since) => since.max(self.listing(ListingKey::role(to), None).and_then(|row| row.replaced_at)),
+            Ok(since) => since.max(regranted_at),
             Err(measure) => return measure,
         };
         let Some(listing) = self.listing(ListingKey::TablesIn(schema.clone()), replaced_at) else {
@@ -272,7 +290,7 @@ impl<'a> Look<'a> {
                 Some(object.owner.as_ref() == Some(to))
             } else {
                 let one = Grant::to_role(&grant.privilege, Securable::Table(table.clone()), to);
-                match contains(self.of_role(to, ListingKey::GrantsTo, None), &one) {
+                match contains(self.of_role(to, ListingKey::GrantsTo, regranted_at), &one) {
                     // A run may have made the table between the two reads, so the grants must be the later one.
                     Some(false) => contains(
                         self.of_role(to, ListingKey::GrantsTo, Some(just_after(listing.read_at))),

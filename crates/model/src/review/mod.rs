@@ -131,7 +131,11 @@ impl Review {
     pub fn held(&self) -> impl Iterator<Item = Held> + '_ {
         let stepping: BTreeSet<&ResourceId> = self.steps.iter().map(|step| &step.resource).collect();
         let open = self.states.iter().map(|(view, _)| view).filter(|view| view.verified_at.is_none());
-        open.filter(move |view| !stepping.contains(&view.id)).map(|view| {
+        // What only waits for a step, as the tables of a schema yet to be made do, is not held.
+        let is_on_its_way = move |view: &ResourceView| {
+            [Some(&view.id), view.waiting_for.as_ref()].into_iter().flatten().any(|id| stepping.contains(id))
+        };
+        open.filter(move |view| !is_on_its_way(view)).map(|view| {
             let waiting = view.waiting_for.as_ref().map(|what| format!("waits for {what}"));
             Held { resource: view.id.clone(), reason: view.detail.clone().or(waiting).unwrap_or_default() }
         })

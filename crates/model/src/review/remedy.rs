@@ -13,7 +13,7 @@ use crate::{
     inventory::ListingKey,
     ledger::Origin,
     naming::OrgNames,
-    resource::{Grant, Grantee, Resource, Scope, Securable, Spec},
+    resource::{Grant, Grantee, Resource, ResourceId, Scope, Securable, Spec},
     step::{Remedy, Via},
     view::FindingKind,
 };
@@ -55,6 +55,13 @@ impl Look<'_> {
         // Until a foreign role has been vetted, the role itself is the red.
         let vetted = origin == Origin::Foreign && record.is_some_and(|record| record.vetted);
         (origin != Origin::Ours && !vetted && self.audit(proxy).objection().is_some()).then_some(false)
+    }
+
+    /// What already shows a finding as red in the scope of `proxy`.
+    pub fn red_of_source(&mut self, proxy: &Ident, finding: &str) -> Option<ResourceId> {
+        let mut ledger = self.ledger(self.facts.platform.scope_of_role(proxy)?)?.iter();
+        let shows = |red: &String| red.contains(finding);
+        ledger.find(|(_, entry)| entry.record.red.as_ref().is_some_and(shows)).map(|(id, _)| id.clone())
     }
 
     /// A membership of `proxy` that is not in place and that some org's sync will try to make.

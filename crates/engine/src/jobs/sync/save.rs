@@ -20,8 +20,9 @@ fn with_fix((view, remedies): (ResourceView, Vec<Remedy>)) -> ResourceView {
 }
 
 /// What others go by when they decide whether a scope's roles may be handed out.
-fn trust(ledger: &Ledger) -> impl Iterator<Item = (&String, bool)> {
-    ledger.iter().filter(|(_, entry)| entry.record.foreign).map(|(id, entry)| (id, entry.record.vetted))
+fn trust(ledger: &Ledger) -> impl Iterator<Item = (&String, bool, &Option<String>)> {
+    let doubtful = ledger.iter().filter(|(_, entry)| entry.record.foreign || entry.record.red.is_some());
+    doubtful.map(|(id, entry)| (id, entry.record.vetted, &entry.record.red))
 }
 
 impl Syncing<'_> {

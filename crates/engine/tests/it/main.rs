@@ -1,0 +1,12 @@
+mod causes;
+mod chaos;
+mod crashes;
+mod drift;
+mod edits;
+mod faults;
+mod holds;
+mod pace;
+mod provisioning;
+mod queue;
+mod sources;
+mod world;

@@ -1,0 +1,35 @@
+//! The daily budget.
+
+use evergrant_model::view::*;
+
+use crate::world::*;
+
+#[tokio::test]
+async fn the_budget_slows_pulse_and_sweep_and_says_by_how_much() {
+    let setup = Setup::with(|settings| (settings.sweep, settings.statements_per_day) = (HOUR, 1000));
+    let world = World::green(setup, &["fjord"]).await;
+    world.pass(MINUTE * 2).await;
+    let budget = world.status().await.budget;
+    assert!(budget.pulse_seconds > 300 && budget.sweep_seconds > 5 * 3600, "{budget:?}");
+    assert_eq!(budget.statements_today, world.sent(0).await.len() as u64);
+
+    // The test clock starts at 09:00.
+    world.pass(HOUR * 15 - MINUTE * 5).await;
+    let used = world.status().await.budget.statements_today;
+    assert!((500..=1000).contains(&used), "{used}");
+    assert_eq!(world.not_green().await, [].into(), "green lasts as long as the stretched sweep needs");
+}
+
+#[tokio::test]
+async fn a_spent_budget_holds_up_nothing_that_a_person_asks_for() {
+    let world = World::green(Setup::with(|settings| settings.statements_per_day = 10), &["fjord"]).await;
+    world.pass(MINUTE * 2).await;
+    let mark = world.mark().await;
+    world.rebuild_shipments().await;
+    world.pass(HOUR).await;
+    assert_eq!(world.sent(mark).await, []);
+
+    world.engine.sync(&admin(), &org("fjord")).await.unwrap();
+    world.settle().await;
+    assert_eq!(world.events(EventKind::Repaired).await.len(), 1);
+}

@@ -1,0 +1,367 @@
+//! An engine, its store and a sandbox account on one test clock, set up with the sample platform.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+    time::Duration,
+};
+
+use evergrant_engine::{Access, Engine, Parts, Settings};
+use evergrant_harness::{Account, Logged, TestClock};
+use evergrant_model::{Ident, Key, catalog::Catalog, view::*};
+use evergrant_sandbox::Options;
+use evergrant_sqlapi::{Client, Credential, KeyPair, Login};
+use evergrant_store::Store;
+use tempfile::TempDir;
+
+pub const MINUTE: Duration = Duration::from_secs(60);
+pub const HOUR: Duration = Duration::from_secs(3600);
+pub const ADMIN: &str = "ACCOUNTADMIN";
+/// The role that owns the sample's sources.
+pub const OWNER: &str = "FREIGHT_DATA";
+pub const SHIPMENTS: &str = "FREIGHT.TRACKING.SHIPMENTS";
+/// Held by alpine, fjord and prairie.
+pub const PROXY: &str = "FREIGHT__TRACKING__SHIPMENTS__ROLE";
+pub const PRIVATE: &str = "TIDEWATER_TMS.EXPORT.SHIPMENTS";
+pub const SELECT_SHIPMENTS: &str =
+    "snowflake:grant:SELECT:table:FREIGHT.TRACKING.SHIPMENTS:role:FREIGHT__TRACKING__SHIPMENTS__ROLE";
+
+static KEY: LazyLock<KeyPair> = LazyLock::new(|| KeyPair::generate().unwrap());
+
+fn sample_file(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample").join(name)
+}
+
+pub fn key(text: &str) -> Key {
+    text.parse().unwrap()
+}
+
+/// The sample catalog with only these orgs, or with all.
+pub fn sample(orgs: &[&str]) -> Catalog {
+    let mut catalog = evergrant_catalog::load(&sample_file("catalog")).unwrap().catalog;
+    catalog.orgs.retain(|org, _| orgs.is_empty() || orgs.contains(&org.as_str()));
+    if !catalog.orgs.contains_key(&key("tidewater")) {
+        catalog.sources.remove(&PRIVATE.parse().unwrap());
+    }
+    catalog
+}
+
+pub fn org(org: &str) -> Filter {
+    Filter { org: Some(org.into()), ..Filter::default() }
+}
+
+pub fn admin() -> Access {
+    Access::admin()
+}
+
+pub fn is_write(sql: &str) -> bool {
+    !["SHOW", "DESC", "SELECT"].iter().any(|verb| sql.starts_with(verb))
+}
+
+pub struct Setup {
+    pub settings: Settings,
+    pub manage_grants: bool,
+    pub sandbox: Options,
+    pub store_url: Option<String>,
+}
+
+impl Default for Setup {
+    /// No sweep comes unless a test asks for one, so what is found was found by the pulse.
+    fn default() -> Setup {
+        let settings = Settings {
+            sweep: HOUR * 100_000,
+            history_warehouse: Some(Ident::exact("EVERGRANT_WH")),
+            ..Settings::default()
+        };
+        Setup { settings, manage_grants: true, sandbox: Options::default(), store_url: None }
+    }
+}
+
+impl Setup {
+    pub fn sweeping() -> Setup {
+        Setup::with(|settings| (settings.sweep, settings.pulse) = (HOUR, MINUTE * 5))
+    }
+
+    pub fn least_privilege() -> Setup {
+        Setup { manage_grants: false, ..Setup::default() }
+    }
+
+    pub fn with(change: impl FnOnce(&mut Settings)) -> Setup {
+        let mut setup = Setup::default();
+        change(&mut setup.settings);
+        setup
+    }
+}
+
+pub struct World {
+    pub clock: Arc<TestClock>,
+    pub account: Account,
+    pub engine: Engine,
+    pub store: Store,
+    pub settings: Settings,
+    pub store_url: String,
+    _folder: TempDir,
+}
+
+pub fn parts(settings: &Settings, store: &Store, clock: &Arc<TestClock>, url: &str) -> Parts {
+    let options = evergrant_sqlapi::Options {
+        concurrency: settings.concurrency,
+        ..evergrant_sqlapi::Options::new(url, evergrant_sandbox::ACCOUNT)
+    };
+    Parts {
+        settings: settings.clone(),
+        store: store.clone(),
+        client: Client::new(options, clock.clone()).unwrap(),
+        login: Login::new("EVERGRANT", Credential::KeyPair(KEY.clone())),
+        clock: clock.clone(),
+        secrets_key: "a secrets key for the engine's tests".into(),
+    }
+}
+
+impl World {
+    pub async fn new(setup: Setup) -> World {
+        let Setup { settings, manage_grants, sandbox, store_url } = setup;
+        let (clock, folder) = (TestClock::new(), TempDir::new().unwrap());
+        let script = |name| std::fs::read_to_string(sample_file(name)).unwrap();
+        let role = &settings.role;
+        let init = [
+            evergrant_snowflake::setup_sql(
+                role,
+                role,
+                &KEY.public_key(),
+                manage_grants,
+                &Ident::exact("EVERGRANT_WH"),
+            ),
+            script("warehouse.sql"),
+            "GRANT USAGE ON WAREHOUSE INGEST TO ROLE PUBLIC".into(),
+            script("least-privilege.sql"),
+        ];
+        let init: Vec<&str> =
+            init.iter().map(String::as_str).take(if manage_grants { 3 } else { 4 }).collect();
+        let account = Account::start_with(Options { clock: clock.clone(), ..sandbox }, &init).await;
+        let store_url =
+            store_url.unwrap_or_else(|| format!("sqlite://{}", folder.path().join("store.db").display()));
+        let store = Store::open(&store_url).await.unwrap();
+        let engine = Engine::start(parts(&settings, &store, &clock, &account.url())).await.unwrap();
+        World { clock, account, engine, store, settings, store_url, _folder: folder }
+    }
+
+    /// With these orgs of the sample applied and green.
+    pub async fn green(setup: Setup, orgs: &[&str]) -> World {
+        let world = World::new(setup).await;
+        world.apply(sample(orgs)).await;
+        world.assert_green().await;
+        world
+    }
+
+    /// A new process on the same store, which reaches Snowflake at `url`.
+    pub async fn replica(&self, url: &str) -> Engine {
+        let store = Store::open(&self.store_url).await.unwrap();
+        Engine::start(parts(&self.settings, &store, &self.clock, url)).await.unwrap()
+    }
+
+    pub async fn restart(&mut self) {
+        self.engine = self.replica(&self.account.url()).await;
+    }
+
+    pub async fn submit(&self, catalog: Catalog) -> Applied {
+        self.engine
+            .apply(&admin(), &Edit { catalog, prune: true, yes: true, force: true, parent: None })
+            .await
+            .unwrap()
+    }
+
+    pub async fn apply(&self, catalog: Catalog) {
+        self.submit(catalog).await;
+        self.settle().await;
+    }
+
+    fn advance_to(&self, time: jiff::Timestamp) {
+        self.clock.advance(self.clock.now().duration_until(time).try_into().unwrap_or_default());
+    }
+
+    /// What `--wait` does: works, through all tries, until the engine has nothing left that it can do.
+    pub async fn settle(&self) {
+        for _ in 0..200 {
+            self.engine.work_off().await.unwrap();
+            let Some(next) = self.store.awaited(None).await.unwrap().into_iter().map(|(_, due)| due).min()
+            else {
+                return;
+            };
+            self.advance_to(next.max(self.clock.now() + Duration::from_secs(1)));
+        }
+        panic!("the engine does not come to rest: {:?}", self.store.awaited(None).await);
+    }
+
+    /// Lets time pass, with the engine at work and nobody asking it anything.
+    pub async fn pass(&self, time: Duration) {
+        let end = self.clock.now() + time;
+        loop {
+            let now = self.clock.now();
+            self.engine.work_off().await.unwrap();
+            match self.store.due_after(now).await.unwrap().filter(|due| *due <= end) {
+                Some(due) => self.advance_to(due),
+                None => return self.advance_to(end),
+            }
+        }
+    }
+
+    pub async fn pulse(&self) {
+        self.pass(self.settings.pulse).await;
+        self.settle().await;
+    }
+
+    pub async fn observe(&self) {
+        self.engine.observe(&admin()).await.unwrap();
+        self.settle().await;
+    }
+
+    pub async fn retry(&self, filter: Filter) {
+        self.engine.retry(&admin(), &filter).await.unwrap();
+        self.settle().await;
+    }
+
+    pub async fn accept(&self, finding: &Finding) {
+        self.engine.accept(&admin(), &finding.id, None).await.unwrap();
+        self.settle().await;
+    }
+
+    pub async fn run(&self, path: &str) -> Run {
+        let [org, app, variant] =
+            path.split('/').map(Into::into).collect::<Vec<String>>().try_into().unwrap();
+        let run = self.engine.start_run(&admin(), &RunRequest { org, app, variant }).await.unwrap();
+        self.settle().await;
+        self.engine.run(&admin(), &run.id).await.unwrap()
+    }
+
+    pub async fn assert_runs(&self, path: &str) {
+        let run = self.run(path).await;
+        assert_eq!((run.status, run.error), (RunStatus::Succeeded, None), "{path}");
+    }
+
+    /// Someone else runs a script.
+    pub async fn outside(&self, role: &str, script: &str) {
+        for statement in evergrant_sandbox::split_script(script).unwrap() {
+            self.account.sql_on(role, "INGEST", &statement.sql).await;
+        }
+    }
+
+    pub async fn rebuild_shipments(&self) {
+        self.outside(OWNER, &format!("CREATE OR REPLACE TABLE {SHIPMENTS} AS SELECT * FROM {SHIPMENTS}"))
+            .await;
+    }
+
+    pub async fn can_read(&self, role: &str, table: &str) -> bool {
+        self.account.try_sql_on(role, "INGEST", &format!("SELECT * FROM {table}")).await.is_ok()
+    }
+
+    pub async fn column(&self, sql: &str, column: &str) -> BTreeSet<String> {
+        self.account.sql(ADMIN, sql).await.into_iter().filter_map(|mut row| row.remove(column)?).collect()
+    }
+
+    pub async fn holders(&self, role: &str) -> BTreeSet<String> {
+        self.column(&format!("SHOW GRANTS OF ROLE {role}"), "grantee_name").await
+    }
+
+    /// Every role's privileges, every user's roles and every schema, as Snowflake lists them.
+    pub async fn snapshot(&self) -> BTreeSet<String> {
+        let mut statements = vec!["SHOW SCHEMAS IN ACCOUNT".to_owned(), "SHOW WAREHOUSES".to_owned()];
+        for role in self.column("SHOW ROLES", "name").await {
+            statements.extend([
+                format!("SHOW GRANTS TO ROLE {role}"),
+                format!("SHOW FUTURE GRANTS TO ROLE {role}"),
+                format!("SHOW GRANTS OF ROLE {role}"),
+            ]);
+        }
+        let mut facts = BTreeSet::new();
+        for statement in statements {
+            for row in self.account.sql(ADMIN, &statement).await {
+                let cells = [
+                    "privilege",
+                    "granted_on",
+                    "database_name",
+                    "name",
+                    "grantee_name",
+                    "owner",
+                    "options",
+                    "size",
+                ];
+                facts
+                    .insert(format!("{statement}: {:?}", cells.map(|cell| row.get(cell).cloned().flatten())));
+            }
+        }
+        facts
+    }
+
+    /// The number of the last statement so far.
+    pub async fn mark(&self) -> u64 {
+        self.account.log(0).await.last().map_or(0, |entry| entry.seq)
+    }
+
+    pub async fn sent(&self, since: u64) -> Vec<Logged> {
+        self.account.log(since).await.into_iter().filter(|entry| entry.user == "EVERGRANT").collect()
+    }
+
+    pub async fn writes(&self, since: u64) -> Vec<String> {
+        self.sent(since).await.into_iter().map(|entry| entry.sql).filter(|sql| is_write(sql)).collect()
+    }
+
+    pub async fn status(&self) -> Status {
+        self.engine.status(&admin()).await.unwrap()
+    }
+
+    pub async fn causes(&self) -> Vec<String> {
+        self.status().await.troubles.into_iter().map(|trouble| trouble.cause).collect()
+    }
+
+    pub async fn resources(&self) -> Vec<ResourceView> {
+        self.engine.resources(&admin(), &Filter::default()).await.unwrap()
+    }
+
+    pub async fn resource(&self, id: &str) -> ResourceView {
+        self.resources().await.into_iter().find(|view| view.id == id).unwrap_or_else(|| panic!("no {id}"))
+    }
+
+    pub async fn in_state(&self, state: State) -> Vec<ResourceView> {
+        self.engine.resources(&admin(), &Filter { state: Some(state), ..Filter::default() }).await.unwrap()
+    }
+
+    pub async fn the_one_red(&self) -> ResourceView {
+        let mut reds = self.in_state(State::Failed).await;
+        assert_eq!(reds.len(), 1, "{:#?}", self.not_green().await);
+        reds.remove(0)
+    }
+
+    pub async fn not_green(&self) -> BTreeMap<String, (State, Option<String>)> {
+        let open = self.resources().await.into_iter().filter(|view| view.state != State::Synced);
+        open.map(|view| (view.id, (view.state, view.detail.or(view.waiting_for)))).collect()
+    }
+
+    pub async fn plan(&self) -> Plan {
+        self.engine.plan(&admin(), &Edit::default()).await.unwrap()
+    }
+
+    /// The stored states say so, and so does a fresh look.
+    pub async fn assert_green(&self) {
+        assert_eq!((self.not_green().await, self.status().await.troubles), (BTreeMap::new(), vec![]));
+        assert_eq!(self.plan().await, Plan { steps: vec![], held: vec![] });
+        assert!(self.status().await.totals.synced > 0);
+    }
+
+    pub async fn findings(&self) -> Vec<Finding> {
+        self.engine.findings(&admin(), &Filter::default()).await.unwrap()
+    }
+
+    pub async fn the_one_finding(&self, kind: FindingKind) -> Finding {
+        let mut findings = self.findings().await;
+        assert_eq!(Vec::from_iter(findings.iter().map(|finding| finding.kind)), [kind], "{findings:#?}");
+        findings.remove(0)
+    }
+
+    /// Newest first.
+    pub async fn events(&self, kind: EventKind) -> Vec<Event> {
+        let events = self.engine.events(&admin(), &Filter::default()).await.unwrap();
+        events.into_iter().filter(|event| event.kind == kind).collect()
+    }
+}
