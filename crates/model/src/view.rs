@@ -10,9 +10,10 @@ macro_rules! views {
     ($($item:item)*) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)] $item)* };
 }
 
-/// An enum whose JSON, `Display` and `FromStr` forms are the same word.
+/// An enum whose JSON, `Display` and `FromStr` forms are the same word. The word is a `tt`, since
+/// utoipa does not see a rename that arrives as a `literal`.
 macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)* }) => {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:tt,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         pub enum $name { $($(#[$doc])* #[serde(rename = $word)] $variant,)* }

@@ -26,3 +26,15 @@ fn every_schema_that_the_document_names_is_in_it() {
         assert!(document.pointer(pointer).is_some(), "{pointer} is missing");
     }
 }
+
+#[test]
+fn every_enum_is_documented_in_the_words_that_go_over_the_wire() {
+    let document: Value = serde_json::from_str(&evergrant_server::openapi()).unwrap();
+    let schemas = document["components"]["schemas"].as_object().unwrap();
+    assert_eq!(schemas["State"]["enum"], serde_json::to_value(evergrant_model::view::State::ALL).unwrap());
+    for (name, schema) in schemas {
+        for word in schema["enum"].as_array().into_iter().flatten() {
+            assert!(!word.to_string().contains(char::is_uppercase), "{name} lists {word}, a name from Rust");
+        }
+    }
+}
