@@ -4,7 +4,8 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use evergrant_model::view::Filter;
+use evergrant_model::Key;
+use evergrant_model::view::{Filter, Status};
 use evergrant_server::{API_ROOT, Failure, MAX_BODY_BYTES};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Url, redirect};
@@ -12,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::exit::bad_input;
+use crate::output;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const READ_TIMEOUT: Duration = Duration::from_secs(60);
@@ -52,6 +54,21 @@ impl Api {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str], filter: &Filter) -> Result<T> {
         self.send(self.http.get(self.url(path)).query(filter).timeout(READ_TIMEOUT)).await
+    }
+
+    /// A listing for a misspelt org is empty, which must not pass for good news.
+    pub async fn list<T: DeserializeOwned>(&self, route: &str, filter: &Filter) -> Result<Vec<T>> {
+        let items: Vec<T> = self.get(&[route], filter).await?;
+        if let Some(org) = filter.org.as_ref().filter(|_| items.is_empty()) {
+            let status: Status = self.get(&["status"], &Filter::default()).await?;
+            let wanted = org.parse::<Key>().ok();
+            if !status.orgs.iter().any(|known| known.org.parse().ok() == wanted) {
+                output::note(&format!(
+                    "warning: the catalog has no org {org}; `evergrant status` lists them"
+                ));
+            }
+        }
+        Ok(items)
     }
 
     pub async fn post<T: DeserializeOwned>(&self, path: &[&str], body: &impl Serialize) -> Result<T> {

@@ -22,7 +22,8 @@ pub fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
     if malformed || text.contains('\0') {
         return Err(io::Error::other("it is not text; save it as UTF-8"));
     }
-    Ok(text.into_owned())
+    // Where lines end in CR alone, a comment in the first would swallow the whole file.
+    Ok(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
 }
 
 /// Replaces the file in one step, so that nobody reads half of it. Only its owner can read it.

@@ -120,15 +120,22 @@ fn may_pass(error: &anyhow::Error) -> bool {
 }
 
 fn failure(resource: &ResourceView) -> String {
-    let errors = || resource.attempts.iter().map(|attempt| attempt.error.clone());
-    let why = resource.detail.clone().filter(|detail| !errors().any(|error| error == *detail));
+    // The tries show Snowflake's error, so the reason need not repeat it.
+    let last_error = resource.attempts.last().map_or("", |last| &last.error);
+    let why = resource.detail.as_ref().map(|detail| detail.replacen(last_error, "", 1));
     let mut details = vec![
         ("id".to_owned(), resource.id.clone()),
         ("orgs".to_owned(), resource.orgs.join(", ")),
         ("apps".to_owned(), resource.apps.join(", ")),
         ("why".to_owned(), why.unwrap_or_default()),
     ];
-    details.extend(errors().zip(1..).map(|(error, number)| (format!("try {number}"), error)));
+    let mut first = 1;
+    for alike in resource.attempts.chunk_by(|one, next| one.error == next.error) {
+        let last = first + alike.len() - 1;
+        let label = if first == last { format!("try {first}") } else { format!("tries {first}-{last}") };
+        details.push((label, alike[0].error.clone()));
+        first = last + 1;
+    }
     details.push(("contact".to_owned(), resource.contact.clone().unwrap_or_default()));
     details.extend(
         resource.fix_sql.iter().map(|sql| ("fix".to_owned(), format!("{};", sql.trim_end_matches(';')))),

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use evergrant_model::view::{Applied, Edit, Run, RunRequest, RunStatus};
@@ -103,6 +103,7 @@ async fn prepare(url: &str, key: &str, folder: &Path, out: &Output) -> Result<()
     let counts = wait::until_idle(&api, None).await?.counts;
 
     let (console, data) = (format!("{url}{OVERVIEW}"), folder.display().to_string());
+    let program = output::shell_word(&program().display().to_string());
     out.result(&json!({ "url": url, "console": console, "key": key, "data": data }), || {
         let (data, synced, total) = (output::shell_word(&data), counts.synced, counts.total());
         format!(
@@ -116,11 +117,17 @@ In another terminal, break something and watch it mended:
 
   export EVERGRANT_URL={url}
   export EVERGRANT_API_KEY={key}
-  evergrant status
-  evergrant sql --data {data} 'CREATE OR REPLACE ROLE FREIGHT__TRACKING__LANES__ROLE'
-  evergrant events
+  {program} status
+  {program} sql --data {data} 'CREATE OR REPLACE ROLE FREIGHT__TRACKING__LANES__ROLE'
+  {program} events
 
 Ctrl-C stops the demo and removes its files."
         )
     })
+}
+
+/// How another terminal, in any folder, starts this binary. After `scripts/demo` it is not on PATH.
+fn program() -> PathBuf {
+    let called = PathBuf::from(std::env::args_os().next().unwrap_or_else(|| "evergrant".into()));
+    if called.components().count() == 1 { called } else { std::path::absolute(&called).unwrap_or(called) }
 }

@@ -19,7 +19,7 @@ pub struct Args {
 
 pub async fn run(Args { org, id, limit }: Args, out: &Output) -> Outcome {
     let events: Vec<Event> =
-        Api::from_env()?.get(&["events"], &Filter { org, id, limit, ..Filter::default() }).await?;
+        Api::from_env()?.list("events", &Filter { org, id, limit, ..Filter::default() }).await?;
     out.result(&events, || {
         output::listing(&events, "No events.", |all| all.iter().map(entry).collect::<Vec<_>>().join("\n"))
     })?;

@@ -29,7 +29,7 @@ enum Action {
 
 pub async fn run(Args { org, action }: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    let mut findings: Vec<Finding> = api.get(&["findings"], &Filter { org, ..Filter::default() }).await?;
+    let mut findings: Vec<Finding> = api.list("findings", &Filter { org, ..Filter::default() }).await?;
     if let Some(Action::Accept { ids, note }) = action {
         // Checked first, so that one mistyped id does not leave the others half accepted.
         if let Some(unknown) = ids.iter().find(|id| !findings.iter().any(|finding| finding.id == **id)) {

@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 pub async fn run(Args { org, contact }: Args, out: &Output) -> Outcome {
-    let mut fixes: Vec<Fix> = Api::from_env()?.get(&["fixes"], &Filter { org, ..Filter::default() }).await?;
+    let mut fixes: Vec<Fix> = Api::from_env()?.list("fixes", &Filter { org, ..Filter::default() }).await?;
     if let Some(wanted) = contact {
         let others: Vec<String> =
             fixes.iter().filter_map(|fix| fix.contact.as_deref().map(output::line)).collect();

@@ -25,7 +25,7 @@ pub struct Args {
 
 pub async fn run(Args { org, app, state, id, limit }: Args, out: &Output) -> Outcome {
     let filter = Filter { org, app, id, state, limit, ..Filter::default() };
-    let resources: Vec<ResourceView> = Api::from_env()?.get(&["resources"], &filter).await?;
+    let resources: Vec<ResourceView> = Api::from_env()?.list("resources", &filter).await?;
     let table = |all: &[ResourceView]| {
         output::table(&["STATE", "ORGS", "VERIFIED", "ID", "NOTE"], all.iter().map(row))
     };

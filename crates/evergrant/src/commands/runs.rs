@@ -22,7 +22,7 @@ pub struct Args {
 
 pub async fn run(Args { org, app, status, limit }: Args, out: &Output) -> Outcome {
     let runs: Vec<Run> =
-        Api::from_env()?.get(&["runs"], &Filter { org, app, status, limit, ..Filter::default() }).await?;
+        Api::from_env()?.list("runs", &Filter { org, app, status, limit, ..Filter::default() }).await?;
     let header = ["QUEUED", "VARIANT", "VERSION", "TRIGGER", "STATUS", "TOOK", "ID", "ERROR"];
     out.result(&runs, || {
         output::listing(&runs, "No runs match.", |all| output::table(&header, all.iter().map(row)))

@@ -54,7 +54,7 @@ fn engine(status: &Status) -> String {
             ("backlog", output::count(status.backlog, "scope")),
             (
                 "sweep",
-                started_at.map_or("not started".to_owned(), |at| {
+                started_at.filter(|_| total > 0).map_or("not started".to_owned(), |at| {
                     format!("{done} of {total} done, started {}", output::time(at))
                 }),
             ),

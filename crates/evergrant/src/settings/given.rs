@@ -18,6 +18,7 @@ pub const KEYS: &[&str] = &[
     "snowflake.token",
     "snowflake.history_warehouse",
     "snowflake.timeout_seconds",
+    "snowflake.resends",
     "snowflake.concurrency",
     "secrets.key",
     "secrets.key_file",

@@ -129,9 +129,11 @@ fn snowflake_options(given: &mut Given, concurrency: usize) -> Option<Options> {
     given.require(&["snowflake.account"], "set it to the account identifier, such as myorg-myaccount");
     let url = given.read("snowflake.url", values::web_url);
     let timeout = given.read("snowflake.timeout_seconds", values::seconds_from(0.01));
+    let resends = given.read("snowflake.resends", values::whole(0..=20)).map(|count| count as u32);
     let account = given.read("snowflake.account", values::account)?;
     let default = Options::new(url.unwrap_or_else(|| values::account_url(&account)), account);
-    Some(Options { concurrency, timeout: timeout.unwrap_or(default.timeout), ..default })
+    let (timeout, resends) = (timeout.unwrap_or(default.timeout), resends.unwrap_or(default.resends));
+    Some(Options { concurrency, timeout, resends, ..default })
 }
 
 fn login(given: &mut Given, folder: &Path, role: &Ident) -> Option<Login> {

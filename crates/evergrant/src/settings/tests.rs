@@ -63,7 +63,9 @@ fn a_file_is_read_however_an_editor_saved_it() {
     let text = format!("\u{feff}{}", LEAST.replace('\n', "  \r\n"));
     let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in [text.into_bytes(), little, big] {
+    for bytes in
+        [text.into_bytes(), little, big, format!("# CR only\n{LEAST}").replace('\n', "\r").into_bytes()]
+    {
         assert_eq!(load(bytes, &[]).unwrap().snowflake.account, "My_Org.main");
     }
     assert!(load(vec![b'#'; 2 << 20], &[]).err().unwrap().contains("over the limit of 1 MiB"));
@@ -88,10 +90,12 @@ fn every_fault_is_reported_at_once_with_its_place_and_a_suggestion() {
 
 #[test]
 fn a_number_out_of_range_is_refused() {
-    for key in KEYS
-        .iter()
-        .filter(|key| key.ends_with("_seconds") || key.ends_with("_day") || key.ends_with("concurrency"))
-    {
+    for key in KEYS.iter().filter(|key| {
+        key.ends_with("_seconds")
+            || key.ends_with("_day")
+            || key.ends_with("concurrency")
+            || key.ends_with("resends")
+    }) {
         for value in ["-1", "nan", "inf", "1e30", "true", "'soon'", "[1]"] {
             let report = load(format!("{key} = {value}"), &[]).err().unwrap();
             assert!(report.contains(&format!(": {key}")), "{key} = {value}: {report}");

@@ -45,6 +45,11 @@ fn listings_have_their_promised_fields_filters_and_tables() {
     );
     client.run(&["resources", "--org", "alpine"]).exits(0).prints(text(&membership["id"])).prints("watched");
     client.run(&["resources", "--state", "failed"]).exits(0).prints("No resources match");
+    for listing in ["resources", "runs", "events", "findings", "fix-sql"] {
+        let misspelt = client.run(&[listing, "--org", "alpin", "--json"]).exits(0);
+        assert_eq!(misspelt.complains("the catalog has no org alpin").json(), json!([]));
+        assert_eq!(client.run(&[listing, "--org", "Alpine"]).exits(0).stderr, "");
+    }
 
     let first = client.json(&["run", "prairie/delays", "--wait"]);
     assert_fields(&first, "id org app variant version trigger status error diagnosis");

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::binary::eventually;
-use crate::stack::{CATALOG, Client, LEAST_PRIVILEGE, Stack, text};
+use crate::stack::{CATALOG, Client, LEAST_PRIVILEGE, ONE_RESEND, Stack, text};
 
 const PROXY: &str = "FREIGHT__TRACKING__LANES__ROLE";
 const REVOKE: &str = "REVOKE SELECT ON TABLE FREIGHT.TRACKING.LANES FROM ROLE FREIGHT__TRACKING__LANES__ROLE";
@@ -171,7 +171,7 @@ async fn a_proxy_recreated_with_another_orgs_table_is_held_until_its_finding_is_
 
 #[tokio::test]
 async fn with_snowflake_down_nothing_turns_red_and_status_names_the_cause() {
-    let stack = Stack::provisioned(&[], &[]);
+    let stack = Stack::provisioned(&[], &[ONE_RESEND]);
     stack.sandbox.account.fault(".", "http_503", 1_000_000).await;
     stack
         .client

@@ -134,7 +134,7 @@ async fn a_missing_table_gives_one_red_with_three_tries_and_holds_up_nothing_els
     client
         .run(&["apply", CATALOG, "--wait"])
         .exits(1)
-        .prints("try 3")
+        .prints("tries 1-3")
         .prints("does not exist")
         .prints("onboarding@example.com");
 

@@ -49,6 +49,8 @@ fn a_bad_init_script_is_refused_with_its_line_and_leaves_the_folder_usable() {
     let bad =
         save(&folder, "bad.sql", "CREATE ROLE FREIGHT_DATA;\r\n\r\nGRANT ROLE NOBODY TO ROLE SYSADMIN;\r\n");
     sandbox_in(&folder, &["--init", &bad]).exits(2).complains("bad.sql, line 3").complains("NOBODY");
+    let old_mac = save(&folder, "cr.sql", "-- A comment\rGRANT ROLE NOBODY TO ROLE SYSADMIN;\r");
+    sandbox_in(&folder, &["--init", &old_mac]).exits(2).complains("cr.sql, line 2");
     sandbox_in(&folder, &["--init", "gone.sql"]).exits(2).complains("cannot read gone.sql");
     sandbox_in(&folder, &["--switch", "nothing"]).exits(2).complains("shuffled-columns");
     assert!(!folder.path().join("sandbox.json").exists());

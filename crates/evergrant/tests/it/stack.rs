@@ -19,6 +19,9 @@ pub const LEAST_PRIVILEGE: &[&str] = &[
     concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample/least-privilege.sql"),
 ];
 
+/// For a server that should give up on an outage soon.
+pub const ONE_RESEND: (&str, &str) = ("EVERGRANT_SNOWFLAKE__RESENDS", "1");
+
 pub struct Sandbox {
     pub process: Running,
     pub account: Account,
