@@ -39,3 +39,12 @@ export function ago(then: number, now: number): string {
 function largestUnit(seconds: number): (typeof UNITS)[number] {
   return UNITS.find(([size]) => seconds >= size) ?? UNITS[3];
 }
+
+/** What a resource waits for: prose as it is, and another resource's id put into words. */
+export function awaited(cause: string): string {
+  const spaced = (word = ""): string => word.replaceAll("_", " ");
+  const grant = /^\w+:grant:(\w+):(\w+):(.+):(role|user):(.+)$/s.exec(cause);
+  if (grant) return `${spaced(grant[1])} on ${spaced(grant[2])} ${grant[3]} to ${grant[4]} ${grant[5]}`;
+  const object = /^snowflake:(\w+):(.+)$/s.exec(cause);
+  return object ? `${spaced(object[1])} ${object[2]}` : cause;
+}

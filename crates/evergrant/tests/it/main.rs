@@ -1,6 +1,7 @@
 //! The built binary, used as people use it. The sandbox is asked only in SQL.
 
 mod binary;
+mod browser;
 mod catalogs;
 mod client;
 mod conformance;

@@ -2,7 +2,7 @@ import { Fragment, type ReactElement, type ReactNode } from "react";
 import { Link } from "wouter";
 
 import type { Attempt, Impact, Resource } from "../api/types";
-import { number } from "../format";
+import { awaited, number } from "../format";
 import { WORDS } from "../states";
 import { Ago } from "../ui/Ago";
 import { Code } from "../ui/Code";
@@ -41,7 +41,8 @@ export function ResourceRow({ resource, openOrg }: { resource: Resource; openOrg
   );
 }
 
-function Name({ resource: { name, privilege, on, on_kind, grantee } }: { resource: Resource }): ReactElement {
+function Name({ resource: { kind, name, privilege, on, on_kind, grantee } }: { resource: Resource }): ReactElement {
+  if (kind === "right") return <>{name}</>;
   if (!privilege || !on || !grantee) return <code>{name}</code>;
   return (
     <>
@@ -54,10 +55,12 @@ function Name({ resource: { name, privilege, on, on_kind, grantee } }: { resourc
 /** `named` adds the orgs and apps that it concerns. */
 function Facts({ resource, named }: { resource: Resource; named: boolean }): ReactElement {
   const { state, detail, waiting_for, attempts, contact, fix_sql, orgs, apps } = resource;
+  // The tries show Snowflake's error, so the reason need not repeat it.
+  const why = detail?.replace(attempts.at(-1)?.error ?? "", "").trim();
   return (
     <dl className="facts">
-      {detail && <Fact name="Why">{detail}</Fact>}
-      {waiting_for && <Fact name="Waits for">{waiting_for}</Fact>}
+      {why && <Fact name="Why">{why}</Fact>}
+      {waiting_for && <Fact name="Waits for">{awaited(waiting_for)}</Fact>}
       {named && orgs.length > 0 && (
         <Fact name="Affects">
           {apps.length > 0 && `${apps.join(", ")} in `}
@@ -75,7 +78,7 @@ function Facts({ resource, named }: { resource: Resource; named: boolean }): Rea
           <Tries attempts={attempts} />
         </Fact>
       )}
-      {contact && <Fact name="Contact">{contact}</Fact>}
+      {contact && state !== "pending" && <Fact name="Contact">{contact}</Fact>}
       {fix_sql.length > 0 && (
         <Fact name="Fix">
           <Code name="the SQL" text={fix_sql.map((statement) => statement.replace(/;?\s*$/, ";")).join("\n")} />

@@ -7,7 +7,7 @@ import { Banner } from "../ui/Banner";
 const SCOPES_NAMED = 3;
 
 const HEADLINES: Record<string, string> = {
-  unreachable: "Snowflake is unreachable.",
+  unreachable: "Checks and repairs are on hold.",
   login_refused: "Snowflake refuses the engine’s login.",
   timed_out: "Snowflake is too slow to answer.",
   unreadable: "A listing cannot be read.",

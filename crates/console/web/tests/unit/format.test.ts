@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { ago, duration, plural, shortNumber } from "../../src/format";
+import { ago, awaited, duration, plural, shortNumber } from "../../src/format";
 
 test.each([
   [-90, "just now"],
@@ -30,4 +30,13 @@ test("a count is exact while it fits a badge", () => {
 
 test("only one is singular", () => {
   expect([0, 1, 1000].map((count) => plural(count, "org"))).toEqual(["0 orgs", "1 org", "1,000 orgs"]);
+});
+
+test.each([
+  ["snowflake:grant:CREATE_TABLE:schema:A__DB.S:role:A__RUNNER", "CREATE TABLE on schema A__DB.S to role A__RUNNER"],
+  ['snowflake:grant:SELECT:table:D.S."a:b":role:R', 'SELECT on table D.S."a:b" to role R'],
+  ["snowflake:database:A__DB", "database A__DB"],
+  ["try 2 of 3, at 10:15:00", "try 2 of 3, at 10:15:00"],
+])("a wait for %s reads as %s", (cause, words) => {
+  expect(awaited(cause)).toBe(words);
 });

@@ -1,0 +1,154 @@
+// crates/evergrant/tests/it/browser.rs starts a sandbox and a server for each file here, and names them in the environment.
+
+import { execFile } from "node:child_process";
+import { accessSync, constants, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
+
+import axe from "axe-core";
+import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+
+import type { Resource, State, Status } from "../../src/api/types";
+
+export const KEY = setting("EVERGRANT_API_KEY");
+export const OVERVIEW = `${setting("EVERGRANT_URL")}/config/sync/overview`;
+
+const PATIENCE_MS = 60_000;
+
+let browser: Browser;
+
+beforeAll(async () => {
+  browser = await chromium.launch({
+    executablePath: findChromium(),
+    // Chromium will not start as root with its sandbox on; false is what passes --no-sandbox.
+    chromiumSandbox: process.getuid?.() !== 0,
+    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+  });
+});
+
+afterAll(() => browser.close());
+
+export function setting(name: string): string {
+  const value = process.env[name];
+  if (!value) throw new Error(`${name} is not set. Run these tests with: cargo test -p evergrant browser`);
+  return value;
+}
+
+function findChromium(): string {
+  if (process.env.EVERGRANT_TEST_CHROMIUM) return process.env.EVERGRANT_TEST_CHROMIUM;
+  for (const name of ["chromium", "chromium-browser", "google-chrome"]) {
+    for (const folder of setting("PATH").split(delimiter)) {
+      try {
+        accessSync(join(folder, name), constants.X_OK);
+        return join(folder, name);
+      } catch {
+        continue;
+      }
+    }
+  }
+  throw new Error("Chromium is not on PATH. Install it, set EVERGRANT_TEST_CHROMIUM to its path, or run scripts/test");
+}
+
+interface Visit extends BrowserContextOptions {
+  query?: string;
+  /** Chromium logs each failed request, so a test that causes one has to allow it. */
+  allowed?: RegExp;
+}
+
+/** A new visitor at the login. The test fails on a console error, a dialog or a request to another host. */
+export async function arrive({ query = "", allowed, ...options }: Visit = {}): Promise<Page> {
+  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  const faults: string[] = [];
+  page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(String(error)));
+  page.on("dialog", (dialog) => faults.push(`dialog: ${dialog.message()}`));
+  page.on(
+    "request",
+    (request) => new URL(request.url()).origin !== new URL(OVERVIEW).origin && faults.push(request.url()),
+  );
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults.filter((fault) => !allowed?.test(fault))).toEqual([]);
+  });
+  await page.clock.install();
+  await page.goto(OVERVIEW + query);
+  return page;
+}
+
+export async function enterKey(page: Page, key: string): Promise<void> {
+  await page.getByLabel("Admin key").fill(key);
+  await page.keyboard.press("Enter");
+}
+
+/** A visitor who has logged in. */
+export async function visit(options?: Visit): Promise<Page> {
+  const page = await arrive(options);
+  await enterKey(page, KEY);
+  await page.getByRole("heading", { name: "Sync overview" }).waitFor();
+  return page;
+}
+
+export function button(page: Page, name: string): Locator {
+  return page.getByRole("button", { name, exact: true });
+}
+
+/** With no org, the root. */
+export function node(page: Page, org?: string): Locator {
+  return page.locator(org ? `.node[data-org="${org}"]` : ".node:not([data-org])");
+}
+
+export function badge(page: Page, org: string | undefined, state: State): Locator {
+  return node(page, org).getByRole("link", { name: new RegExp(`^[\\d,]+ ${state}$`) });
+}
+
+export function attributes(items: Locator, name: string): Promise<(string | null)[]> {
+  return items.evaluateAll((elements, name) => elements.map((element) => element.getAttribute(name)), name);
+}
+
+export async function expectAccessible(page: Page): Promise<void> {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+}
+
+async function get<T>(path: string): Promise<T> {
+  const reply = await fetch(new URL(`/api/v1/${path}`, OVERVIEW), { headers: { Authorization: `Bearer ${KEY}` } });
+  expect(reply.status).toBe(200);
+  return (await reply.json()) as T;
+}
+
+export function status(): Promise<Status> {
+  return get("status");
+}
+
+export function resources(query: string): Promise<Resource[]> {
+  return get(`resources${query}`);
+}
+
+/** Runs a client command that must succeed. */
+export async function evergrant(...args: string[]): Promise<void> {
+  await promisify(execFile)(setting("EVERGRANT_TEST_BINARY"), args);
+}
+
+/** Sends a request to the sandbox as its admin. */
+export async function sandbox(method: "POST" | "DELETE", path: string, body?: object): Promise<void> {
+  const ready = JSON.parse(readFileSync(setting("EVERGRANT_TEST_SANDBOX"), "utf8")) as Record<string, string>;
+  const reply = await fetch(`${ready.snowflake_url}${path}`, {
+    method,
+    headers: {
+      Authorization: `Bearer ${ready.admin_token}`,
+      "X-Snowflake-Authorization-Token-Type": "PROGRAMMATIC_ACCESS_TOKEN",
+      "Content-Type": "application/json",
+    },
+    body: JSON.stringify(body),
+  });
+  expect(reply.ok, await reply.text()).toBe(true);
+}
+
+export function sql(role: string, statement: string): Promise<void> {
+  return sandbox("POST", "/api/v2/statements", { role, statement });
+}
