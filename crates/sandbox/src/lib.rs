@@ -132,7 +132,8 @@ fn run_script(account: &mut Account, script: &Script) -> Result<(), Error> {
     let mut session = Session::of_admin();
     for statement in split_script(&script.sql).map_err(|error| failed(error.line, error.cause))? {
         let request = exec::Request::plain(&statement.sql);
-        exec::execute(account, &mut session, &request)
+        let now = account.wall_time();
+        exec::execute(account, &mut session, &request, now)
             .map_err(|failure| failed(statement.line, failure.to_string()))?;
     }
     Ok(())

@@ -53,6 +53,7 @@ impl Account {
 
     fn add_snowflake_database(&mut self) -> Outcome<()> {
         let database = self.add_system(Kind::Database, ROOT, "SNOWFLAKE")?;
+        self.add_system(Kind::Schema, database, INFORMATION_SCHEMA)?;
         let schema = self.add_system(Kind::Schema, database, "ACCOUNT_USAGE")?;
         let history = self.add_system(Kind::View, schema, "QUERY_HISTORY")?;
         self.grant(Grant::new(USAGE, database, ACCOUNTADMIN, None));

@@ -1,4 +1,4 @@
-//! Every statement that ran. It feeds both QUERY_HISTORY and the log route.
+//! Every statement that has ended. It feeds QUERY_HISTORY, as a view and as functions, and the log route.
 
 use rusqlite::params;
 use serde::Serialize;
@@ -10,12 +10,14 @@ use crate::failure::{Failure, Outcome};
 pub(super) const SCHEMA: &str = "
     CREATE TABLE history (seq INTEGER UNIQUE, query_id, query_text, database_name, schema_name, query_type, session_id,
         user_name, role_name, warehouse_name, query_tag, execution_status, error_code, error_message, start_time, end_time);
-    CREATE INDEX history_by_time ON history (start_time);";
+    CREATE INDEX history_by_time ON history (start_time);
+    CREATE INDEX history_by_end ON history (end_time);";
 
 /// The view's columns, which the table has under the same names.
 pub const HISTORY_COLUMNS: &str = "QUERY_ID, QUERY_TEXT, DATABASE_NAME, SCHEMA_NAME, QUERY_TYPE, SESSION_ID:n, USER_NAME, \
     ROLE_NAME, WAREHOUSE_NAME, QUERY_TAG, EXECUTION_STATUS, ERROR_CODE, ERROR_MESSAGE, START_TIME:ts, END_TIME:ts";
 
+#[derive(Clone)]
 pub struct Entry {
     pub query_id: String,
     pub text: String,
@@ -28,8 +30,8 @@ pub struct Entry {
     pub warehouse: Option<String>,
     pub tag: String,
     pub started: Micros,
-    /// Run by a procedure or block, and so left out of the log.
-    pub nested: bool,
+    /// False for one inside a procedure or block, and for one that was stopped before it ran.
+    pub is_logged: bool,
 }
 
 #[derive(Serialize)]
@@ -42,7 +44,7 @@ pub struct Logged {
 }
 
 impl Account {
-    pub fn record(&self, entry: &Entry, failure: Option<&Failure>) -> Outcome<()> {
+    pub fn record(&self, entry: &Entry, failure: Option<&Failure>, ended: Micros) -> Outcome<()> {
         let status = match failure {
             None => "SUCCESS",
             Some(failure) if failure.state == "XX000" => "INCIDENT",
@@ -52,7 +54,7 @@ impl Account {
             "INSERT INTO history VALUES (iif(?, NULL, (SELECT ifnull(max(seq), 0) + 1 FROM history)),
             ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         self.db.prepare_cached(insert)?.execute(params![
-            entry.nested,
+            !entry.is_logged,
             entry.query_id,
             entry.text,
             entry.database,
@@ -67,7 +69,7 @@ impl Account {
             failure.map(Failure::code_text),
             failure.map(|failure| &failure.message),
             entry.started,
-            self.wall_time(),
+            ended,
         ])?;
         Ok(())
     }

@@ -36,6 +36,8 @@ pub struct Account {
     pub admin_token: String,
     /// By query id: who ran it, when, and what it gave.
     pub results: Recent<(Id, Micros, Arc<Rows>)>,
+    /// The statements that have been sent and have not ended, as of the one that is being run.
+    pub running: Vec<Arc<Entry>>,
     db: rusqlite::Connection,
     work: Arc<AtomicU32>,
     objects: HashMap<Id, Object>,
@@ -215,6 +217,9 @@ impl Account {
             parent,
             name: name.into(),
             created: self.last_time,
+            altered: self.last_time,
+            last_ddl: self.last_time,
+            last_ddl_by: None,
             dropped: None,
             properties,
             body,
@@ -227,6 +232,12 @@ impl Account {
         let mut object = self.get(id).clone();
         change(&mut object);
         self.write_object(id, Some(object));
+    }
+
+    /// Moves a table's LAST_ALTERED, even if the clock stands still.
+    pub fn touch(&mut self, id: Id) {
+        let now = self.now();
+        self.update(id, |table| table.altered = now.max(table.altered + 1000));
     }
 
     /// Hides what can be undropped, and removes the rest for good.

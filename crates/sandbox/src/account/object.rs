@@ -18,6 +18,10 @@ pub struct Object {
     pub parent: Id,
     pub name: String,
     pub created: Micros,
+    /// The last DDL or DML. This and the next two are kept up for tables and views only.
+    pub altered: Micros,
+    pub last_ddl: Micros,
+    pub last_ddl_by: Option<String>,
     /// Set while it waits for UNDROP.
     pub dropped: Option<Micros>,
     pub properties: Properties,

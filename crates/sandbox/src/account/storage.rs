@@ -15,7 +15,7 @@ use crate::failure::{Failure, Outcome};
 use crate::value::Value;
 
 const FILE: &str = "snowflake.sqlite";
-const FORMAT: i64 = 2;
+const FORMAT: i64 = 3;
 const MAX_ROWS: usize = 1_000_000;
 /// A query holds the whole account, so one that runs away is stopped after this many times `STEPS`.
 const MAX_WORK: u32 = 2_000;
@@ -58,6 +58,7 @@ impl Account {
             options: options.clone(),
             admin_token: String::new(),
             results: Default::default(),
+            running: Vec::new(),
             db,
             work,
             objects: Default::default(),

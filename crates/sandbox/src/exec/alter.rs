@@ -76,6 +76,10 @@ impl Run<'_> {
                 self.account.purge(token)?;
             }
         }
+        match change {
+            Change::Refresh => self.account.touch(object.id),
+            _ => self.redefined(object.id),
+        }
         self.mirror_shares()?;
         Ok(Rows::done())
     }
@@ -127,6 +131,7 @@ impl Run<'_> {
         self.account
             .update(one.id, |object| (object.parent, object.name) = (other.parent, other.name.clone()));
         self.account.update(other.id, |object| (object.parent, object.name) = (one.parent, one.name.clone()));
+        self.redefined(other.id);
         Ok(())
     }
 

@@ -51,6 +51,7 @@ impl Run<'_> {
         if let Some(rows) = draft.rows {
             self.account.run(&self.account.shelf(id).insert(&rows))?;
         }
+        self.defined(id);
         self.endow(id, donor);
         self.furnish(id, draft.original)?;
         if let Some(old) = old {
@@ -187,6 +188,7 @@ impl Run<'_> {
             object.properties = draft.properties;
             object.body = draft.body.unwrap_or(Body::None);
         });
+        self.redefined(old.id);
         Ok(Rows::done())
     }
 
@@ -255,6 +257,7 @@ impl Run<'_> {
             }
             let has_rows = matches!(body, Body::Table(_));
             let copy = self.account.add(kind, into, &name, properties, body)?;
+            self.defined(copy);
             if has_rows {
                 self.account.run(&self.account.shelf(copy).insert(&self.account.shelf(child).select()))?;
             }

@@ -25,6 +25,7 @@ pub use session::{Session, Variables, Wishes};
 use sqlparser::tokenizer::Token;
 
 use crate::account::{Account, Entry, Kind, USAGE};
+use crate::clock::Micros;
 use crate::failure::{Failure, Outcome};
 use crate::query::Translator;
 use crate::syntax::{Cursor, Lexeme, Piece, Statement, Target};
@@ -73,8 +74,37 @@ pub struct Done {
     pub query_type: String,
 }
 
-pub fn execute(account: &mut Account, session: &mut Session, request: &Request) -> Outcome<Done> {
-    execute_at(0, account, session, request)
+/// `started` is when it was sent.
+pub fn execute(
+    account: &mut Account,
+    session: &mut Session,
+    request: &Request,
+    started: Micros,
+) -> Outcome<Done> {
+    execute_at(0, account, session, request, started)
+}
+
+fn entry(account: &Account, session: &Session, request: &Request, parsed: &Outcome<Statement>) -> Entry {
+    let name = |id| account.try_get(id).map(|object| object.name.clone()).unwrap_or_default();
+    Entry {
+        query_id: request.id.clone(),
+        text: request.text.clone(),
+        database: session.database.clone(),
+        schema: session.schema.clone(),
+        query_type: parsed.as_ref().map_or("UNKNOWN".into(), Statement::query_type),
+        session: session.id,
+        user: name(session.user),
+        role: name(session.role),
+        warehouse: session.warehouse.clone(),
+        tag: session.parameter(account, "QUERY_TAG").unwrap_or_default().into(),
+        started: account.wall_time(),
+        is_logged: false,
+    }
+}
+
+/// How the history shows a statement that has just been sent.
+pub fn announce(account: &Account, session: &Session, request: &Request) -> Arc<Entry> {
+    Arc::new(entry(account, session, request, &parse(0, account, session, request)))
 }
 
 fn execute_at(
@@ -82,34 +112,46 @@ fn execute_at(
     account: &mut Account,
     session: &mut Session,
     request: &Request,
+    started: Micros,
 ) -> Outcome<Done> {
-    let name = |id| account.try_get(id).map(|object| object.name.clone()).unwrap_or_default();
-    let mut entry = Entry {
-        query_id: request.id.clone(),
-        text: request.text.clone(),
-        database: session.database.clone(),
-        schema: session.schema.clone(),
-        query_type: "UNKNOWN".into(),
-        session: session.id,
-        user: name(session.user),
-        role: name(session.role),
-        warehouse: session.warehouse.clone(),
-        tag: session.parameter(account, "QUERY_TAG").unwrap_or_default().into(),
-        started: account.wall_time(),
-        nested: depth > 0,
-    };
+    let parsed = parse(depth, account, session, request);
+    let entry =
+        Arc::new(Entry { started, is_logged: depth == 0, ..entry(account, session, request, &parsed) });
+    account.running.push(entry.clone());
     let rights = Rights::of_session(account, session);
     let mut run = Run { account, session, rights, variables: &request.variables, depth };
-    let outcome = run.parse(request).and_then(|statement| {
-        entry.query_type = statement.query_type();
+    let outcome = parsed.and_then(|statement| {
         run.check_session(&statement, request)?;
         run.statement(statement)
     });
-    account.record(&entry, outcome.as_ref().err())?;
+    account.running.pop();
+    account.record(&entry, outcome.as_ref().err(), account.wall_time())?;
     let rows = Arc::new(outcome?);
     account.results.insert(request.id.clone(), (session.user, entry.started, rows.clone()), rows.cells());
     session.last_query = Some(request.id.clone());
-    Ok(Done { rows, query_type: entry.query_type })
+    Ok(Done { rows, query_type: entry.query_type.clone() })
+}
+
+fn parse(depth: usize, account: &Account, session: &Session, request: &Request) -> Outcome<Statement> {
+    if depth > MAX_CALL_DEPTH {
+        return Err(Failure::unsupported(format!("calls nested over {MAX_CALL_DEPTH} deep")));
+    }
+    let piece = request.piece.as_ref().map_err(Clone::clone)?;
+    let folds = session.parameter(account, "QUOTED_IDENTIFIERS_IGNORE_CASE") == Some("true");
+    let has_block = piece.lexemes.iter().any(|lexeme| lexeme.is("BEGIN"))
+        && piece.lexemes.iter().any(|each| each.token == Token::SemiColon);
+    // A block's IDENTIFIER() calls wait for its own variables.
+    let mut lexemes = if has_block {
+        piece.lexemes.clone()
+    } else {
+        spell_out_identifiers(&piece.lexemes, &request.variables)?
+    };
+    for lexeme in lexemes.iter_mut().filter(|_| folds) {
+        if let Token::Word(word) = &mut lexeme.token {
+            word.value = word.value.to_uppercase();
+        }
+    }
+    Statement::parse(&Piece { source: piece.source.clone(), lexemes })
 }
 
 /// One statement under way.
@@ -134,28 +176,6 @@ impl Run<'_> {
 
     fn translator(&self) -> Translator<'_> {
         Translator::new(self.access(), self.session, self.variables)
-    }
-
-    fn parse(&self, request: &Request) -> Outcome<Statement> {
-        if self.depth > MAX_CALL_DEPTH {
-            return Err(Failure::unsupported(format!("calls nested over {MAX_CALL_DEPTH} deep")));
-        }
-        let piece = request.piece.as_ref().map_err(Clone::clone)?;
-        let folds = self.session.parameter(self.account, "QUOTED_IDENTIFIERS_IGNORE_CASE") == Some("true");
-        let has_block = piece.lexemes.iter().any(|lexeme| lexeme.is("BEGIN"))
-            && piece.lexemes.iter().any(|each| each.token == Token::SemiColon);
-        // A block's IDENTIFIER() calls wait for its own variables.
-        let mut lexemes = if has_block {
-            piece.lexemes.clone()
-        } else {
-            spell_out_identifiers(&piece.lexemes, self.variables)?
-        };
-        for lexeme in lexemes.iter_mut().filter(|_| folds) {
-            if let Token::Word(word) = &mut lexeme.token {
-                word.value = word.value.to_uppercase();
-            }
-        }
-        Statement::parse(&Piece { source: piece.source.clone(), lexemes })
     }
 
     fn check_session(&self, statement: &Statement, request: &Request) -> Outcome<()> {
@@ -280,7 +300,8 @@ impl Run<'_> {
     /// Runs a statement on behalf of this one.
     fn nested(&mut self, piece: &Piece, variables: Variables) -> Outcome<Arc<Rows>> {
         let request = Request { variables, ..Request::new(piece.text(), Ok(piece.clone())) };
-        execute_at(self.depth + 1, self.account, self.session, &request).map(|done| done.rows)
+        let now = self.account.wall_time();
+        execute_at(self.depth + 1, self.account, self.session, &request, now).map(|done| done.rows)
     }
 
     fn pipe(&mut self, stages: &[Piece]) -> Outcome<Rows> {

@@ -6,7 +6,7 @@ use super::create::Draft;
 use super::{Purpose, Run};
 use crate::account::{Body, Id, Kind};
 use crate::failure::{Failure, Outcome};
-use crate::query::{Relation, storing};
+use crate::query::{Relation, Writes, storing};
 use crate::syntax::{Content, Create, Name, Target};
 use crate::value::{Column, Rows, Type, Value};
 
@@ -23,12 +23,13 @@ impl Run<'_> {
     }
 
     /// Runs the SQLite statements of an INSERT, UPDATE or DELETE. The last one's count is the result.
-    pub(super) fn modify(&mut self, statements: Vec<String>, verb: &str) -> Outcome<Rows> {
+    pub(super) fn modify(&mut self, (table, statements): Writes, verb: &str) -> Outcome<Rows> {
         if self.session.parameter(self.account, "AUTOCOMMIT") == Some("false") {
             return Err(Failure::unsupported("changing rows with AUTOCOMMIT off"));
         }
         self.start_warehouse()?;
         let count = statements.iter().try_fold(0, |_, sql| self.account.run(sql))?;
+        self.account.touch(table);
         let mut rows = Rows::single(&format!("number of rows {verb}"), Type::Fixed(19, 0), count.into());
         if verb == "updated" {
             rows.columns.push(Column::new("number of multi-joined rows updated", Type::Fixed(19, 0)));
@@ -40,9 +41,27 @@ impl Run<'_> {
     pub(super) fn truncate(&mut self, name: Name, if_exists: bool) -> Outcome<Rows> {
         if let Some(table) = Failure::allow_missing(self.translator().writable(name, "TRUNCATE"), if_exists)?
         {
-            self.account.run(&self.account.shelf(table.id).delete("1"))?;
+            let table = table.id;
+            self.account.run(&self.account.shelf(table).delete("1"))?;
+            self.account.touch(table);
         }
         Ok(Rows::done())
+    }
+
+    /// Notes DDL on an object that was there before.
+    pub(super) fn redefined(&mut self, id: Id) {
+        if self.account.get(id).kind.namespace() == Kind::Table {
+            self.account.touch(id);
+            self.defined(id);
+        }
+    }
+
+    /// Notes that a table's or view's latest change was this user's DDL.
+    pub(super) fn defined(&mut self, id: Id) {
+        if self.account.get(id).kind.namespace() == Kind::Table {
+            let user = self.account.try_get(self.session.user).map(|user| user.name.clone());
+            self.account.update(id, |table| (table.last_ddl, table.last_ddl_by) = (table.altered, user));
+        }
     }
 
     pub(super) fn draft_relation(&mut self, create: &Create) -> Outcome<Draft> {

@@ -69,7 +69,9 @@ impl Run<'_> {
         };
         access.require_ownership(old)?;
         access.require_to_create(parent, &format!("CREATE {}", kind.name()))?;
-        self.account.update(old.id, |object| object.dropped = None);
+        let id = old.id;
+        self.account.update(id, |object| object.dropped = None);
+        self.redefined(id);
         self.mirror_shares()?;
         Ok(Rows::status(format!("{} {name} successfully restored.", kind.title())))
     }

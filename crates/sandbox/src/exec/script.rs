@@ -186,7 +186,8 @@ impl<'a> Script<'a> {
     fn sql(&mut self, piece: &Piece, into: &[String]) -> Outcome<()> {
         let request =
             Request { variables: self.variables(), ..Request::new(piece.text(), Ok(piece.clone())) };
-        let rows = execute_at(self.depth + 1, self.account, self.session, &request)?.rows;
+        let now = self.account.wall_time();
+        let rows = execute_at(self.depth + 1, self.account, self.session, &request, now)?.rows;
         if !into.is_empty() && (rows.data.len() > 1 || rows.columns.len() != into.len()) {
             let text =
                 format!("A SELECT INTO statement expects exactly 1 returned row of {} values.", into.len());

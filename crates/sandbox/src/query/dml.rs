@@ -8,11 +8,14 @@ use sqlparser::ast::{
 use super::from::fields;
 use super::scope::{Scope, Sql};
 use super::{Relation, Translator, folded, parts, refuse};
-use crate::account::{Kind, Object};
+use crate::account::{Id, Kind, Object};
 use crate::exec::Purpose;
 use crate::failure::{Failure, Outcome};
 use crate::syntax::{Cursor, Name, Target};
 use crate::value::{Column, Type};
+
+/// The table that is changed, and the statements that change it.
+pub type Writes = (Id, Vec<String>);
 
 /// A cell as `column` must hold it.
 pub fn storing(cell: String, of: Type, column: &Column) -> Outcome<String> {
@@ -56,7 +59,7 @@ impl<'a> Translator<'a> {
         storing(text, of, column)
     }
 
-    pub fn insert(&mut self, insert: &Insert) -> Outcome<Vec<String>> {
+    pub fn insert(&mut self, insert: &Insert) -> Outcome<Writes> {
         let (TableObject::TableName(name), Some(source), None) =
             (&insert.table, &insert.source, &insert.multi_table_insert_type)
         else {
@@ -96,13 +99,13 @@ impl<'a> Translator<'a> {
         let shelf = self.access.account.shelf(table.id);
         let add = shelf.insert(&format!("SELECT {cells} FROM ({})", source.sql));
         if !insert.overwrite {
-            return Ok(vec![add]);
+            return Ok((table.id, vec![add]));
         }
         self.access.require(table, "DELETE")?;
         // The new rows may be computed from the old, so they go in first. The last statement gives the count.
         let old = self.access.account.select(&shelf.newest_row())?.concat().remove(0);
         let old = Sql::literal(&old, Type::INTEGER).text;
-        Ok(vec![add, shelf.delete(&format!("rowid <= {old}")), shelf.update("c0 = c0", "1")])
+        Ok((table.id, vec![add, shelf.delete(&format!("rowid <= {old}")), shelf.update("c0 = c0", "1")]))
     }
 
     /// The table that is changed, which SQLite knows as `target`, and the FROM text of any others.
@@ -130,7 +133,7 @@ impl<'a> Translator<'a> {
         selection.map_or(Ok("1".into()), |selection| self.condition(selection, scope))
     }
 
-    pub fn update(&mut self, update: &Update) -> Outcome<Vec<String>> {
+    pub fn update(&mut self, update: &Update) -> Outcome<Writes> {
         refuse(&[(
             update.returning.is_some() || update.limit.is_some() || !update.order_by.is_empty(),
             "this form of UPDATE",
@@ -151,10 +154,10 @@ impl<'a> Translator<'a> {
             sets.push(format!("c{at} = {}", storing(value.text, value.of, &table.columns()[at])?));
         }
         let filter = self.filter(update.selection.as_ref(), &scope)?;
-        Ok(vec![self.access.account.shelf(table.id).update(&(sets.join(", ") + &from), &filter)])
+        Ok((table.id, vec![self.access.account.shelf(table.id).update(&(sets.join(", ") + &from), &filter)]))
     }
 
-    pub fn delete(&mut self, delete: &Delete) -> Outcome<Vec<String>> {
+    pub fn delete(&mut self, delete: &Delete) -> Outcome<Writes> {
         let (FromTable::WithFromKeyword(tables) | FromTable::WithoutKeyword(tables)) = &delete.from;
         let is_plain = delete.tables.is_empty()
             && delete.returning.is_none()
@@ -166,8 +169,14 @@ impl<'a> Translator<'a> {
         let (table, scope, from) =
             self.changed(table, delete.using.as_deref().unwrap_or_default(), "DELETE")?;
         let filter = self.filter(delete.selection.as_ref(), &scope)?;
-        Ok(vec![
-            self.access.account.shelf(table.id).delete(&format!("EXISTS (SELECT 1{from} WHERE {filter})")),
-        ])
+        Ok((
+            table.id,
+            vec![
+                self.access
+                    .account
+                    .shelf(table.id)
+                    .delete(&format!("EXISTS (SELECT 1{from} WHERE {filter})")),
+            ],
+        ))
     }
 }

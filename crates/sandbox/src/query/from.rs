@@ -1,13 +1,14 @@
 //! The FROM clause: tables, views and joins, and the privilege to read them.
 
 use sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, JoinConstraint, JoinOperator, ObjectName, ObjectNamePart, TableAlias,
-    TableFactor, TableWithJoins,
+    Expr, Function, FunctionArg, FunctionArgExpr, JoinConstraint, JoinOperator, ObjectName, ObjectNamePart,
+    TableAlias, TableFactor, TableWithJoins,
 };
 
+use super::history::Dimension;
 use super::scope::{Field, Scope, Sql, unified};
-use super::{Relation, Translator, folded, numbered, parts, refuse};
-use crate::account::{Body, HISTORY_COLUMNS, Object};
+use super::{Relation, Translator, folded, numbered, parts};
+use crate::account::{Body, HISTORY_COLUMNS, INFORMATION_SCHEMA, Id, Kind, Object};
 use crate::clock::DAY;
 use crate::exec::{Access, Purpose, Rights, Variables};
 use crate::failure::{Failure, Outcome};
@@ -101,7 +102,7 @@ impl Translator<'_> {
             TableFactor::Derived { lateral: false, subquery, alias, sample: None } => {
                 (self.query(subquery, outer)?, Vec::new(), alias)
             }
-            TableFactor::TableFunction { expr, alias } => (self.result_scan(expr)?, Vec::new(), alias),
+            TableFactor::TableFunction { expr, alias } => (self.table_function(expr)?, Vec::new(), alias),
             TableFactor::NestedJoin { table_with_joins, alias: None } => {
                 return self
                     .joined(table_with_joins, outer)
@@ -130,14 +131,22 @@ impl Translator<'_> {
         if let Some((_, relation)) = self.ctes.iter().rev().find(|(cte, _)| name == [cte.as_str()]) {
             return Ok((relation.clone(), name));
         }
-        let object =
-            self.access.find_as("Object", &Target::new(crate::account::Kind::Table, name), Purpose::Use)?;
+        if name.last().is_some_and(|last| last == "TABLES")
+            && let Some(schema) = self.information_schema(&name)?
+        {
+            self.reads_tables = true;
+            return Ok((
+                self.tables(schema),
+                [self.access.account.path(schema), vec!["TABLES".into()]].concat(),
+            ));
+        }
+        let object = self.access.find_as("Object", &Target::new(Kind::Table, name), Purpose::Use)?;
         self.access.require(object, "SELECT")?;
         self.reads_tables = true;
         Ok((self.contents(object)?, self.access.account.path(object.id)))
     }
 
-    fn contents(&mut self, object: &Object) -> Outcome<Relation> {
+    pub(super) fn contents(&mut self, object: &Object) -> Outcome<Relation> {
         let account = self.access.account;
         match &object.body {
             Body::Table(columns) => {
@@ -171,8 +180,13 @@ impl Translator<'_> {
             self.session,
             &variables,
         );
-        let mut relation =
-            Translator { names: self.names.clone(), depth: self.depth + 2, ..owner }.query(&query, None)?;
+        let mut relation = Translator {
+            names: self.names.clone(),
+            depth: self.depth + 2,
+            is_counting: self.is_counting,
+            ..owner
+        }
+        .query(&query, None)?;
         if relation.columns.len() != columns.len() {
             let (declared, found) = (columns.len(), relation.columns.len());
             return Err(Failure::invalid(format!(
@@ -187,12 +201,25 @@ impl Translator<'_> {
         Ok(relation)
     }
 
-    fn result_scan(&mut self, call: &Expr) -> Outcome<Relation> {
+    fn table_function(&mut self, call: &Expr) -> Outcome<Relation> {
         let Expr::Function(function) = call else {
             return Err(Failure::unsupported(format!("TABLE({call})")));
         };
-        let name = parts(&function.name)?.join(".");
-        refuse(&[(name != "RESULT_SCAN", &format!("table function {name}"))])?;
+        let name = parts(&function.name)?;
+        match name.last().and_then(|last| Dimension::of(last)) {
+            Some(dimension) => self.query_history(&name, dimension, function),
+            None if name == ["RESULT_SCAN"] => self.result_scan(function),
+            None => Err(Failure::unsupported(format!("table function {}", name.join(".")))),
+        }
+    }
+
+    /// The INFORMATION_SCHEMA that a view's or function's name points into, if it does.
+    pub(super) fn information_schema(&self, name: &[String]) -> Outcome<Option<Id>> {
+        let schema = self.access.account.get(self.access.place(Kind::Table, name, Purpose::Use)?.0);
+        Ok((schema.name == INFORMATION_SCHEMA && schema.body == Body::System).then_some(schema.id))
+    }
+
+    fn result_scan(&mut self, function: &Function) -> Outcome<Relation> {
         let id = match super::function::arguments(function)?.as_slice() {
             [id] => self.evaluate(id)?.1.text(Type::TEXT).unwrap_or_default(),
             _ => return Err(Failure::invalid("RESULT_SCAN takes one query id.")),
@@ -203,11 +230,7 @@ impl Translator<'_> {
             .get(&id)
             .filter(|(user, at, _)| *user == self.session.user && account.now() - at < DAY);
         let (_, _, rows) = result.ok_or_else(|| Failure::unknown_statement(&id))?;
-        let literals = rows
-            .data
-            .iter()
-            .map(|row| row.iter().map(|value| Sql::literal(value, Type::Null).text).collect());
-        Ok(Relation::of_rows(rows.columns.clone(), literals))
+        Ok(Relation::of_values(rows))
     }
 }
 

@@ -8,24 +8,27 @@ mod dml;
 mod expr;
 mod from;
 mod function;
+mod history;
 mod operator;
 mod runtime;
 mod scope;
 mod select;
+mod tables;
 
 use std::cell::Cell;
 use std::rc::Rc;
 
-pub use dml::storing;
+pub use dml::{Writes, storing};
 pub use runtime::register_functions;
 use scope::{Scope, Sql};
 use sqlparser::ast::{
     Expr, Ident, LimitClause, ObjectName, Query, SetExpr, SetOperator, SetQuantifier, Values,
 };
+pub use tables::bytes;
 
 use crate::exec::{Access, Session, Variables};
 use crate::failure::{Failure, Outcome};
-use crate::value::{Column, Type, Value};
+use crate::value::{Column, Rows, Type, Value};
 
 /// Of expressions, queries and views together. It keeps the recursion inside a thread's stack.
 const MAX_DEPTH: usize = 100;
@@ -52,6 +55,8 @@ pub struct Translator<'a> {
     names: Rc<Cell<usize>>,
     depth: usize,
     reads_tables: bool,
+    /// Inside the query that counts a dynamic table's rows.
+    is_counting: bool,
 }
 
 fn folded(ident: &Ident) -> String {
@@ -91,6 +96,14 @@ impl Relation {
         Ok(format!("SELECT {} FROM ({})", numbered(cells.collect::<Outcome<Vec<_>>>()?), self.sql))
     }
 
+    fn of_values(rows: &Rows) -> Self {
+        let literals = rows
+            .data
+            .iter()
+            .map(|row| row.iter().map(|value| Sql::literal(value, Type::Null).text).collect());
+        Self::of_rows(rows.columns.clone(), literals)
+    }
+
     /// From rows of cells that already have their column's type.
     fn of_rows(columns: Vec<Column>, rows: impl Iterator<Item = Vec<String>>) -> Self {
         let rows: Vec<String> = rows.map(|row| format!("({})", row.join(", "))).collect();
@@ -118,6 +131,7 @@ impl<'a> Translator<'a> {
             names: Rc::default(),
             depth: 0,
             reads_tables: false,
+            is_counting: false,
         }
     }
 

@@ -13,9 +13,9 @@ use tokio::sync::watch;
 use super::faults::{Trouble, strike};
 use super::{Service, lock};
 use crate::Switch;
-use crate::account::{Account, Id, Kind, ROOT};
+use crate::account::{Account, Entry, Id, Kind, ROOT};
 use crate::clock::{DAY, Micros, micros};
-use crate::exec::{Access, Done, Request, Rights, Session, Variables, execute};
+use crate::exec::{Access, Done, Request, Rights, Session, Variables, announce, execute};
 use crate::failure::{Failure, Outcome};
 use crate::recent::Recent;
 use crate::syntax::Piece;
@@ -47,6 +47,8 @@ pub struct Job {
     /// Until it finishes or hangs.
     busy: Duration,
     progress: watch::Sender<Progress>,
+    /// The statement that waits or hangs. Whoever takes it, to run or to stop it, puts it in the history.
+    waiting: Mutex<Option<Arc<Entry>>>,
 }
 
 #[derive(Default)]
@@ -54,6 +56,8 @@ pub struct Jobs {
     unfinished: HashMap<String, Arc<Job>>,
     finished: Recent<Arc<Job>>,
     handles_by_request: Recent<String>,
+    /// Cancelled or timed out, with when, and not yet in the history.
+    stopped: Vec<(Arc<Entry>, Failure, Micros)>,
 }
 
 pub struct Submission {
@@ -76,7 +80,7 @@ pub struct Accepted {
 }
 
 struct Planned {
-    request: Request,
+    request: Arc<Request>,
     hangs: bool,
 }
 
@@ -150,6 +154,7 @@ impl Job {
             timeout,
             busy,
             progress: watch::Sender::new(Progress::Running),
+            waiting: Mutex::default(),
         })
     }
 
@@ -205,7 +210,7 @@ impl Service {
                 Some((Trouble::LostReply, _)) => loses_reply = true,
                 Some((Trouble::Hang, _)) | None => {}
             }
-            plan.push((Planned { request, hangs: trouble == Some(Trouble::Hang) }, at));
+            plan.push((Planned { request: Arc::new(request), hangs: trouble == Some(Trouble::Hang) }, at));
             if matches!(trouble, Some(Trouble::Hang | Trouble::SqlError)) {
                 break;
             }
@@ -219,6 +224,7 @@ impl Service {
             .saturating_mul(plan.iter().filter(|(each, _)| !each.hangs).count() as u32)
             .min(timeout);
         let job = Job::new(handle.clone(), session.user, self.now(), timeout, busy);
+        *lock(&job.waiting) = Some(announce(account, &session, &plan[0].0.request));
         let mut jobs = lock(&self.jobs);
         jobs.unfinished.insert(handle.clone(), job.clone());
         if let Some(key) = request_key {
@@ -237,7 +243,8 @@ impl Service {
     ) {
         let (mut left, mut parts) = (job.timeout, Vec::new());
         let latency = self.options.latency;
-        for (Planned { request, hangs }, at) in plan {
+        let mut plan = plan.into_iter().peekable();
+        while let Some((Planned { request, hangs }, at)) = plan.next() {
             if hangs {
                 job.progress.send_if_modified(|progress| {
                     matches!(progress, Progress::Running).then(|| *progress = Progress::Hung).is_some()
@@ -251,18 +258,22 @@ impl Service {
             left = still_left;
             parts.push(request.id.clone());
             let (service, job, session) = (self.clone(), job.clone(), session.clone());
+            let next = plan.peek().map(|(next, _)| next.request.clone());
             // Cancelling holds the account too, so a statement is either cancelled or run, never both.
             let step = move |account: &mut Account| {
-                if job.outcome().is_some() {
-                    return false;
-                }
-                let outcome = execute(account, &mut lock(&session), &request)
+                let waiting = lock(&job.waiting).take();
+                let Some(waiting) = waiting.filter(|_| job.outcome().is_none()) else { return false };
+                let mut session = lock(&session);
+                let outcome = service
+                    .update_history(account)
+                    .and_then(|()| execute(account, &mut session, &request, waiting.started))
                     .map(|done| Success { done, parts: Vec::new() });
                 let goes_on = is_batch && outcome.is_ok();
+                *lock(&job.waiting) = next.filter(|_| goes_on).map(|next| announce(account, &session, &next));
                 match outcome {
                     Err(cause) if is_batch => service.finish(&job, Err(batch_failure(&request, at, &cause))),
                     part if is_batch => service.finish(
-                        &Job::new(request.id, job.user, job.created, job.timeout, Duration::ZERO),
+                        &Job::new(request.id.clone(), job.user, job.created, job.timeout, Duration::ZERO),
                         part,
                     ),
                     whole => service.finish(&job, whole),
@@ -288,6 +299,11 @@ impl Service {
     fn finish(&self, job: &Arc<Job>, outcome: Outcome<Success>) {
         let mut jobs = lock(&self.jobs);
         if job.outcome().is_none() {
+            if let (Some(entry), Err(failure)) = (lock(&job.waiting).take(), &outcome) {
+                // A time-out may be noticed long after it struck.
+                let deadline = job.created.saturating_add(micros(job.timeout)).max(entry.started);
+                jobs.stopped.push((entry, failure.clone(), self.now().min(deadline)));
+            }
             jobs.unfinished.remove(&job.handle);
             jobs.finished.insert(
                 job.handle.clone(),
@@ -296,6 +312,15 @@ impl Service {
             );
             job.progress.send_replace(Progress::Finished(outcome.map(Arc::new)));
         }
+    }
+
+    /// Tells the account which statements still run, and which were stopped.
+    fn update_history(&self, account: &mut Account) -> Outcome<()> {
+        let unfinished: Vec<_> = lock(&self.jobs).unfinished.values().cloned().collect();
+        let running = unfinished.iter().filter(|job| self.status(job).is_none());
+        account.running = running.filter_map(|job| lock(&job.waiting).clone()).collect();
+        let stopped = std::mem::take(&mut lock(&self.jobs).stopped);
+        stopped.iter().try_for_each(|(entry, failure, ended)| account.record(entry, Some(failure), *ended))
     }
 
     fn time_out(&self, job: &Arc<Job>) {

@@ -2,6 +2,7 @@
 
 mod control;
 mod driver;
+mod history;
 mod lifetime;
 mod limits;
 mod login;

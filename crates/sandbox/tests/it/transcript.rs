@@ -96,4 +96,16 @@ macro_rules! transcripts {
     };
 }
 
-transcripts!(errors, grants, history, procedures, queries, refusals, show, sources, switches, syntax);
+transcripts!(
+    errors,
+    grants,
+    history,
+    information_schema,
+    procedures,
+    queries,
+    refusals,
+    show,
+    sources,
+    switches,
+    syntax
+);

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::account::{Body, Id, Kind, Object};
 use crate::exec::{Run, warehouse};
+use crate::query::bytes;
 use crate::syntax::{Listed, Show};
 use crate::value::Value;
 
@@ -236,7 +237,6 @@ impl Run<'_> {
 
     fn relation_cell(&self, object: &Object, column: &str, what: Listed) -> Option<Value> {
         let original = self.original(object);
-        let rows = || self.account.row_count(original.id).filter(|_| object.kind != Kind::ExternalTable);
         Some(match column {
             "kind" if object.kind == Kind::View => "VIEW".into(),
             "kind"
@@ -247,7 +247,8 @@ impl Run<'_> {
             }
             "kind" => "TABLE".into(),
             "cluster_by" => object.property("CLUSTER BY").unwrap_or_default().into(),
-            "rows" => rows().into(),
+            "rows" => self.translator().row_count_of(original).into(),
+            "bytes" => bytes(original, self.translator().row_count_of(original)).into(),
             "reserved" => "".into(),
             "text" => match &object.body {
                 Body::View { text, .. } if !object.is("SECURE") || self.access().owns(object.id) => {

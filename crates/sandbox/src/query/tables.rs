@@ -1,0 +1,100 @@
+//! INFORMATION_SCHEMA.TABLES, and the sizes that it shares with SHOW TABLES.
+
+use super::{Relation, Translator};
+use crate::account::{Body, Id, Kind, Object};
+use crate::exec::Purpose;
+use crate::value::{Rows, Value};
+
+const COLUMNS: &str = "TABLE_CATALOG, TABLE_SCHEMA, TABLE_NAME, TABLE_OWNER, TABLE_TYPE, IS_TRANSIENT, CLUSTERING_KEY, \
+    ROW_COUNT:n, BYTES:n, RETENTION_TIME:n, SELF_REFERENCING_COLUMN_NAME, REFERENCE_GENERATION, USER_DEFINED_TYPE_CATALOG, \
+    USER_DEFINED_TYPE_SCHEMA, USER_DEFINED_TYPE_NAME, IS_INSERTABLE_INTO, IS_TYPED, COMMIT_ACTION, CREATED:ts, \
+    LAST_ALTERED:ts, LAST_DDL:ts, LAST_DDL_BY, AUTO_CLUSTERING_ON, COMMENT, IS_TEMPORARY, IS_ICEBERG, IS_DYNAMIC, \
+    IS_IMMUTABLE, IS_HYBRID";
+
+const BYTES_PER_CELL: i64 = 16;
+
+/// Snowflake's figure depends on its compression, so only its rise and fall can be modelled.
+pub fn bytes(table: &Object, rows: Option<i64>) -> Option<i64> {
+    rows.map(|rows| rows * table.columns().len() as i64 * BYTES_PER_CELL)
+}
+
+fn yes_no(flag: bool) -> Value {
+    if flag { "YES" } else { "NO" }.into()
+}
+
+impl Translator<'_> {
+    /// `None` for a view, an external table, and a dynamic table whose query fails.
+    pub fn row_count_of(&self, table: &Object) -> Option<i64> {
+        let account = self.access.account;
+        match table.kind {
+            Kind::Table | Kind::IcebergTable => account.row_count(table.id),
+            // Its query may read TABLES, which would count it again.
+            Kind::DynamicTable if !self.is_counting => {
+                let fresh = Translator::new(self.access, self.session, self.variables);
+                let rows =
+                    Translator { is_counting: true, depth: self.depth, ..fresh }.contents(table).ok()?;
+                match account.select(&format!("SELECT count(*) FROM ({})", rows.sql)).ok()?.concat()[..] {
+                    [Value::Int(count)] => Some(count),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Unlike SHOW, it reveals nothing more to a holder of MANAGE GRANTS.
+    pub(super) fn tables(&self, information_schema: Id) -> Relation {
+        let account = self.access.account;
+        let own_schema = account.get(information_schema);
+        let database = account.get(own_schema.parent);
+        let visible = |parent, kind| {
+            account.children(parent, kind, "").filter(|child| self.access.sees(child.id, Purpose::Use))
+        };
+        let mut rows = Rows::with_header(COLUMNS);
+        rows.push_with(|column| match column {
+            "TABLE_CATALOG" => database.name.as_str().into(),
+            "TABLE_SCHEMA" => own_schema.name.as_str().into(),
+            "TABLE_NAME" => "TABLES".into(),
+            "TABLE_TYPE" => "VIEW".into(),
+            _ => Value::Null,
+        });
+        for table in visible(database.id, Kind::Schema).flat_map(|schema| visible(schema.id, Kind::Table)) {
+            self.add_table(&mut rows, table);
+        }
+        Relation::of_values(&rows)
+    }
+
+    fn add_table(&self, rows: &mut Rows, table: &Object) {
+        let account = self.access.account;
+        let original = match table.body {
+            Body::Imported(original) => account.get(original),
+            _ => table,
+        };
+        let (path, count, is_view) =
+            (account.path(table.id), self.row_count_of(original), table.kind == Kind::View);
+        rows.push_with(|column| match column {
+            "TABLE_CATALOG" => path[0].as_str().into(),
+            "TABLE_SCHEMA" => path[1].as_str().into(),
+            "TABLE_NAME" => table.name.as_str().into(),
+            "TABLE_OWNER" => account.owner(table.id).map(|owner| account.get(owner).name.as_str()).into(),
+            "TABLE_TYPE" if is_view => "VIEW".into(),
+            "TABLE_TYPE" if table.kind == Kind::ExternalTable => "EXTERNAL TABLE".into(),
+            "TABLE_TYPE" => "BASE TABLE".into(),
+            "IS_TRANSIENT" if !is_view => yes_no(account.inherited(original.id, "TRANSIENT") == Some("true")),
+            "CLUSTERING_KEY" => original.property("CLUSTER BY").into(),
+            "ROW_COUNT" => count.into(),
+            "BYTES" => bytes(original, count).into(),
+            "RETENTION_TIME" if !is_view => account.retention_days(original.id).into(),
+            "IS_INSERTABLE_INTO" | "IS_TYPED" => yes_no(true),
+            "CREATED" => original.created.into(),
+            "LAST_ALTERED" => original.altered.into(),
+            "LAST_DDL" => original.last_ddl.into(),
+            "LAST_DDL_BY" => table.last_ddl_by.clone().into(),
+            "COMMENT" => original.property("COMMENT").into(),
+            "IS_ICEBERG" => yes_no(table.kind == Kind::IcebergTable),
+            "IS_DYNAMIC" => yes_no(table.kind == Kind::DynamicTable),
+            "AUTO_CLUSTERING_ON" | "IS_TEMPORARY" | "IS_IMMUTABLE" | "IS_HYBRID" => yes_no(false),
+            _ => Value::Null,
+        });
+    }
+}
