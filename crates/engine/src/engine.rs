@@ -83,6 +83,7 @@ impl Engine {
             None => now,
         };
         self.store.ensure_queued(Request::new(Job::Survey, Reason::Timer, next_sweep)).await?;
+        self.store.ensure_queued(Request::new(Job::Schedule, Reason::Timer, now)).await?;
         self.store.ensure_queued(Request::new(Job::Pulse, Reason::Timer, now)).await?;
 
         let setup = (env!("CARGO_PKG_VERSION").to_owned(), settings.mode, settings.role.clone());

@@ -19,7 +19,7 @@ pub use self::{
     access::Access,
     engine::{Engine, Parts},
     error::Error,
-    settings::Settings,
+    settings::{RunSettings, Settings},
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

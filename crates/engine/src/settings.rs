@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use evergrant_model::{Ident, catalog::Mode, review::Timing};
+use evergrant_store::Limits;
 
 const GRACE_PULSES: u32 = 10;
 
@@ -18,6 +19,7 @@ pub struct Settings {
     pub concurrency: usize,
     pub role: Ident,
     pub history_warehouse: Option<Ident>,
+    pub runs: RunSettings,
 }
 
 impl Default for Settings {
@@ -32,6 +34,7 @@ impl Default for Settings {
             concurrency: 32,
             role: Ident::exact("EVERGRANT"),
             history_warehouse: None,
+            runs: RunSettings::default(),
         }
     }
 }
@@ -42,6 +45,28 @@ impl Settings {
             retry: self.retry,
             grace: self.grace.unwrap_or(self.pulse * GRACE_PULSES),
             pulse: self.pulse,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct RunSettings {
+    pub limits: Limits,
+    /// Unless the variant has its own.
+    pub timeout: Duration,
+    /// How long a scheduled run waits for late data, unless the variant says.
+    pub wait_for_data: Duration,
+    /// `None` keeps the history for ever.
+    pub retention: Option<Duration>,
+}
+
+impl Default for RunSettings {
+    fn default() -> RunSettings {
+        RunSettings {
+            limits: Limits { per_org: 4, in_all: 32 },
+            timeout: Duration::from_hours(1),
+            wait_for_data: Duration::from_hours(2),
+            retention: Some(Duration::from_hours(90 * 24)),
         }
     }
 }

@@ -60,11 +60,13 @@ impl Turn {
     pub fn new(engine: Engine, claim: Claim, began: Timestamp) -> Turn {
         let priority = match (&claim.lease.job, lane_of(&claim)) {
             (Job::Pulse, _) => Priority::Pulse,
-            (_, Lane::Run) => Priority::Preflight,
+            _ if claim.requests.iter().any(|request| request.reason == Reason::Preflight) => {
+                Priority::Preflight
+            }
             (_, Lane::Sync) => Priority::Sync,
             _ => Priority::Sweep,
         };
-        let (reader, writer) = (engine.session(priority), engine.session(Priority::Sync));
+        let (reader, writer) = (engine.session(priority), engine.session(priority.min(Priority::Sync)));
         Turn {
             engine,
             claim,
@@ -224,14 +226,21 @@ impl Turn {
         }
     }
 
-    pub async fn finish(&self, parting: &Parting) -> Result<()> {
+    pub async fn finish(&self, mut parting: Parting) -> Result<()> {
         let engine = &self.engine;
+        let waiting: BTreeSet<Job> = self
+            .claim
+            .requests
+            .iter()
+            .filter_map(|request| request.details.wakes.as_ref()?.parse().ok())
+            .collect();
+        parting.requests.extend(waiting.into_iter().map(|job| Request::new(job, Reason::Wake, engine.now())));
         engine.charge(&self.reader).await?;
         engine.charge(&self.writer).await?;
         if parting.trouble.is_none() && self.answered.load(Ordering::Relaxed) {
             engine.store.end_outage(engine.now()).await?;
         }
-        match engine.store.finish(&self.claim, parting).await {
+        match engine.store.finish(&self.claim, &parting).await {
             Err(evergrant_store::Error::LeaseLost(_)) => Ok(()),
             finished => Ok(finished?),
         }

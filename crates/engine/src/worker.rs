@@ -85,7 +85,7 @@ impl Engine {
     fn width(&self, lane: Lane) -> usize {
         match lane {
             Lane::Run => RUNS_AT_ONCE,
-            Lane::Watch => 3,
+            Lane::Watch => 8,
             // Each turn sends several statements at once, so this many keep the client's limit busy.
             Lane::Sync | Lane::Sweep => (self.settings.concurrency / 2).clamp(2, 64),
         }
@@ -131,6 +131,6 @@ impl Engine {
                 turn.broken(&error)
             }
         };
-        turn.finish(&parting).await
+        turn.finish(parting).await
     }
 }

@@ -84,10 +84,20 @@ pub async fn until_idle(api: &Api, org: Option<String>) -> Result<Progress> {
 pub async fn until_ended(api: &Api, run: &Run) -> Result<Run> {
     let bar = bar("{spinner} {msg} [{elapsed}]");
     poll(api, &["runs", &run.id], &Filter::default(), |run: &Run| {
-        bar.set_message(run.status.as_str());
+        bar.set_message(match &run.waiting_for {
+            Some(what) => format!("waits for {}", output::line(what)),
+            None => run.status.to_string(),
+        });
         !matches!(run.status, RunStatus::Queued | RunStatus::Running)
     })
     .await
+}
+
+pub async fn until_all_ended(api: &Api, runs: &mut [Run]) -> Result<()> {
+    for run in runs {
+        *run = until_ended(api, run).await?;
+    }
+    Ok(())
 }
 
 /// Drawn on standard error, and only if that is a terminal.
@@ -119,7 +129,7 @@ fn may_pass(error: &anyhow::Error) -> bool {
     error.downcast_ref::<Failure>().is_none_or(|failure| failure.error == FailureKind::StoreUnavailable)
 }
 
-fn failure(resource: &ResourceView) -> String {
+pub fn failure(resource: &ResourceView) -> String {
     // The tries show Snowflake's error, so the reason need not repeat it.
     let last_error = resource.attempts.last().map_or("", |last| &last.error);
     let why = resource.detail.as_ref().map(|detail| detail.replacen(last_error, "", 1));

@@ -90,11 +90,10 @@ pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
     for (app, install) in &org.installs {
         let Some(version) = catalog.version_of(app, install) else { continue };
         out.needed_by = [need((app, install))].into();
-        let program = Program { version: version.clone(), tables: install.tables(version) };
-        for table in program.tables.values() {
-            proxies.entry(table.clone()).or_default().insert(need((app, install)));
+        for table in install.tables(version).into_values() {
+            proxies.entry(table).or_default().insert(need((app, install)));
         }
-        procedure(&mut out, platform, names, (app, install), program);
+        procedure(&mut out, platform, names, (app, install), Program::of(key, install, version));
 
         let reader = names.reader_role(app, install.version);
         out.add(Spec::Role(reader.clone()), Dashboard);

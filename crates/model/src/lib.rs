@@ -12,6 +12,7 @@ pub mod pace;
 pub mod platform;
 pub mod resource;
 pub mod review;
+pub mod runs;
 pub mod step;
 pub mod view;
 

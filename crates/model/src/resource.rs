@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Ident, Key, Name,
-    catalog::{Version, Warehouse},
+    catalog::{Install, Version, Warehouse},
+    naming::{OrgNames, output_table},
     view::{Impact, ResourceView, State},
 };
 
@@ -281,6 +282,17 @@ pub struct Program {
     pub tables: BTreeMap<Key, Name>,
 }
 
+impl Program {
+    pub fn of(org: &Key, install: &Install, version: &Version) -> Program {
+        let mut tables = install.tables(version);
+        for (alias, shared) in &version.shared {
+            let schema = OrgNames(org).output_schema(&shared.app, &shared.variant);
+            tables.insert(alias.clone(), schema.child(output_table(&shared.model)));
+        }
+        Program { version: version.clone(), tables }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Resource {
     pub id: ResourceId,
@@ -335,6 +347,7 @@ impl Resource {
             waiting_for: Some("its turn in the queue".into()),
             attempts: Vec::new(),
             detail: None,
+            source: if let Scope::Source(table) = scope { Some(table.to_string()) } else { None },
             contact: self.contact.clone(),
             fix_sql: Vec::new(),
             privilege: grant.map(|grant| grant.privilege.clone()),

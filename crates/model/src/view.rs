@@ -43,6 +43,9 @@ macro_rules! words {
     };
 }
 
+mod runs;
+pub use self::runs::*;
+
 words!(State {
     /// Needs a person.
     Failed = "failed",
@@ -64,14 +67,6 @@ words!(
         None = "none",
     }
 );
-
-words!(RunStatus {
-    Queued = "queued",
-    Running = "running",
-    Succeeded = "succeeded",
-    Failed = "failed",
-    Cancelled = "cancelled",
-});
 
 words!(FindingKind {
     UnexpectedGrant = "unexpected_grant",
@@ -215,6 +210,8 @@ views! {
         pub attempts: Vec<Attempt>,
         /// Why it is red or blue.
         pub detail: Option<String>,
+        /// The table, for a resource of a source's scope.
+        pub source: Option<String>,
         /// Whom to ask about the source that it concerns.
         pub contact: Option<String>,
         /// What the contact can run to mend it, one statement each.
@@ -275,36 +272,6 @@ views! {
         #[schema(value_type = String, format = DateTime)]
         pub at: Timestamp,
         pub sql: String,
-    }
-
-    pub struct Run {
-        pub id: String,
-        pub org: String,
-        pub app: String,
-        pub variant: String,
-        pub version: u32,
-        /// The revision of the catalog that it ran.
-        pub revision: u64,
-        pub trigger: String,
-        pub actor: String,
-        pub status: RunStatus,
-        pub error: Option<String>,
-        #[schema(value_type = Option<Object>)]
-        pub diagnosis: Option<serde_json::Value>,
-        pub query_id: Option<String>,
-        #[schema(value_type = String, format = DateTime)]
-        pub queued_at: Timestamp,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub started_at: Option<Timestamp>,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub finished_at: Option<Timestamp>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct RunRequest {
-        pub org: String,
-        pub app: String,
-        pub variant: String,
     }
 
     /// Each source, app and org in `catalog` replaces its stored namesake.

@@ -4,7 +4,8 @@ use axum::extract::State;
 use axum::{Extension, Json};
 use evergrant_engine::{Access, Engine};
 use evergrant_model::view::{
-    Applied, Edit, Event, Finding, Fix, Plan, Progress, Queued, ResourceView, Run, RunRequest, Status,
+    Applied, Edit, Event, Finding, Fix, Loaded, LoadedRequest, Pause, PauseRequest, Plan, Progress, Queued,
+    ResourceView, Run, RunRequest, Scheduled, Status,
 };
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
@@ -44,7 +45,13 @@ pub(crate) fn api() -> OpenApiRouter<Engine> {
         .routes(routes!(accept))
         .routes(routes!(fixes))
         .routes(routes!(runs, start_run))
-        .routes(routes!(run));
+        .routes(routes!(run))
+        .routes(routes!(cancel))
+        .routes(routes!(rerun))
+        .routes(routes!(schedules))
+        .routes(routes!(pause))
+        .routes(routes!(resume))
+        .routes(routes!(sources_loaded));
     let mut api = OpenApiRouter::with_openapi(Document::openapi()).nest(API_ROOT, routes);
     describe_key_and_failures(api.get_openapi_mut());
     api
@@ -174,4 +181,52 @@ async fn start_run(engine: State<Engine>, access: Caller, Body(request): Body<Ru
 #[utoipa::path(get, path = "/runs/{id}", params(("id" = String, Path)), responses((status = OK, body = Run)))]
 async fn run(engine: State<Engine>, access: Caller, Id(id): Id) -> Reply<Run> {
     Ok(Json(engine.run(&access, &id).await?))
+}
+
+/// Asks for a run to be stopped, in Snowflake too. It may still succeed first.
+#[utoipa::path(post, path = "/runs/{id}/cancel", params(("id" = String, Path)), responses((status = OK, body = Run)))]
+async fn cancel(engine: State<Engine>, access: Caller, Id(id): Id, _: Body<Nothing>) -> Reply<Run> {
+    Ok(Json(engine.cancel(&access, &id).await?))
+}
+
+/// Runs again each variant that has a matching run, failed by default, and no success since.
+#[utoipa::path(post, path = "/rerun", request_body = RunFilter, responses((status = OK, body = Vec<Run>)))]
+async fn rerun(engine: State<Engine>, access: Caller, Body(filter): Body<RunFilter>) -> Reply<Vec<Run>> {
+    Ok(Json(engine.rerun(&access, &filter.into()).await?))
+}
+
+/// The variants that have a schedule, each with its next slot.
+#[utoipa::path(get, path = "/schedules", params(OrgFilter), responses((status = OK, body = Vec<Scheduled>)))]
+async fn schedules(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Vec<Scheduled>> {
+    Ok(Json(engine.schedules(&access, &filter.into()).await?))
+}
+
+/// Keeps schedules from starting runs.
+#[utoipa::path(post, path = "/schedules/pause", request_body = PauseRequest, responses((status = OK, body = Pause)))]
+async fn pause(engine: State<Engine>, access: Caller, Body(request): Body<PauseRequest>) -> Reply<Pause> {
+    Ok(Json(engine.pause(&access, &request).await?))
+}
+
+/// Lifts the pauses at and below a target, and returns them.
+#[utoipa::path(post, path = "/schedules/resume", request_body = PauseRequest, responses((status = OK, body = Vec<Pause>)))]
+async fn resume(
+    engine: State<Engine>,
+    access: Caller,
+    Body(request): Body<PauseRequest>,
+) -> Reply<Vec<Pause>> {
+    Ok(Json(engine.resume(&access, &request).await?))
+}
+
+/// Repairs the matching sources' grants at once, and starts what waits for them.
+#[utoipa::path(post, path = "/sources/loaded", request_body = LoadedRequest, responses((status = OK, body = Loaded)))]
+async fn sources_loaded(
+    engine: State<Engine>,
+    access: Caller,
+    Body(request): Body<LoadedRequest>,
+) -> Reply<Loaded> {
+    Ok(Json(engine.sources_loaded(&access, &request.pattern).await?))
 }

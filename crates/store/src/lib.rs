@@ -8,6 +8,7 @@ mod query;
 mod queue;
 mod revisions;
 mod runs;
+mod schedules;
 mod scopes;
 mod states;
 
@@ -17,7 +18,8 @@ pub use self::{
     events::Awaiting,
     queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
     revisions::Revision,
-    runs::RunRecord,
+    runs::{Limits, RunRecord, Stage},
+    schedules::{Slot, Slots},
     scopes::Saved,
     states::Selection,
 };

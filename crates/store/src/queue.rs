@@ -5,6 +5,7 @@ use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
 use evergrant_model::{
     Key,
     resource::{ResourceId, Scope},
+    runs::Target,
     view::Trouble,
 };
 use jiff::Timestamp;
@@ -24,11 +25,9 @@ pub const LEASE: Duration = Duration::from_secs(25);
 pub enum Job {
     Sync(Scope),
     /// The runs of one variant, which therefore never overlap.
-    Run {
-        org: Key,
-        app: Key,
-        variant: Key,
-    },
+    Run(Target),
+    /// Starts the runs whose slots have come.
+    Schedule,
     Pulse,
     /// Starts a sweep or an `observe`: reads the wide listings, then queues every scope.
     Survey,
@@ -39,7 +38,8 @@ impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Job::Sync(scope) => write!(f, "{scope}"),
-            Job::Run { org, app, variant } => write!(f, "run:{org}/{app}/{variant}"),
+            Job::Run(target) => write!(f, "run:{target}"),
+            Job::Schedule => f.write_str("schedule"),
             Job::Pulse => f.write_str("pulse"),
             Job::Survey => f.write_str("sweep"),
             Job::History => f.write_str("history"),
@@ -52,11 +52,11 @@ impl FromStr for Job {
 
     fn from_str(text: &str) -> Result<Job, String> {
         if let Some(path) = text.strip_prefix("run:") {
-            let keys: Vec<Key> = path.split('/').filter_map(|key| key.parse().ok()).collect();
-            let [org, app, variant] = keys.try_into().map_err(|_| format!("`{text}` is not a job"))?;
-            return Ok(Job::Run { org, app, variant });
+            return path.parse().map(Job::Run);
         }
-        let single = [Job::Pulse, Job::Survey, Job::History].into_iter().find(|job| job.to_string() == text);
+        let single = [Job::Schedule, Job::Pulse, Job::Survey, Job::History]
+            .into_iter()
+            .find(|job| job.to_string() == text);
         single.map_or_else(|| text.parse().map(Job::Sync), Ok)
     }
 }
@@ -86,6 +86,10 @@ pub enum Reason {
     Edit,
     /// A person asked for a sync, a retry or a run.
     Person,
+    /// A run is about to start.
+    Preflight,
+    /// A pipeline has loaded a run's sources.
+    Loaded,
     Observe,
     Sweep,
     /// Something that the job rests on has changed.
@@ -117,6 +121,8 @@ pub struct Details {
     pub strikes: u32,
     /// Part of a sweep, though queued for another reason.
     pub background: bool,
+    /// The job that waits for this request to be served.
+    pub wakes: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,7 +137,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(job: Job, reason: Reason, due_at: Timestamp) -> Request {
-        let awaited = !matches!(reason, Reason::Sweep | Reason::Timer) && !matches!(job, Job::Run { .. });
+        let awaited = !matches!(reason, Reason::Sweep | Reason::Timer) && !matches!(job, Job::Run(_));
         Request { job, reason, due_at, awaited, details: Details::default() }
     }
 
@@ -143,7 +149,7 @@ impl Request {
 
     pub fn lane(&self) -> Lane {
         match (&self.job, self.reason) {
-            (Job::Run { .. }, _) => Lane::Run,
+            (Job::Run(_), _) => Lane::Run,
             (Job::Sync(_), Reason::Sweep | Reason::Observe) => Lane::Sweep,
             (Job::Sync(_), _) if self.details.background => Lane::Sweep,
             (Job::Sync(_), _) => Lane::Sync,
@@ -151,10 +157,15 @@ impl Request {
         }
     }
 
-    /// Sources go before orgs, which need their proxies, and a sweep goes last.
+    /// A pre-flight goes first and a sweep last. Between them, sources go before orgs, which need their proxies.
     fn rank(&self) -> i64 {
         let is_org = matches!(self.job, Job::Sync(Scope::Org(_)));
-        self.lane().first_rank() + if self.reason == Reason::Sweep { 2 } else { i64::from(is_org) }
+        self.lane().first_rank()
+            + match self.reason {
+                Reason::Preflight => 0,
+                Reason::Sweep => 3,
+                _ => 1 + i64::from(is_org),
+            }
     }
 }
 
@@ -396,13 +407,18 @@ impl Store {
         rows.first().map_or(Ok(None), |row| row.optional_time(0))
     }
 
-    /// When the next request falls due.
-    pub async fn next_due(&self) -> Result<Option<Timestamp>> {
-        sql!("SELECT MIN(due_at) FROM requests")
-            .rows(&self.reader)
-            .await?
-            .first()
-            .map_or(Ok(None), |row| row.optional_time(0))
+    /// Whether one of the jobs has yet to serve a pre-flight that was asked for by `since`.
+    pub async fn awaits_preflight(
+        &self,
+        jobs: impl IntoIterator<Item = &Job>,
+        since: Timestamp,
+    ) -> Result<bool> {
+        let query = sql!(
+            "SELECT COUNT(*) FROM requests WHERE reason = ? AND due_at <= ? AND job IN",
+            Reason::Preflight.word(),
+            since
+        );
+        Ok(query.list(jobs.into_iter().map(Job::to_string)).number(&self.reader).await? > 0)
     }
 
     pub async fn troubles(&self, org: Option<&Key>) -> Result<Vec<(Job, Trouble)>> {

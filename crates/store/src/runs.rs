@@ -1,24 +1,78 @@
-//! Runs, and the latest success of each variant.
+//! Runs, the limits on how many go at once, and the latest success of each variant.
+
+use std::collections::BTreeMap;
 
 use evergrant_model::{
     Key,
     resource::Need,
     review::{Runs, Success},
+    runs::Target,
     view::{Run, RunStatus},
 };
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use sqlx::{Any, AnyConnection, Executor};
 
 use crate::{
-    Lease, Request, Result, Store,
-    query::{Row, json, row, sql},
+    Job, Lease, Reason, Request, Result, Store,
+    query::{Row, insert, json, row, sql},
     queue::enqueue,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
     pub run: Run,
+    pub stage: Stage,
+    /// Whether it waits for late data.
+    pub patient: bool,
+    /// The runs that it has waited for, by the variant whose model it reads.
+    pub producers: BTreeMap<String, String>,
+    /// CALLs sent so far.
+    pub sends: u32,
+    /// Who has asked to cancel it. It has a column of its own, since it is set without the lease.
+    #[serde(skip)]
+    pub cancelled_by: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Queued,
+    /// Ready, but for the limits.
+    WantsRoom,
+    /// Its data was late at `asked_at`, and then looked like `glance`.
+    Late {
+        asked_at: Timestamp,
+        glance: String,
+    },
+    /// The pre-flight of its sources, and then of its org, which needs their proxies.
+    Preflight {
+        since: Timestamp,
+        of_org: bool,
+    },
     /// Saved before the CALL is sent: from then on it may have run.
-    pub request_id: Option<uuid::Uuid>,
+    Sent {
+        request_id: uuid::Uuid,
+        at: Timestamp,
+        ends_by: Timestamp,
+    },
+    /// Its CALL did not arrive, and is sent again at this time.
+    Unsent {
+        until: Timestamp,
+    },
+}
+
+/// How many runs may be under way at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub per_org: u32,
+    pub in_all: u32,
+}
+
+impl RunRecord {
+    pub fn target(&self) -> Result<Target> {
+        self.run.target().map_err(crate::Error::Corrupt)
+    }
 }
 
 fn install(row: &Row) -> Result<Need> {
@@ -29,11 +83,22 @@ fn install(row: &Row) -> Result<Need> {
     })
 }
 
-impl Store {
-    pub async fn add_run(&self, record: &RunRecord, request: Request) -> Result<()> {
-        let mut tx = self.writer.begin().await?;
-        let run = &record.run;
-        let values = row![
+fn record(row: &Row) -> Result<RunRecord> {
+    Ok(RunRecord { cancelled_by: Some(row.text(1)?).filter(|by| !by.is_empty()), ..row.json(0)? })
+}
+
+/// Makes the decisions that count runs take turns, on all replicas.
+async fn lock(on: &mut AnyConnection) -> Result<()> {
+    sql!("INSERT INTO notes VALUES ('runs', '0') ON CONFLICT (name) DO UPDATE SET value = excluded.value")
+        .run(on)
+        .await
+        .map(drop)
+}
+
+pub(crate) async fn add(on: &mut AnyConnection, records: &[RunRecord]) -> Result<()> {
+    let (mut rows, mut requests) = (Vec::new(), Vec::new());
+    for record @ RunRecord { run, .. } in records {
+        rows.push(row![
             &*run.id,
             &*run.org,
             &*run.app,
@@ -41,24 +106,52 @@ impl Store {
             run.version,
             run.status.as_str(),
             run.queued_at,
+            false,
+            "",
             json(record)
-        ];
-        sql!("INSERT INTO runs VALUES").list(values).run(&mut tx).await?;
-        enqueue(&mut tx, &[request]).await?;
-        Ok(tx.commit().await?)
+        ]);
+        requests.push(Request::new(Job::Run(record.target()?), Reason::Person, run.queued_at));
+    }
+    insert(on, "INSERT INTO runs VALUES", rows, "").await?;
+    enqueue(on, &requests).await
+}
+
+async fn update(on: &mut AnyConnection, record: &RunRecord) -> Result<()> {
+    let run = &record.run;
+    let wants_room = record.stage == Stage::WantsRoom && run.status == RunStatus::Queued;
+    let set = "UPDATE runs SET status = ?, version = ?, wants_room = ?, record = ? WHERE id = ?";
+    sql!(set, run.status.as_str(), run.version, wants_room, json(record), &*run.id).run(on).await.map(drop)
+}
+
+async fn open<'e>(on: impl Executor<'e, Database = Any>, target: Option<&Target>) -> Result<Vec<RunRecord>> {
+    let query = sql!("SELECT record, cancelled_by FROM runs WHERE status IN ('queued', 'running')")
+        .when("AND org = ?", target.map(|it| it.org.as_str()))
+        .when("AND app = ?", target.map(|it| it.app.as_str()))
+        .when("AND variant = ?", target.map(|it| it.variant.as_str()));
+    query.and("ORDER BY status DESC, queued_at", row![]).rows(on).await?.iter().map(record).collect()
+}
+
+impl Store {
+    /// Queues a run, unless one of the variant's open runs `will_do`. Returns the one that stands.
+    pub async fn add_run(
+        &self,
+        record: RunRecord,
+        will_do: impl Fn(&RunRecord) -> bool,
+    ) -> Result<RunRecord> {
+        let mut tx = self.writer.begin().await?;
+        lock(&mut tx).await?;
+        if let Some(other) = open(&mut *tx, Some(&record.target()?)).await?.into_iter().find(will_do) {
+            return Ok(other);
+        }
+        add(&mut tx, std::slice::from_ref(&record)).await?;
+        tx.commit().await?;
+        Ok(record)
     }
 
     pub async fn update_run(&self, lease: &Lease, record: &RunRecord, requests: &[Request]) -> Result<()> {
         let mut tx = self.fenced(lease).await?;
+        update(&mut tx, record).await?;
         let run = &record.run;
-        sql!(
-            "UPDATE runs SET status = ?, record = ? WHERE id = ?",
-            run.status.as_str(),
-            json(record),
-            &*run.id
-        )
-        .run(&mut tx)
-        .await?;
         if run.status == RunStatus::Succeeded {
             let keep = "INSERT INTO successes VALUES (?, ?, ?, ?, ?) \
                 ON CONFLICT (org, app, variant) DO UPDATE SET version = excluded.version, at = excluded.at";
@@ -70,15 +163,62 @@ impl Store {
         Ok(tx.commit().await?)
     }
 
-    pub async fn run(&self, id: &str) -> Result<Option<RunRecord>> {
-        Ok(sql!("SELECT record FROM runs WHERE id = ?", id).objects(&self.reader).await?.pop())
+    /// Saves `running` and its requests if the limits leave room, and else `waiting`. Says which.
+    pub async fn admit(
+        &self,
+        lease: &Lease,
+        limits: Limits,
+        (running, requests): (&RunRecord, &[Request]),
+        waiting: &RunRecord,
+    ) -> Result<bool> {
+        let mut tx = self.fenced(lease).await?;
+        lock(&mut tx).await?;
+        let count = "SELECT COUNT(*), COUNT(CASE WHEN org = ? THEN 1 END) FROM runs WHERE status = 'running'";
+        let counts = sql!(count, &*running.run.org).rows(&mut *tx).await?.remove(0);
+        let has_room = counts.number(0)? < limits.in_all.into() && counts.number(1)? < limits.per_org.into();
+        update(&mut tx, if has_room { running } else { waiting }).await?;
+        enqueue(&mut tx, if has_room { requests } else { &[] }).await?;
+        tx.commit().await?;
+        Ok(has_room)
     }
 
-    /// The oldest run of a variant that has not ended.
-    pub async fn next_run(&self, org: &Key, app: &Key, variant: &Key) -> Result<Option<RunRecord>> {
-        let open = "SELECT record FROM runs WHERE org = ? AND app = ? AND variant = ? AND status IN ('queued', 'running') \
-            ORDER BY status DESC, queued_at LIMIT 1";
-        Ok(sql!(open, org.as_str(), app.as_str(), variant.as_str()).objects(&self.reader).await?.pop())
+    /// The waiting run that there is room for: the oldest of the org that has the fewest under way.
+    pub async fn next_in_line(&self, limits: Limits) -> Result<Option<Target>> {
+        let query = sql!(
+            "SELECT w.org, w.app, w.variant FROM runs w \
+             LEFT JOIN (SELECT org, COUNT(*) AS n FROM runs WHERE status = 'running' GROUP BY org) r ON r.org = w.org \
+             WHERE w.wants_room = 1 AND COALESCE(r.n, 0) < ? AND (SELECT COUNT(*) FROM runs WHERE status = 'running') < ? \
+             ORDER BY COALESCE(r.n, 0), w.queued_at LIMIT 1",
+            limits.per_org,
+            limits.in_all
+        );
+        let target =
+            |row: &Row| Ok(Target { org: row.parsed(0)?, app: row.parsed(1)?, variant: row.parsed(2)? });
+        query.rows(&self.reader).await?.first().map(target).transpose()
+    }
+
+    /// Leaves the rest to the holder of the variant's lease.
+    pub async fn ask_to_cancel(&self, id: &str, by: &str, request: Request) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        sql!("UPDATE runs SET cancelled_by = ? WHERE id = ? AND status IN ('queued', 'running')", by, id)
+            .run(&mut tx)
+            .await?;
+        enqueue(&mut tx, &[request]).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub async fn run(&self, id: &str) -> Result<Option<RunRecord>> {
+        sql!("SELECT record, cancelled_by FROM runs WHERE id = ?", id)
+            .rows(&self.reader)
+            .await?
+            .first()
+            .map(record)
+            .transpose()
+    }
+
+    /// Of one variant or of all: those under way first, then the oldest.
+    pub async fn open_runs(&self, target: Option<&Target>) -> Result<Vec<RunRecord>> {
+        open(&self.reader, target).await
     }
 
     /// Newest first.
@@ -96,6 +236,15 @@ impl Store {
             .and("ORDER BY queued_at DESC", row![])
             .when("LIMIT ?", limit);
         Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())
+    }
+
+    /// Forgets the ended runs that were queued before `before`.
+    pub async fn prune_runs(&self, lease: &Lease, before: Timestamp) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        sql!("DELETE FROM runs WHERE queued_at < ? AND status NOT IN ('queued', 'running')", before)
+            .run(&mut tx)
+            .await?;
+        Ok(tx.commit().await?)
     }
 
     /// What a review needs to know of one org's runs, or of all.

@@ -33,8 +33,9 @@ impl Reader {
     }
 
     fn version(&mut self, item: &Item) -> Option<Version> {
-        let [sources, params, models, procedure] =
-            self.fields(item, ["sources", "params", "models", "procedure"])?;
+        let [sources, params, models, procedure, idempotent] =
+            self.fields(item, ["sources", "params", "models", "procedure", "idempotent"])?;
+        let mut idempotent = given(&idempotent).and_then(|flag| self.flag(flag)).unwrap_or(false);
         let misspelt = ["models", "procedure"].iter().any(|key| self.unread.contains(&item.path.at(key)));
         let mut refuse = |has: &str, help: &str| {
             self.problems.push(item.span.problem(format!("version {} has {has}", item.name()), help));
@@ -42,7 +43,7 @@ impl Reader {
         };
         let logic = match (given(&models), given(&procedure)) {
             (Some(models), None) => self.models(models),
-            (None, Some(procedure)) => self.procedure(procedure),
+            (None, Some(procedure)) => self.procedure(procedure, &mut idempotent),
             (Some(_), Some(_)) => refuse("both `models` and `procedure`", "keep one of the two"),
             (None, None) if misspelt => None,
             (None, None) => {
@@ -54,8 +55,11 @@ impl Reader {
             self.unread.insert(item.path.at("models"));
             Logic::Models(BTreeMap::new())
         });
+        let (sources, shared) = self.inputs(&sources);
         Some(Version {
-            sources: self.aliases(&sources),
+            sources,
+            shared,
+            idempotent,
             params: self.entries(params.as_ref(), Reader::param),
             logic,
         })

@@ -57,9 +57,10 @@ impl Reader {
         Some(Logic::Models(models))
     }
 
-    pub(super) fn procedure(&mut self, item: &Item) -> Option<Logic> {
-        let [language, file, handler, runtime, packages] =
-            self.fields(item, ["language", "file", "handler", "runtime", "packages"])?;
+    pub(super) fn procedure(&mut self, item: &Item, is_idempotent: &mut bool) -> Option<Logic> {
+        let [language, file, handler, runtime, packages, idempotent] =
+            self.fields(item, ["language", "file", "handler", "runtime", "packages", "idempotent"])?;
+        *is_idempotent = given(&idempotent).and_then(|flag| self.flag(flag)).unwrap_or(*is_idempotent);
         let file = self.required(item, "file", file, "add `file:` with the path of its code")?;
         let path = self.path(&file)?;
         let language = match given(&language) {

@@ -48,7 +48,7 @@ impl Reader {
         let number = version.and_then(|version| self.parsed(&version, "write a whole number, such as 2"));
         let number = number.map(|VersionNumber(number)| number);
         let version = app.zip(number).and_then(|(app, number)| app.versions.get(&number));
-        let sources = self.aliases(&sources);
+        let sources = self.entries(sources.as_ref(), Reader::table);
         let variants = self.entries(variants.as_ref(), |reader, variant| {
             Some(reader.variant(variant, version).unwrap_or_default())
         });
@@ -62,12 +62,15 @@ impl Reader {
     }
 
     fn variant(&mut self, item: &Item, version: Option<&Version>) -> Option<Variant> {
-        let [params, schedule, timezone] = self.fields(item, ["params", "schedule", "timezone"])?;
+        let [params, schedule, timezone, timeout, wait_for_data] =
+            self.fields(item, ["params", "schedule", "timezone", "timeout", "wait_for_data"])?;
         let kind = |param: &Item| Some(version?.params.get(&param.name().parse().ok()?)?.kind);
         Some(Variant {
             params: self.entries(params.as_ref(), |reader, param| reader.value(param, kind(param))),
             schedule: self.label(&schedule).map(|text| usual_schedule(&text)),
             timezone: self.label(&timezone).map(usual_zone),
+            timeout: self.period(&timeout),
+            wait_for_data: self.period(&wait_for_data),
         })
     }
 }
@@ -75,7 +78,7 @@ impl Reader {
 // Spellings of one value are made equal here, so that retyping it is no change to the catalog.
 
 fn usual_schedule(text: &str) -> String {
-    match SCHEDULE_WORDS.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+    match SCHEDULE_WORDS.iter().find(|(word, _)| word.eq_ignore_ascii_case(&text.replace(['-', ' '], "_"))) {
         Some((word, _)) => (*word).into(),
         None => text.split_whitespace().collect::<Vec<_>>().join(" "),
     }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use evergrant_model::catalog::{ParamType, Value, suggest};
+use evergrant_model::catalog::{ParamType, Period, Value, suggest};
 
 use super::{Reader, fields::Item};
 use crate::yaml::{Kind, fold};
@@ -59,6 +59,10 @@ impl Reader {
             Ok(value) => Some(value),
             Err(error) => self.refuse(item, format!("`{}` cannot be read: {error}", item.name()), help),
         }
+    }
+
+    pub(super) fn period(&mut self, item: &Option<Item>) -> Option<Period> {
+        self.parsed(given(item)?, "write a number and a unit: `90m`, `26h` or `7d`")
     }
 
     pub(super) fn choice<T: Copy>(&mut self, item: &Item, choices: &[(&str, T)]) -> Option<T> {

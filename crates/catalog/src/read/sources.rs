@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use evergrant_model::{
     Key, Name,
-    catalog::{Keeping, Source, TablePrivilege},
+    catalog::{Keeping, SharedModel, Source, TablePrivilege},
 };
 
 use super::{Reader, fields::Item, scalars::given};
+use crate::yaml::Kind;
 
 const PROXIES: [(&str, Keeping); 2] = [("managed", Keeping::Managed), ("watched", Keeping::Watched)];
 const PRIVILEGES: [(&str, TablePrivilege); 6] = [
@@ -21,8 +22,10 @@ const PRIVILEGES: [(&str, TablePrivilege); 6] = [
 
 impl Reader {
     pub(super) fn source(&mut self, item: &Item) -> Option<Source> {
-        let [contact, proxy, role, privileges, only_orgs, shared_writes] =
-            self.fields(item, ["contact", "proxy", "role", "privileges", "only_orgs", "shared_writes"])?;
+        let [contact, proxy, role, privileges, only_orgs, shared_writes, fresh_within] = self.fields(
+            item,
+            ["contact", "proxy", "role", "privileges", "only_orgs", "shared_writes", "fresh_within"],
+        )?;
         let usual = Source::default();
         let privileges =
             privileges.and_then(|list| self.list(&list, |reader, one| reader.choice(one, &PRIVILEGES)));
@@ -39,6 +42,7 @@ impl Reader {
             shared_writes: given(&shared_writes)
                 .and_then(|flag| self.flag(flag))
                 .unwrap_or(usual.shared_writes),
+            fresh_within: self.period(&fresh_within),
         })
     }
 
@@ -48,9 +52,37 @@ impl Reader {
         Some(org)
     }
 
-    /// The `sources` of a version or an install.
-    pub(super) fn aliases(&mut self, item: &Option<Item>) -> BTreeMap<Key, Name> {
-        let help = "write DATABASE.SCHEMA.TABLE, with double quotes around a part that needs them";
-        self.entries(item.as_ref(), |reader, table| reader.parsed(table, help))
+    pub(super) fn table(&mut self, item: &Item) -> Option<Name> {
+        self.parsed(item, "write DATABASE.SCHEMA.TABLE, with double quotes around a part that needs them")
+    }
+
+    /// The `sources` of a version: its tables, and the shared models that it reads.
+    pub(super) fn inputs(
+        &mut self,
+        item: &Option<Item>,
+    ) -> (BTreeMap<Key, Name>, BTreeMap<Key, SharedModel>) {
+        let read = |reader: &mut Reader, item: &Item| match item.node.kind {
+            Kind::Map(_) => Some((None, Some(reader.shared_model(item)?))),
+            _ => Some((Some(reader.table(item)?), None)),
+        };
+        let (mut tables, mut models) = (BTreeMap::new(), BTreeMap::new());
+        for (alias, (table, model)) in self.entries::<Key, _>(item.as_ref(), read) {
+            tables.extend(table.map(|table| (alias.clone(), table)));
+            models.extend(model.map(|model| (alias, model)));
+        }
+        (tables, models)
+    }
+
+    fn shared_model(&mut self, item: &Item) -> Option<SharedModel> {
+        let [app, variant, model, max_age] = self.fields(item, ["app", "variant", "model", "max_age"])?;
+        let help = "a shared model is `{app: sales, variant: default, model: by_store, max_age: 6h}`";
+        let [app, model] = [("app", app), ("model", model)].map(|(key, value)| {
+            let value = self.required(item, key, value, help)?;
+            self.parsed(&value, help)
+        });
+        let variant =
+            given(&variant).map_or(Some(Key::default_variant()), |variant| self.parsed(variant, help));
+        let max_age = self.period(&max_age);
+        Some(SharedModel { app: app?, variant: variant?, model: model?, max_age })
     }
 }

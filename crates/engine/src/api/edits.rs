@@ -80,6 +80,7 @@ impl Engine {
 
         let at = self.now();
         let mut requests: Vec<Request> = found.scopes.keys().map(|scope| edit_request(scope, at)).collect();
+        requests.push(Request::new(Job::Schedule, Reason::Edit, at));
         if let Some(cycle) = self.store.note(notes::SWEEP).await? {
             // A new scope joins the sweep that is under way, so that it too is reread within one period.
             let known: BTreeSet<Scope> = before.scopes().collect();

@@ -11,8 +11,6 @@ use evergrant_store::{Job, Reason, Request};
 
 use crate::{Access, Engine, Error, Result, notes::EXPECTED_RIGHTS};
 
-const LONGEST_NOTE: usize = 2000;
-
 impl Engine {
     pub async fn findings(&self, access: &Access, filter: &Filter) -> Result<Vec<Finding>> {
         let org = access.org(filter.org.as_deref())?;
@@ -46,9 +44,7 @@ impl Engine {
     }
 
     pub async fn accept(&self, access: &Access, id: &str, note: Option<String>) -> Result<Finding> {
-        if note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {
-            return Err(Error::BadRequest(format!("note: over {LONGEST_NOTE} characters")));
-        }
+        super::note_fits(&note)?;
         let acceptance = Acceptance { at: self.now(), by: access.actor.clone(), note };
         let (finding, scopes) = match self.rights_finding().await?.filter(|finding| finding.id == id) {
             Some(finding) => {

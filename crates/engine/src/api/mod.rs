@@ -5,11 +5,21 @@ mod findings;
 mod plan;
 mod requests;
 mod runs;
+mod schedules;
 mod status;
 
 use evergrant_model::catalog::nearest;
 
-use crate::Error;
+use crate::{Error, Result};
+
+const LONGEST_NOTE: usize = 2000;
+
+fn note_fits(note: &Option<String>) -> Result<()> {
+    if note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {
+        return Err(Error::BadRequest(format!("note: over {LONGEST_NOTE} characters")));
+    }
+    Ok(())
+}
 
 fn not_found(
     what: &str,

@@ -60,7 +60,7 @@ impl Engine {
     }
 
     /// Has these scopes read afresh, and those of their resources tried again.
-    async fn ask(&self, scopes: BTreeMap<Scope, Vec<ResourceId>>) -> Result<Queued> {
+    pub(super) async fn ask(&self, scopes: BTreeMap<Scope, Vec<ResourceId>>) -> Result<Queued> {
         let now = self.now();
         let ours: BTreeSet<Job> = scopes.keys().cloned().map(Job::Sync).collect();
         let merged = self.store.backlog(now).await?.iter().any(|(job, _)| ours.contains(job));

@@ -1,47 +1,116 @@
-//! Starting runs, and their history.
+//! Starting and cancelling runs, and their history.
 
-use evergrant_model::view::{Filter, Run, RunRequest, RunStatus};
+use std::collections::BTreeMap;
+
+use evergrant_model::{
+    catalog::Catalog,
+    runs::{Runnable, Target},
+    view::{Filter, Run, RunRequest, RunStatus, Trigger},
+};
 use evergrant_store::{Job, Reason, Request, RunRecord};
+use jiff::Timestamp;
 
 use super::not_found;
 use crate::{Access, Engine, Error, Result, access::key};
 
+const MOST_OPEN_RUNS: usize = 100;
+
+pub(super) fn runnable<'a>(catalog: &'a Catalog, target: &Target) -> Result<Runnable<'a>> {
+    let Target { org, app, variant } = target;
+    let installs = &catalog
+        .orgs
+        .get(org)
+        .ok_or_else(|| not_found("the catalog has no org", org, catalog.orgs.keys()))?
+        .installs;
+    let install = installs
+        .get(app)
+        .ok_or_else(|| not_found(&format!("{org} has not installed"), app, installs.keys()))?;
+    catalog.runnable(target).ok_or_else(|| {
+        let known = Vec::from_iter(install.all_variants().keys().map(ToString::to_string)).join(", ");
+        Error::NotFound(format!("{org}/{app} has no variant `{variant}`; it has {known}"))
+    })
+}
+
 impl Engine {
     pub async fn start_run(&self, access: &Access, request: &RunRequest) -> Result<Run> {
-        let (org, app, variant) =
-            (key("org", &request.org)?, key("app", &request.app)?, key("variant", &request.variant)?);
-        let (revision, platform) = self.current().await?;
-        let orgs = &platform.catalog.orgs;
-        let installs =
-            &orgs.get(&org).ok_or_else(|| not_found("the catalog has no org", &org, orgs.keys()))?.installs;
-        let install = installs
-            .get(&app)
-            .ok_or_else(|| not_found(&format!("{org} has not installed"), &app, installs.keys()))?;
-        let variants = install.all_variants();
-        if !variants.contains_key(&variant) {
-            let known = Vec::from_iter(variants.keys().map(ToString::to_string)).join(", ");
-            return Err(Error::NotFound(format!("{org}/{app} has no variant `{variant}`; it has {known}")));
-        }
-        let run = Run {
-            id: uuid::Uuid::new_v4().to_string(),
-            org: org.to_string(),
-            app: app.to_string(),
-            variant: variant.to_string(),
-            version: install.version,
-            revision,
-            trigger: "manual".into(),
-            actor: access.actor.clone(),
-            status: RunStatus::Queued,
-            error: None,
-            diagnosis: None,
-            query_id: None,
-            queued_at: self.now(),
-            started_at: None,
-            finished_at: None,
+        let target = Target {
+            org: key("org", &request.org)?,
+            app: key("app", &request.app)?,
+            variant: key("variant", &request.variant)?,
         };
-        let request = Request::new(Job::Run { org, app, variant }, Reason::Person, run.queued_at);
-        self.store.add_run(&RunRecord { run: run.clone(), request_id: None }, request).await?;
+        let (revision, platform) = self.current().await?;
+        let record =
+            self.new_run(&runnable(&platform.catalog, &target)?, revision, Trigger::Manual, &access.actor);
+        if self.store.open_runs(Some(&target)).await?.len() >= MOST_OPEN_RUNS {
+            return Err(Error::Conflict(format!(
+                "{target} already has {MOST_OPEN_RUNS} runs that have not ended"
+            )));
+        }
+        self.queue_run(record, |_| false).await
+    }
+
+    pub(super) async fn queue_run(
+        &self,
+        record: RunRecord,
+        will_do: impl Fn(&RunRecord) -> bool,
+    ) -> Result<Run> {
+        let record = self.store.add_run(record, will_do).await?;
         self.bell.notify_one();
+        Ok(record.run)
+    }
+
+    /// Runs again each variant that has a matching run, failed unless the filter says otherwise, and no success since.
+    pub async fn rerun(&self, access: &Access, filter: &Filter) -> Result<Vec<Run>> {
+        let status = filter.status.unwrap_or(RunStatus::Failed);
+        if !matches!(status, RunStatus::Failed | RunStatus::Cancelled) {
+            return Err(Error::BadRequest(format!(
+                "status: only failed and cancelled runs can be rerun, not {status} ones"
+            )));
+        }
+        let mut ended = BTreeMap::<Target, Option<Timestamp>>::new();
+        for run in self.runs(access, &Filter { status: Some(status), ..filter.clone() }).await? {
+            let latest = ended.entry(run.target().map_err(Error::Internal)?).or_default();
+            *latest = run.finished_at.max(*latest);
+        }
+        for success in self.store.run_facts(access.org(filter.org.as_deref())?.as_ref()).await?.successes {
+            let target =
+                Target { org: success.install.org, app: success.install.app, variant: success.variant };
+            if ended.get(&target).is_some_and(|at| *at < Some(success.at)) {
+                ended.remove(&target);
+            }
+        }
+        let (revision, platform) = self.current().await?;
+        let mut started = Vec::new();
+        for runnable in ended.keys().filter_map(|target| platform.catalog.runnable(target)) {
+            let record = self.new_run(&runnable, revision, Trigger::Rerun, &access.actor);
+            started.push(
+                self.queue_run(record, |open| {
+                    open.cancelled_by.is_none() && (!open.patient || open.run.status == RunStatus::Running)
+                })
+                .await?,
+            );
+        }
+        Ok(started)
+    }
+
+    /// Asks for a run to be stopped. It may still succeed first, and then says so.
+    pub async fn cancel(&self, access: &Access, id: &str) -> Result<Run> {
+        let run = self.run(access, id).await?;
+        match run.status {
+            RunStatus::Succeeded | RunStatus::Failed => {
+                return Err(Error::Conflict(format!("run {id} has already {}", run.status)));
+            }
+            RunStatus::Cancelled => {}
+            RunStatus::Queued | RunStatus::Running => {
+                let request = Request::new(
+                    Job::Run(run.target().map_err(Error::Internal)?),
+                    Reason::Person,
+                    self.now(),
+                );
+                self.store.ask_to_cancel(id, &access.actor, request).await?;
+                self.bell.notify_one();
+            }
+        }
         Ok(run)
     }
 

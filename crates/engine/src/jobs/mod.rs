@@ -3,6 +3,7 @@
 mod history;
 mod pulse;
 mod run;
+pub(crate) mod schedule;
 pub(crate) mod sweep;
 mod sync;
 
@@ -13,7 +14,8 @@ use crate::{Result, turn::Turn};
 pub(crate) async fn take(turn: &Turn) -> Result<Parting> {
     match turn.job() {
         Job::Sync(scope) => sync::take(turn, scope).await,
-        Job::Run { org, app, variant } => run::take(turn, org, app, variant).await,
+        Job::Run(target) => run::take(turn, target).await,
+        Job::Schedule => schedule::take(turn).await,
         Job::Pulse => pulse::take(turn).await,
         Job::Survey => sweep::take(turn).await,
         Job::History => history::take(turn).await,

@@ -41,6 +41,9 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
             let cycle = Cycle { started_at: now, period: engine.pace().await?.sweep, survey };
             engine.store.set_note(SWEEP, &cycle).await?;
             engine.store.prune_listings(turn.lease(), now - cycle.period).await?;
+            if let Some(retention) = engine.settings.runs.retention {
+                engine.store.prune_runs(turn.lease(), now - retention).await?;
+            }
             requests.extend(scopes.iter().map(|scope| slot(&cycle, scope)));
             now + cycle.period
         }

@@ -24,6 +24,11 @@ async fn without_manage_grants_a_rebuilt_table_goes_red_then_yellow_then_green()
     assert_eq!(red.orgs, ["alpine", "fjord", "prairie"]);
     assert!(matches!(&red.fix_sql[..], [sql] if sql.ends_with("WITH GRANT OPTION")), "{red:#?}");
 
+    world.account.stop().await;
+    world.observe().await;
+    world.account.resume().await;
+    assert_eq!(world.the_one_red().await.fix_sql, red.fix_sql, "an outage changes nothing about a red");
+
     let script = run_fixes(&world, "freight-data@example.com").await;
     assert!(script.contains("COPY GRANTS") && script.contains("FUTURE TABLES"), "{script}");
     world.pulse().await;

@@ -47,6 +47,16 @@ pub fn sample(orgs: &[&str]) -> Catalog {
     catalog
 }
 
+/// A catalog from the text of its files, which go into one folder.
+pub fn catalog_of(files: &[(&str, &str)]) -> Catalog {
+    let folder = TempDir::new().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(path, text)).unwrap();
+    }
+    evergrant_catalog::validate(folder.path()).unwrap_or_else(|report| panic!("{report}")).catalog
+}
+
 pub fn org(org: &str) -> Filter {
     Filter { org: Some(org.into()), ..Filter::default() }
 }
@@ -177,7 +187,7 @@ impl World {
         self.settle().await;
     }
 
-    fn advance_to(&self, time: jiff::Timestamp) {
+    pub fn advance_to(&self, time: jiff::Timestamp) {
         self.clock.advance(self.clock.now().duration_until(time).try_into().unwrap_or_default());
     }
 
@@ -227,12 +237,42 @@ impl World {
         self.settle().await;
     }
 
-    pub async fn run(&self, path: &str) -> Run {
+    pub async fn start(&self, path: &str) -> Run {
         let [org, app, variant] =
             path.split('/').map(Into::into).collect::<Vec<String>>().try_into().unwrap();
-        let run = self.engine.start_run(&admin(), &RunRequest { org, app, variant }).await.unwrap();
-        self.settle().await;
+        self.engine.start_run(&admin(), &RunRequest { org, app, variant }).await.unwrap()
+    }
+
+    pub async fn reread(&self, run: &Run) -> Run {
         self.engine.run(&admin(), &run.id).await.unwrap()
+    }
+
+    /// Lets time pass until the run is over.
+    pub async fn ended(&self, run: &Run) -> Run {
+        for _ in 0..2000 {
+            let now = self.clock.now();
+            self.engine.work_off().await.unwrap();
+            if self.reread(run).await.finished_at.is_some() {
+                self.settle().await;
+                return self.reread(run).await;
+            }
+            self.advance_to(self.store.due_after(now).await.unwrap().unwrap());
+        }
+        panic!("it does not end: {:#?}", self.reread(run).await);
+    }
+
+    pub async fn run(&self, path: &str) -> Run {
+        self.ended(&self.start(path).await).await
+    }
+
+    /// Oldest first.
+    pub async fn runs(&self) -> Vec<Run> {
+        self.engine.runs(&admin(), &Filter::default()).await.unwrap().into_iter().rev().collect()
+    }
+
+    /// The CALLs that Snowflake has executed.
+    pub async fn calls(&self) -> Vec<Logged> {
+        self.account.log(0).await.into_iter().filter(|entry| entry.sql.starts_with("CALL")).collect()
     }
 
     pub async fn assert_runs(&self, path: &str) {

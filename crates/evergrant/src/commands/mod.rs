@@ -1,6 +1,7 @@
 //! One module for each command, with its `Args` and its `run`.
 
 mod apply;
+mod cancel;
 mod conformance;
 mod demo;
 mod events;
@@ -8,13 +9,16 @@ mod findings;
 mod fix_sql;
 mod observe;
 mod plan;
+mod rerun;
 mod resources;
 mod retry;
 mod run;
 mod runs;
 mod sandbox;
+mod schedule;
 mod serve;
 mod setup_sql;
+mod sources;
 mod sql;
 mod status;
 mod sync;
@@ -63,6 +67,14 @@ pub enum Command {
     Run(run::Args),
     /// List runs, newest first
     Runs(runs::Args),
+    /// Run again each variant that failed and has not recovered since
+    Rerun(rerun::Args),
+    /// Stop a run, in Snowflake too
+    Cancel(cancel::Args),
+    /// List schedules, or pause and resume them
+    Schedule(schedule::Args),
+    /// Tell the engine that a pipeline has loaded its tables
+    Sources(sources::Args),
 }
 
 impl Command {
@@ -87,6 +99,10 @@ impl Command {
             Command::FixSql(args) => fix_sql::run(args, out).await,
             Command::Run(args) => run::run(args, out).await,
             Command::Runs(args) => runs::run(args, out).await,
+            Command::Rerun(args) => rerun::run(args, out).await,
+            Command::Cancel(args) => cancel::run(args, out).await,
+            Command::Schedule(args) => schedule::run(args, out).await,
+            Command::Sources(args) => sources::run(args, out).await,
         }
     }
 }

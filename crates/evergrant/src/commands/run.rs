@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use evergrant_model::Key;
-use evergrant_model::view::{Run, RunRequest, RunStatus};
+use evergrant_model::view::{Run, RunRequest};
 
-use super::runs::{duration, target};
+use super::runs::{outcome, report};
 use crate::api::Api;
-use crate::exit::{Exit, Outcome};
-use crate::output::{self, Output};
+use crate::exit::Outcome;
+use crate::output::Output;
 use crate::wait;
 
 /// How long to wait, after a run, for what it proved to turn green.
@@ -42,15 +42,6 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
         // The run's result stands whether or not the org settles in time.
         let _ = tokio::time::timeout(SETTLING, wait::until_idle(&api, Some(run.org.clone()))).await;
     }
-    out.result(&run, || {
-        let details = [
-            ("run", run.id.clone()),
-            ("version", run.version.to_string()),
-            ("took", duration(&run)),
-            ("query", run.query_id.clone().unwrap_or_default()),
-            ("error", run.error.clone().unwrap_or_default()),
-        ];
-        output::entry(&format!("{}: {}", target(&run), run.status), details)
-    })?;
-    Ok(if matches!(run.status, RunStatus::Failed | RunStatus::Cancelled) { Exit::Failed } else { Exit::Fine })
+    out.result(&run, || report(&run))?;
+    Ok(outcome(&[run]))
 }

@@ -1,4 +1,4 @@
-use evergrant_model::view::{Filter, Run, RunStatus};
+use evergrant_model::view::{Filter, Freshness, Run, RunStatus};
 
 use crate::api::Api;
 use crate::exit::{Exit, Outcome};
@@ -20,28 +20,71 @@ pub struct Args {
     limit: Option<u32>,
 }
 
-pub async fn run(Args { org, app, status, limit }: Args, out: &Output) -> Outcome {
-    let runs: Vec<Run> =
-        Api::from_env()?.list("runs", &Filter { org, app, status, limit, ..Filter::default() }).await?;
-    let header = ["QUEUED", "VARIANT", "VERSION", "TRIGGER", "STATUS", "TOOK", "ID", "ERROR"];
-    out.result(&runs, || {
-        output::listing(&runs, "No runs match.", |all| output::table(&header, all.iter().map(row)))
-    })?;
+impl From<Args> for Filter {
+    fn from(Args { org, app, status, limit }: Args) -> Filter {
+        Filter { org, app, status, limit, ..Filter::default() }
+    }
+}
+
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    let runs: Vec<Run> = Api::from_env()?.list("runs", &args.into()).await?;
+    out.result(&runs, || output::listing(&runs, "No runs match.", table))?;
     Ok(Exit::Fine)
 }
 
+pub fn table(runs: &[Run]) -> String {
+    output::table(
+        &["QUEUED", "VARIANT", "VERSION", "TRIGGER", "STATUS", "TOOK", "ID", "WHY"],
+        runs.iter().map(row),
+    )
+}
+
 fn row(run: &Run) -> [String; 8] {
-    let (queued, error) = (output::time(run.queued_at), run.error.clone().unwrap_or_default());
+    let waiting = run.waiting_for.as_ref().map(|what| format!("waits for {what}"));
     [
-        queued,
+        output::time(run.queued_at),
         target(run),
         run.version.to_string(),
-        run.trigger.clone(),
+        run.trigger.to_string(),
         run.status.to_string(),
         duration(run),
         run.id.clone(),
-        error,
+        waiting.or(run.error_line.clone()).unwrap_or_default(),
     ]
+}
+
+/// All that the history has on one run.
+pub fn report(run: &Run) -> String {
+    let params = run.params.iter().map(|(key, value)| format!("{key} = {}", serde_json::json!(value)));
+    let slot = run.slot.map(|slot| format!(", for {}", output::time(slot))).unwrap_or_default();
+    let mut details = vec![
+        ("run", run.id.clone()),
+        ("trigger", format!("{} by {}{slot}", run.trigger, run.actor)),
+        ("procedure", format!("{} (version {})", run.procedure, run.version)),
+        ("params", Vec::from_iter(params).join(", ")),
+        ("waits for", run.waiting_for.clone().unwrap_or_default()),
+        ("took", duration(run)),
+        ("query", run.query_id.clone().unwrap_or_default()),
+    ];
+    details.extend(run.sources.iter().map(|source| ("source", freshness(source))));
+    details.push(("error", run.error_line.clone().unwrap_or_default()));
+    details.extend(run.error.clone().filter(|_| run.error != run.error_line).map(|error| ("in full", error)));
+    output::entry(&format!("{}: {}", target(run), run.status), details)
+}
+
+fn freshness(source: &Freshness) -> String {
+    let changed =
+        source.changed_at.map_or("last change unknown".into(), |at| format!("changed {}", output::time(at)));
+    let rows = source.rows.map(|rows| format!(", {}", output::count(rows, "row"))).unwrap_or_default();
+    format!("{}: {changed}{rows}{}", source.table, if source.fresh == Some(false) { ", late" } else { "" })
+}
+
+pub fn outcome(runs: &[Run]) -> Exit {
+    if runs.iter().any(|run| matches!(run.status, RunStatus::Failed | RunStatus::Cancelled)) {
+        Exit::Failed
+    } else {
+        Exit::Fine
+    }
 }
 
 pub fn target(run: &Run) -> String {
@@ -49,7 +92,7 @@ pub fn target(run: &Run) -> String {
 }
 
 /// Empty until the run has both started and ended.
-pub fn duration(run: &Run) -> String {
+fn duration(run: &Run) -> String {
     match run.started_at.zip(run.finished_at).map(|(start, end)| end.duration_since(start).as_secs_f64()) {
         None => String::new(),
         Some(seconds) if seconds < 60.0 => format!("{seconds:.1} s"),

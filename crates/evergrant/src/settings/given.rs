@@ -28,6 +28,11 @@ pub const KEYS: &[&str] = &[
     "observe.sweep_seconds",
     "observe.grace_seconds",
     "observe.statements_per_day",
+    "runs.per_org",
+    "runs.in_all",
+    "runs.timeout_seconds",
+    "runs.wait_for_data_seconds",
+    "runs.retention_days",
     "alerts.slack_webhook",
 ];
 

@@ -6,8 +6,10 @@ mod values;
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
+use evergrant_engine::RunSettings;
 use evergrant_model::Ident;
 use evergrant_sqlapi::{Credential, KeyPair, Login, Options};
 use secrecy::{ExposeSecret, SecretString};
@@ -122,6 +124,24 @@ fn engine_settings(given: &mut Given) -> evergrant_engine::Settings {
             .map_or(default.concurrency, |count| count as usize),
         role: given.read("snowflake.role", values::ident).unwrap_or(default.role),
         history_warehouse: given.read("snowflake.history_warehouse", values::ident),
+        runs: run_settings(given),
+    }
+}
+
+fn run_settings(given: &mut Given) -> RunSettings {
+    let mut runs = RunSettings::default();
+    for (key, limit) in [("runs.per_org", &mut runs.limits.per_org), ("runs.in_all", &mut runs.limits.in_all)]
+    {
+        *limit = given.read(key, values::whole(1..=100_000)).map_or(*limit, |count| count as u32);
+    }
+    let days = given.read("runs.retention_days", values::whole(0..=36_500));
+    RunSettings {
+        timeout: given.read("runs.timeout_seconds", values::seconds_from(1.0)).unwrap_or(runs.timeout),
+        wait_for_data: given
+            .read("runs.wait_for_data_seconds", values::seconds_from(0.0))
+            .unwrap_or(runs.wait_for_data),
+        retention: days.map_or(runs.retention, |days| (days > 0).then(|| Duration::from_hours(days * 24))),
+        ..runs
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod logic;
+mod period;
 mod schedule;
 mod warehouse;
 
@@ -10,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::{check::*, logic::*, schedule::*, warehouse::*};
+pub use self::{check::*, logic::*, period::*, schedule::*, warehouse::*};
 use crate::{Ident, Key, Name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub struct Source {
     /// `None` lets any org read it.
     pub only_orgs: Option<BTreeSet<Key>>,
     pub shared_writes: bool,
+    /// A scheduled run waits while its last change is older than this.
+    pub fresh_within: Option<Period>,
 }
 
 impl Default for Source {
@@ -43,6 +46,7 @@ impl Default for Source {
             privileges: [TablePrivilege::Select].into(),
             only_orgs: None,
             shared_writes: false,
+            fresh_within: None,
         }
     }
 }
@@ -103,9 +107,26 @@ pub struct Version {
     /// The tables that it reads, by the alias that its SQL uses.
     #[serde(default)]
     pub sources: BTreeMap<Key, Name>,
+    /// The outputs of other installs that it reads, likewise.
+    #[serde(default)]
+    pub shared: BTreeMap<Key, SharedModel>,
     #[serde(default)]
     pub params: BTreeMap<Key, Param>,
     pub logic: Logic,
+    /// Its hand-written procedure is safe to repeat.
+    #[serde(default)]
+    pub idempotent: bool,
+}
+
+/// An output of another install in the same org.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SharedModel {
+    pub app: Key,
+    pub variant: Key,
+    pub model: Key,
+    /// Without one, any success of the installed version will do.
+    pub max_age: Option<Period>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -197,9 +218,11 @@ pub struct Custom {
 #[serde(default, deny_unknown_fields)]
 pub struct Variant {
     pub params: BTreeMap<Key, Value>,
-    /// Cron, or `daily`, `weekly`, `monthly`, `never`.
+    /// Cron, or one of [`SCHEDULE_WORDS`].
     pub schedule: Option<String>,
     pub timezone: Option<String>,
+    pub timeout: Option<Period>,
+    pub wait_for_data: Option<Period>,
 }
 
 impl Catalog {

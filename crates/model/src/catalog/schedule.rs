@@ -6,12 +6,16 @@ use croner::{
 };
 use jiff::{Timestamp, tz::TimeZone};
 
+/// The schedule of a variant that `sources loaded` starts.
+pub const AFTER_SOURCES: &str = "after_sources";
+
 /// The words that stand for a schedule, each with its cron line.
-pub const SCHEDULE_WORDS: [(&str, Option<&str>); 4] = [
+pub const SCHEDULE_WORDS: [(&str, Option<&str>); 5] = [
     ("daily", Some("0 0 * * *")),
     ("weekly", Some("0 0 * * 0")),
     ("monthly", Some("0 0 1 * *")),
     ("never", None),
+    (AFTER_SOURCES, None),
 ];
 
 #[derive(Clone, Debug)]
@@ -19,7 +23,7 @@ pub struct Schedule(Option<Cron>);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ScheduleError {
-    #[error("it is not `daily`, `weekly`, `monthly`, `never` or a cron line")]
+    #[error("it is not `daily`, `weekly`, `monthly`, `never`, `after_sources` or a cron line")]
     Word,
     #[error("a cron line has 5 fields, and this has {0}")]
     Fields(usize),

@@ -68,7 +68,9 @@ impl<'a> Reviewer<'a> {
                 return self.place(resource, record, reading);
             }
             Decision::Unknown if record.red.is_some() => {
-                self.show(resource, record, State::Failed).0.detail = record.red.clone();
+                let remedies = self.remedies(resource, reading);
+                let (view, slot) = self.show(resource, record, State::Failed);
+                (view.detail, *slot) = (record.red.clone(), remedies);
             }
             Decision::Unknown => {
                 let lost = self.look.gather(Timestamp::MIN, |look| look.lost_rights(None)).0;

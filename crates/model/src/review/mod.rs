@@ -232,6 +232,6 @@ fn later(time: Timestamp, by: Duration) -> Timestamp {
 }
 
 /// Leaves out the fraction of a second, for people.
-fn plain_time(time: Timestamp) -> String {
+pub fn plain_time(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }

@@ -38,8 +38,7 @@ async fn furnished(store: &Store) -> Claim {
     let claim = hold(store, "org:acme").await;
     Review::full("A").save(store, &claim.lease).await.unwrap();
     store.put_listings(&claim.lease, at(1), &[(role("B"), object(0, 0))].into()).await.unwrap();
-    let start = request("run:acme/app/default", Reason::Person, 0);
-    store.add_run(&run("r", "acme", RunStatus::Queued, 0), start).await.unwrap();
+    store.add_run(run("r", "acme", RunStatus::Queued, 0), |_| false).await.unwrap();
     claim
 }
 

@@ -26,7 +26,7 @@ async fn requests_that_are_due_are_served_together(place: &Place) {
     claim.requests.sort_by_key(|request| request.due_at);
     assert_eq!(claim.requests, requests);
     store.finish(&claim, &Parting::default()).await.unwrap();
-    assert_eq!(store.next_due().await.unwrap(), None);
+    assert_eq!(store.due_after(at(-1)).await.unwrap(), None);
 }
 
 async fn a_request_made_during_a_turn_gets_another_turn(place: &Place) {
@@ -45,13 +45,13 @@ async fn a_turn_takes_the_jobs_own_timers_but_no_other_early_request(place: &Pla
     store.enqueue(&[request("org:acme", Reason::Sweep, 60)]).await.unwrap();
     assert_eq!(store.due(Lane::Sync, at(49), 9).await.unwrap(), []);
     assert!(store.claim(&job("org:acme"), at(49)).await.unwrap().is_none());
-    assert_eq!(store.next_due().await.unwrap(), Some(at(50)));
+    assert_eq!(store.due_after(at(-1)).await.unwrap(), Some(at(50)));
 
     let claim = hold(&store, "org:acme").await;
     assert_eq!(claim.requests.len(), 4);
     let parting = Parting { requests: vec![request("org:acme", Reason::Timer, 70)], trouble: None };
     store.finish(&claim, &parting).await.unwrap();
-    assert_eq!(store.next_due().await.unwrap(), Some(at(60)));
+    assert_eq!(store.due_after(at(-1)).await.unwrap(), Some(at(60)));
     assert_eq!(store.queued_for(Reason::Timer).await.unwrap(), [job("org:acme")]);
     assert_eq!(store.queued_for(Reason::Resume).await.unwrap(), []);
 }

@@ -3,7 +3,7 @@ use evergrant_model::{
     review::Success,
     view::RunStatus::{self, Failed, Queued, Running, Succeeded},
 };
-use evergrant_store::{Lane, Reason, RunRecord, Store};
+use evergrant_store::{Lane, Limits, Reason, RunRecord, Slot, Slots, Stage, Store};
 
 use crate::world::*;
 
@@ -11,11 +11,12 @@ on_both!(
     a_run_under_way_goes_before_the_oldest_that_waits,
     history_comes_newest_first_and_can_be_narrowed,
     a_variants_latest_success_outlasts_later_failures,
+    racing_replicas_keep_to_the_limits_and_join_one_run,
+    slots_pauses_and_cancels_are_kept,
 );
 
 async fn add(store: &Store, id: &str, org: &str, status: RunStatus, queued: i64) {
-    let start = request(&format!("run:{org}/app/default"), Reason::Person, queued);
-    store.add_run(&run(id, org, status, queued), start).await.unwrap();
+    store.add_run(run(id, org, status, queued), |_| false).await.unwrap();
 }
 
 async fn a_run_under_way_goes_before_the_oldest_that_waits(place: &Place) {
@@ -26,10 +27,15 @@ async fn a_run_under_way_goes_before_the_oldest_that_waits(place: &Place) {
     let due = store.due(Lane::Run, at(2), 9).await.unwrap();
     assert_eq!(due, ["run:birch/app/default", "run:acme/app/default"].map(job));
     let lease = store.claim(&due[1], at(2)).await.unwrap().unwrap().lease;
-    let next = async || store.next_run(&key("acme"), &key("app"), &key("default")).await.unwrap();
+    let next = async || {
+        store.open_runs(Some(&"acme/app/default".parse().unwrap())).await.unwrap().into_iter().next()
+    };
     assert_eq!(next().await, Some(run("first", "acme", Queued, 1)));
 
-    let running = RunRecord { request_id: Some(uuid::Uuid::new_v4()), ..run("second", "acme", Running, 2) };
+    let running = RunRecord {
+        stage: Stage::Sent { request_id: uuid::Uuid::new_v4(), at: at(2), ends_by: at(9) },
+        ..run("second", "acme", Running, 2)
+    };
     store.update_run(&lease, &running, &[]).await.unwrap();
     assert_eq!(store.run("second").await.unwrap().as_ref(), Some(&running));
     assert_eq!(next().await, Some(running));
@@ -73,4 +79,65 @@ async fn a_variants_latest_success_outlasts_later_failures(place: &Place) {
     let birch = store.run_facts(Some(&key("birch"))).await.unwrap();
     assert_eq!((birch.successes, birch.active), (vec![], vec![install("birch")]));
     assert_eq!(store.queued_for(Reason::Wake).await.unwrap(), [job("org:acme")]);
+}
+
+async fn racing_replicas_keep_to_the_limits_and_join_one_run(place: &Place) {
+    let limits = Limits { per_org: 1, in_all: 2 };
+    let start = async |org: &'static str, id: &str| {
+        let store = place.open().await;
+        let joined = store.add_run(run(id, org, Queued, 0), |_| true).await.unwrap();
+        let Some(claim) = store.claim(&job(&format!("run:{org}/app/default")), at(0)).await.unwrap() else {
+            return;
+        };
+        let running = run(&joined.run.id, org, Running, 0);
+        store
+            .admit(&claim.lease, limits, (&running, &[]), &RunRecord { stage: Stage::WantsRoom, ..joined })
+            .await
+            .unwrap();
+    };
+    tokio::join!(start("a", "1"), start("a", "2"), start("b", "3"), start("c", "4"), start("d", "5"));
+    let store = place.open().await;
+    let open = store.open_runs(None).await.unwrap();
+    assert_eq!(
+        Vec::from_iter(open.iter().map(|record| record.run.status)),
+        [Running, Running, Queued, Queued]
+    );
+    assert_eq!(store.next_in_line(limits).await.unwrap(), None);
+    let next = store.next_in_line(Limits { in_all: 3, ..limits }).await.unwrap().unwrap();
+    assert!(open[2..].iter().any(|record| record.target().unwrap() == next));
+}
+
+async fn slots_pauses_and_cancels_are_kept(place: &Place) {
+    let store = place.open().await;
+    let lease = hold(&store, "schedule").await.lease;
+    let slot = |org, next_at| {
+        (format!("{org}/app/default").parse().unwrap(), Slot { rule: "daily UTC".into(), next_at })
+    };
+    let (first, second) =
+        (Slots::from([slot("a", Some(at(1))), slot("b", None)]), Slots::from([slot("a", Some(at(2)))]));
+    store.advance_slots(&lease, &Slots::new(), &first, &[]).await.unwrap();
+    assert_eq!(store.slots().await.unwrap(), first);
+    store
+        .advance_slots(&lease, &first, &second, &[run("open", "a", Queued, 1), run("old", "a", Failed, 1)])
+        .await
+        .unwrap();
+    assert_eq!(store.slots().await.unwrap(), second);
+
+    store.ask_to_cancel("open", "ops", request("run:a/app/default", Reason::Person, 1)).await.unwrap();
+    store.prune_runs(&lease, at(5)).await.unwrap();
+    assert_eq!(store.run("open").await.unwrap().unwrap().cancelled_by.as_deref(), Some("ops"));
+    assert_eq!(store.run("old").await.unwrap(), None);
+
+    let pauses = ["", "a/app"].map(|target| evergrant_model::view::Pause {
+        target: target.into(),
+        at: at(1),
+        by: "ops".into(),
+        note: None,
+    });
+    for pause in pauses.iter().rev().chain(&pauses) {
+        store.pause(pause).await.unwrap();
+    }
+    assert_eq!(store.pauses().await.unwrap(), pauses);
+    store.lift(&pauses[..1]).await.unwrap();
+    assert_eq!(store.pauses().await.unwrap(), pauses[1..]);
 }

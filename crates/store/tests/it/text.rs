@@ -31,7 +31,7 @@ async fn odd_text_comes_back_unchanged_and_matches_only_itself(place: &Place) {
         store.set_note(text, &text).await.unwrap();
         store.put_listings(&lease, at(1), &[(role(text), object(0, 0))].into()).await.unwrap();
         let record = run(text, "acme", RunStatus::Queued, 0);
-        store.add_run(&record, request("pulse", Reason::Wake, 0)).await.unwrap();
+        store.add_run(record.clone(), |_| false).await.unwrap();
 
         let ledgers = store.ledgers(&[Scope::Org(key("acme"))].into()).await.unwrap();
         assert_eq!(Vec::from_iter(ledgers.into_values()), [review.ledger]);

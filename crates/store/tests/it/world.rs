@@ -9,9 +9,12 @@ use evergrant_model::{
     review::Happening,
     view::{
         Attribution, Event, EventKind, Finding, FindingKind, Impact, ResourceView, Run, RunStatus, State,
+        Trigger,
     },
 };
-use evergrant_store::{Claim, Job, Lease, Reason, Request, Result, RunRecord, Saved, Selection, Store};
+use evergrant_store::{
+    Claim, Job, Lease, Reason, Request, Result, RunRecord, Saved, Selection, Stage, Store,
+};
 use jiff::Timestamp;
 use tempfile::TempDir;
 
@@ -116,24 +119,27 @@ pub fn drift(name: &str, second: i64) -> Happening {
 
 /// A run of version 1 of the default variant of `app`.
 pub fn run(id: &str, org: &str, status: RunStatus, queued: i64) -> RunRecord {
+    let queued_run = Run::queued(
+        id.into(),
+        &format!("{org}/app/default").parse().unwrap(),
+        Trigger::Manual,
+        "admin",
+        at(queued),
+    );
     let run = Run {
-        id: id.into(),
-        org: org.into(),
-        app: "app".into(),
-        variant: "default".into(),
         version: 1,
-        revision: 1,
-        trigger: "manual".into(),
-        actor: "admin".into(),
         status,
-        error: None,
-        diagnosis: None,
-        query_id: None,
-        queued_at: at(queued),
-        started_at: None,
         finished_at: (status == RunStatus::Succeeded).then(|| at(queued + 1)),
+        ..queued_run
     };
-    RunRecord { run, request_id: None }
+    RunRecord {
+        run,
+        stage: Stage::Queued,
+        patient: false,
+        producers: BTreeMap::new(),
+        sends: 0,
+        cancelled_by: None,
+    }
 }
 
 /// What a review of the lease's scope leaves.

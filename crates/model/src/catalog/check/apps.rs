@@ -24,6 +24,13 @@ impl Checker<'_> {
         for (alias, table) in &version.sources {
             self.declared(&home.at("sources").at(alias), table);
         }
+        for alias in version.shared.keys().filter(|alias| version.sources.contains_key(alias)) {
+            self.fault(
+                &home.at("sources").at(alias),
+                format!("`{alias}` is both a table and a shared model"),
+                "keep one of the two",
+            );
+        }
         for (key, param) in &version.params {
             if let Some(default) = &param.default {
                 self.typed(&home.at("params").at(key).at("default"), key, param.kind, default);
@@ -106,8 +113,16 @@ impl Checker<'_> {
                 continue;
             };
             match (piece, models) {
-                (Piece::Source(alias), _) if !version.sources.contains_key(alias) => {
-                    self.unknown(&place, "source alias", alias, &home.at("sources"), version.sources.keys());
+                (Piece::Source(alias), _)
+                    if !version.sources.contains_key(alias) && !version.shared.contains_key(alias) =>
+                {
+                    self.unknown(
+                        &place,
+                        "source alias",
+                        alias,
+                        &home.at("sources"),
+                        version.sources.keys().chain(version.shared.keys()),
+                    );
                 }
                 (Piece::Param(key), _) if !version.params.contains_key(key) => {
                     self.unknown(&place, "parameter", key, &home.at("params"), version.params.keys());

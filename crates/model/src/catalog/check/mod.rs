@@ -3,6 +3,7 @@
 mod apps;
 mod names;
 mod orgs;
+mod shared;
 mod sources;
 mod sql;
 mod suggest;
@@ -69,6 +70,7 @@ pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault>
     checker.sources();
     checker.apps();
     checker.orgs();
+    checker.shared_models();
     checker.holders();
     checker.names();
     checker.faults

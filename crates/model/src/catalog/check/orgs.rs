@@ -50,7 +50,15 @@ impl Checker<'_> {
         let home = version_path(key, install.version);
         for alias in install.sources.keys().filter(|alias| !version.sources.contains_key(alias)) {
             let place = path.at("sources").at(alias);
-            self.unknown(&place, "source alias", alias, &home.at("sources"), version.sources.keys());
+            if version.shared.contains_key(alias) {
+                self.fault(
+                    &place,
+                    format!("`{alias}` is a shared model, which an install cannot replace"),
+                    "remove it here",
+                );
+            } else {
+                self.unknown(&place, "source alias", alias, &home.at("sources"), version.sources.keys());
+            }
         }
         for (name, variant) in &install.all_variants() {
             self.params(&path.at("variants").at(name), name, variant, &home.at("params"), version);

@@ -1,0 +1,49 @@
+//! The one place where a run ends.
+
+use std::collections::BTreeSet;
+
+use evergrant_model::{
+    resource::Scope,
+    runs::error_line,
+    view::{RunStatus, State},
+};
+use evergrant_store::{Request, Selection};
+use jiff::Timestamp;
+
+use super::{End, Running};
+use crate::Result;
+
+impl Running<'_> {
+    /// Returns whether the run is over.
+    pub(super) async fn end(&mut self, end: End) -> Result<bool> {
+        let run = &mut self.record.run;
+        (run.status, run.failure, run.error) = match end {
+            End::Succeeded => (RunStatus::Succeeded, None, None),
+            End::Failed(failure, error) => (RunStatus::Failed, Some(failure), Some(error)),
+            End::Cancelled(why) => (RunStatus::Cancelled, None, Some(why)),
+        };
+        run.error_line = run.error.as_deref().map(error_line);
+        (run.waiting_for, run.finished_at) = (None, Some(self.turn.engine.now()));
+        tracing::info!(run = run.id, variant = %self.target, error = ?run.error_line, "{}", run.status);
+
+        self.save(&self.wakes().await?).await?;
+        self.call_next_in_line().await?;
+        Ok(true)
+    }
+
+    /// A success proves what was yellow, and any end may let an old version go or a reader of its models start.
+    async fn wakes(&self) -> Result<Vec<Request>> {
+        let (engine, org) = (&self.turn.engine, &self.target.org);
+        let selection =
+            Selection { org: Some(org.clone()), state: Some(State::Transient), ..Selection::default() };
+        let yellow = engine.store.resources(&selection, Timestamp::UNIX_EPOCH).await?;
+        let scopes: BTreeSet<Scope> =
+            yellow.into_iter().map(|(scope, _)| scope).chain([Scope::Org(org.clone())]).collect();
+
+        let platform = engine.platform().await?;
+        let runnables = platform.catalog.runnables_of(org);
+        let readers = runnables
+            .filter(|it| it.version.shared.values().any(|shared| it.target.producer(shared) == *self.target));
+        Ok([engine.wakes(scopes), engine.run_wakes(readers.map(|it| it.target))].concat())
+    }
+}

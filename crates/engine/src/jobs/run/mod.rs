@@ -1,0 +1,171 @@
+//! The runs of one variant. A turn takes each as far as it can go without waiting, and saves where it stands.
+
+mod attend;
+mod end;
+mod prepare;
+mod send;
+
+use std::collections::BTreeMap;
+
+use evergrant_model::{
+    catalog::Value,
+    naming::OrgNames,
+    runs::{Runnable, Target},
+    view::{Run, RunFailure, RunStatus, Trigger},
+};
+use evergrant_snowflake::Session;
+use evergrant_sqlapi::{Credential, Login, Priority};
+use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Stage};
+use jiff::Timestamp;
+
+use crate::{Engine, Result, turn::Turn};
+
+/// One run, in the hands of the holder of its variant's lease.
+struct Running<'a> {
+    turn: &'a Turn,
+    target: &'a Target,
+    record: RunRecord,
+}
+
+/// Where a run has got to.
+enum Next {
+    /// It has reached another stage, and can go on at once.
+    Stage,
+    /// Nothing to do before this time, unless it is woken.
+    Wait(Timestamp),
+    End(End),
+}
+
+enum End {
+    Succeeded,
+    Failed(RunFailure, String),
+    Cancelled(String),
+}
+
+/// An org's runner user, as which a run and all that concerns it executes.
+struct Runner {
+    login: Login,
+    session: Session,
+}
+
+pub(super) async fn take(turn: &Turn, target: &Target) -> Result<Parting> {
+    let (mut requests, mut is_taken) = (Vec::new(), false);
+    for record in turn.engine.store.open_runs(Some(target)).await? {
+        if is_taken && record.cancelled_by.is_none() {
+            continue;
+        }
+        let mut running = Running { turn, target, record };
+        if let Some(due_at) = running.go_on().await? {
+            requests.push(Request::new(turn.job().clone(), Reason::Timer, due_at));
+            // One that waits for data lets a manual run go first.
+            is_taken |=
+                running.record.run.status == RunStatus::Running || running.record.stage == Stage::WantsRoom;
+        }
+    }
+    Ok(Parting { requests, trouble: None })
+}
+
+impl Running<'_> {
+    /// Returns when it next needs a turn, unless it has ended.
+    async fn go_on(&mut self) -> Result<Option<Timestamp>> {
+        loop {
+            let next = match (self.record.stage.clone(), &self.record.cancelled_by) {
+                (Stage::Sent { at, ends_by, .. }, _) => self.attend(at, ends_by).await?,
+                (_, Some(by)) => {
+                    Next::End(End::Cancelled(format!("Cancelled by {by} before it reached Snowflake.")))
+                }
+                _ => self.prepare().await?,
+            };
+            match next {
+                Next::Stage => {}
+                Next::Wait(until) => return Ok(Some(until)),
+                Next::End(end) => {
+                    if self.end(end).await? {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+    }
+
+    async fn save(&self, requests: &[Request]) -> Result<()> {
+        let engine = &self.turn.engine;
+        engine.store.update_run(self.turn.lease(), &self.record, requests).await?;
+        engine.bell.notify_one();
+        Ok(())
+    }
+
+    /// Gives up its place among the runs that are under way, if it had one.
+    async fn stand_back(&mut self, stage: Stage, waiting_for: String) -> Result<()> {
+        let run = &mut self.record.run;
+        (run.status, run.started_at, run.waiting_for, self.record.stage) =
+            (RunStatus::Queued, None, Some(waiting_for), stage);
+        self.save(&[]).await?;
+        self.call_next_in_line().await
+    }
+
+    /// Each run that takes or leaves a place calls one more, so free places fill without a stampede.
+    async fn call_next_in_line(&self) -> Result<()> {
+        let engine = &self.turn.engine;
+        let next = engine.store.next_in_line(engine.settings.runs.limits).await?;
+        engine.queue(&engine.run_wakes(next)).await
+    }
+
+    async fn runner(&self) -> Result<Option<Runner>> {
+        let (engine, names) = (&self.turn.engine, OrgNames(&self.target.org));
+        let Some(key) = engine.key_of(&names.runner_user()).await? else { return Ok(None) };
+        let login = Login::new(names.runner_user().as_str(), Credential::KeyPair(key))
+            .role(names.runner_role().as_str())
+            .warehouse(names.warehouse().as_str());
+        let session =
+            Session::new(engine.client.clone(), login.clone(), names.runner_role(), Priority::Preflight);
+        Ok(Some(Runner { login, session }))
+    }
+
+    /// Each CALL has a tag of its own, so that the history cannot show an earlier one in its place.
+    fn tag(&self) -> String {
+        format!("evergrant:run:{}:{}", self.record.run.id, self.record.sends)
+    }
+}
+
+/// Writes into a run what the catalog now says of it.
+fn describe(run: &mut Run, runnable: &Runnable, revision: u64) {
+    let given = |key| runnable.variant.params.get(key);
+    let values = runnable
+        .version
+        .params
+        .iter()
+        .map(|(key, param)| (key.to_string(), given(key).or(param.default.as_ref()).cloned()));
+    run.params = values.filter_map(|(key, value): (_, Option<Value>)| Some((key, value?))).collect();
+    (run.version, run.revision, run.procedure) =
+        (runnable.install.version, revision, runnable.procedure().to_string());
+    run.repeatable = runnable.is_repeatable();
+}
+
+impl Engine {
+    pub(crate) fn new_run(
+        &self,
+        runnable: &Runnable,
+        revision: u64,
+        trigger: Trigger,
+        actor: &str,
+    ) -> RunRecord {
+        let mut run =
+            Run::queued(uuid::Uuid::new_v4().to_string(), &runnable.target, trigger, actor, self.now());
+        describe(&mut run, runnable, revision);
+        let patient = matches!(trigger, Trigger::Scheduled | Trigger::SourcesLoaded);
+        RunRecord {
+            run,
+            stage: Stage::Queued,
+            patient,
+            producers: BTreeMap::new(),
+            sends: 0,
+            cancelled_by: None,
+        }
+    }
+
+    pub(crate) fn run_wakes(&self, targets: impl IntoIterator<Item = Target>) -> Vec<Request> {
+        let now = self.now();
+        targets.into_iter().map(|target| Request::new(Job::Run(target), Reason::Wake, now)).collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! All that comes before the CALL: shared models, the limits, the pre-flight and late data.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use evergrant_model::{
+    Name,
+    catalog::{Period, SharedModel},
+    naming::OrgNames,
+    platform::Platform,
+    resource::Scope,
+    review::plain_time,
+    runs::{Runnable, judge, lateness},
+    view::{RunFailure, RunStatus, Trigger},
+};
+use evergrant_store::{Job, Reason, Request, RunRecord, Stage};
+use jiff::Timestamp;
+
+use super::{End, Next, Running, describe};
+use crate::Result;
+
+/// A pre-flight that takes longer is left to finish by itself: Snowflake is the judge.
+const PREFLIGHT_LIMIT: Duration = Duration::from_secs(120);
+/// Late data is asked about this often even if it looks the same. Each time resumes the warehouse.
+const ASK_AGAIN: Duration = Duration::from_secs(900);
+/// A run that waits for another is woken by it. This only makes up for a crash in between.
+const BACKSTOP: Duration = Duration::from_secs(60);
+
+impl Running<'_> {
+    pub(super) async fn prepare(&mut self) -> Result<Next> {
+        let engine = &self.turn.engine;
+        // A run may wait for hours, and then runs what the catalog says by then.
+        let (revision, platform) = engine.current().await?;
+        let Some(runnable) = platform.catalog.runnable(self.target) else {
+            return Ok(Next::End(End::Cancelled(format!("The catalog no longer has {}.", self.target))));
+        };
+        describe(&mut self.record.run, &runnable, revision);
+        match self.record.stage.clone() {
+            Stage::Queued => self.await_producers(&platform, &runnable).await,
+            Stage::Late { asked_at, glance } => self.await_data(&runnable, asked_at, &glance).await,
+            Stage::Unsent { until } if until > engine.now() => Ok(Next::Wait(until)),
+            Stage::Preflight { since, of_org } => {
+                self.await_preflight(&platform, &runnable, since, of_org).await
+            }
+            _ => self.await_room(&platform).await,
+        }
+    }
+
+    async fn await_producers(&mut self, platform: &Platform, runnable: &Runnable<'_>) -> Result<Next> {
+        let mut awaited = BTreeSet::new();
+        for shared in runnable.version.shared.values() {
+            let Some(producer) = self.producer_run(platform, shared).await? else { continue };
+            let (run, target) = (&producer.run, self.target.producer(shared));
+            if matches!(run.status, RunStatus::Failed | RunStatus::Cancelled) {
+                let error = run.error_line.as_deref().unwrap_or_default();
+                let message = format!(
+                    "It reads model {} of {target}, whose run {} is {}: {error}",
+                    shared.model, run.id, run.status
+                );
+                return Ok(Next::End(End::Failed(RunFailure::ProducerFailed, message)));
+            }
+            self.record.producers.insert(target.to_string(), run.id.clone());
+            awaited.extend((run.status != RunStatus::Succeeded).then(|| target.to_string()));
+        }
+        if awaited.is_empty() {
+            return self.await_room(platform).await;
+        }
+        self.record.run.waiting_for =
+            Some(format!("a run of {}, whose model it reads", Vec::from_iter(awaited).join(" and ")));
+        self.save(&[]).await?;
+        Ok(Next::Wait(self.turn.engine.now() + BACKSTOP))
+    }
+
+    /// The run that makes a shared model for this one; `None` if the model is fresh as it is.
+    async fn producer_run(&self, platform: &Platform, shared: &SharedModel) -> Result<Option<RunRecord>> {
+        let (engine, target) = (&self.turn.engine, self.target.producer(shared));
+        if let Some(id) = self.record.producers.get(&target.to_string()) {
+            return Ok(engine.store.run(id).await?);
+        }
+        let Some(producer) = platform.catalog.runnable(&target) else { return Ok(None) };
+        let oldest = shared.max_age.map_or(Timestamp::MIN, |age| engine.now() - age.duration());
+        let successes = engine.store.run_facts(Some(&target.org)).await?.successes;
+        let made = (&target.app, &target.variant, producer.install.version);
+        if successes
+            .iter()
+            .any(|it| (&it.install.app, &it.variant, it.install.version) == made && it.at >= oldest)
+        {
+            return Ok(None);
+        }
+        let (patient, run) = (self.record.patient, &self.record.run);
+        let fresh = RunRecord {
+            patient,
+            ..engine.new_run(&producer, run.revision, Trigger::SharedModel, &self.target.to_string())
+        };
+        Ok(Some(
+            engine.store.add_run(fresh, |open| patient || !matches!(open.stage, Stage::Late { .. })).await?,
+        ))
+    }
+
+    async fn await_room(&mut self, platform: &Platform) -> Result<Next> {
+        let (engine, now) = (&self.turn.engine, self.turn.engine.now());
+        let in_stage = |status, stage, started_at, what: &str| {
+            let mut record = RunRecord { stage, ..self.record.clone() };
+            (record.run.status, record.run.started_at, record.run.waiting_for) =
+                (status, started_at, Some(what.into()));
+            record
+        };
+        let running = in_stage(
+            RunStatus::Running,
+            Stage::Preflight { since: now, of_org: false },
+            Some(now),
+            "its pre-flight",
+        );
+        let waiting =
+            in_stage(RunStatus::Queued, Stage::WantsRoom, None, "other runs to end: a limit is reached");
+        let requests = self.preflight(platform, now, false);
+        let admitted = engine
+            .store
+            .admit(self.turn.lease(), engine.settings.runs.limits, (&running, &requests), &waiting)
+            .await?;
+        engine.bell.notify_one();
+        self.record = if admitted { running } else { waiting };
+        self.call_next_in_line().await?;
+        Ok(if admitted { Next::Stage } else { Next::Wait(now + BACKSTOP) })
+    }
+
+    fn preflight(&self, platform: &Platform, since: Timestamp, of_org: bool) -> Vec<Request> {
+        let scopes = platform.scopes_of(&self.target.org, Some(&self.target.app));
+        let request = |scope| {
+            let mut request = Request::new(Job::Sync(scope), Reason::Preflight, since).reading_all();
+            // A proxy's own grants show every loss; the rest of its source is read only if they do.
+            request.details.wide_since.take_if(|_| !of_org);
+            (request.details.impatient, request.details.wakes) = (true, Some(self.turn.job().to_string()));
+            request
+        };
+        scopes.into_iter().filter(|scope| matches!(scope, Scope::Org(_)) == of_org).map(request).collect()
+    }
+
+    async fn await_preflight(
+        &mut self,
+        platform: &Platform,
+        runnable: &Runnable<'_>,
+        since: Timestamp,
+        of_org: bool,
+    ) -> Result<Next> {
+        let (engine, now) = (&self.turn.engine, self.turn.engine.now());
+        let asked = self.preflight(platform, since, of_org);
+        if now < since + PREFLIGHT_LIMIT
+            && engine.store.awaits_preflight(asked.iter().map(|request| &request.job), since).await?
+        {
+            return Ok(Next::Wait(since + PREFLIGHT_LIMIT));
+        }
+        if of_org {
+            return self.check_data(platform, runnable).await;
+        }
+        self.record.stage = Stage::Preflight { since: now, of_org: true };
+        self.save(&self.preflight(platform, now, true)).await?;
+        Ok(Next::Stage)
+    }
+
+    fn data_deadline(&self, runnable: &Runnable) -> Timestamp {
+        let usual = self.turn.engine.settings.runs.wait_for_data;
+        self.record.run.queued_at + runnable.variant.wait_for_data.map_or(usual, Period::duration)
+    }
+
+    fn late_tables(&self) -> BTreeSet<Name> {
+        let late = self.record.run.sources.iter().filter(|source| source.fresh == Some(false));
+        late.filter_map(|source| source.table.parse().ok()).collect()
+    }
+
+    async fn check_data(&mut self, platform: &Platform, runnable: &Runnable<'_>) -> Result<Next> {
+        let engine = &self.turn.engine;
+        let Some(runner) = self.runner().await? else {
+            let user = OrgNames(&self.target.org).runner_user();
+            return Ok(Next::End(End::Failed(
+                RunFailure::NotSent,
+                format!("The engine has not created user {user}; `resources` says why."),
+            )));
+        };
+        let ages =
+            runner.session.ages(&runnable.install.tables(runnable.version).into_values().collect()).await;
+        let now = engine.now();
+        let within = |table| platform.catalog.sources.get(table).and_then(|source| source.fresh_within);
+        self.record.run.sources =
+            ages.iter().map(|(table, age)| judge(table, *age, within(table), now)).collect();
+        engine.charge(&runner.session).await?;
+
+        let Some(late) =
+            lateness(&self.record.run.sources, &platform.catalog).filter(|_| self.record.patient)
+        else {
+            return self.send(runnable, &runner).await;
+        };
+        let deadline = self.data_deadline(runnable);
+        if now >= deadline {
+            return Ok(Next::End(End::Failed(
+                RunFailure::SourceLate,
+                format!("Its data had not arrived by {}: {late}.", plain_time(deadline)),
+            )));
+        }
+        let glance = runner.session.glance(&self.late_tables()).await;
+        engine.charge(&runner.session).await?;
+        self.stand_back(
+            Stage::Late { asked_at: now, glance },
+            format!("late data, until {}: {late}", plain_time(deadline)),
+        )
+        .await?;
+        Ok(Next::Wait(deadline.min(now + engine.settings.pulse)))
+    }
+
+    async fn await_data(
+        &mut self,
+        runnable: &Runnable<'_>,
+        asked_at: Timestamp,
+        earlier: &str,
+    ) -> Result<Next> {
+        let (engine, now) = (&self.turn.engine, self.turn.engine.now());
+        let ask_at = self.data_deadline(runnable).min(asked_at + ASK_AGAIN);
+        let is_announced = self.turn.claim.requests.iter().any(|request| request.reason == Reason::Loaded);
+        if let Some(runner) = self.runner().await?.filter(|_| now < ask_at && !is_announced) {
+            let glance = runner.session.glance(&self.late_tables()).await;
+            engine.charge(&runner.session).await?;
+            if glance == earlier {
+                return Ok(Next::Wait(ask_at.min(now + engine.settings.pulse)));
+            }
+        }
+        self.record.stage = Stage::Queued;
+        Ok(Next::Stage)
+    }
+}

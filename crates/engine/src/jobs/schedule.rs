@@ -1,0 +1,66 @@
+//! Turns the slots that have come into runs.
+
+use std::collections::BTreeSet;
+
+use evergrant_model::{
+    catalog::Mode,
+    platform::Platform,
+    runs::{Rule, Target, is_within},
+    view::{Pause, RunStatus, Trigger},
+};
+use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Slot, Slots};
+
+use crate::{Result, turn::Turn};
+
+/// Whether the engine may start a variant by itself.
+pub(crate) fn may_start(target: &Target, platform: &Platform, pauses: &[Pause]) -> bool {
+    let path = target.to_string();
+    platform.mode_of(&target.org) == Mode::Repair
+        && !pauses.iter().any(|pause| is_within(&path, &pause.target))
+}
+
+pub(super) async fn take(turn: &Turn) -> Result<Parting> {
+    let (engine, now) = (&turn.engine, turn.began);
+    let (revision, platform) = engine.current().await?;
+    let (before, pauses) = (engine.store.slots().await?, engine.store.pauses().await?);
+    let open = engine.store.open_runs(None).await?;
+    let waiting = open
+        .iter()
+        .filter(|record| record.run.status == RunStatus::Queued && record.run.trigger == Trigger::Scheduled);
+    let waiting: BTreeSet<Target> = waiting.map(RunRecord::target).collect::<Result<_, _>>()?;
+
+    let (mut after, mut started) = (Slots::new(), Vec::new());
+    for runnable in platform.catalog.runnables() {
+        let (target, Some(rule)) = (&runnable.target, Rule::text(&runnable.variant)) else { continue };
+        let next_at = match before.get(target).filter(|slot| slot.rule == rule).map(|slot| slot.next_at) {
+            None => Rule::of(&runnable.variant).and_then(|rule| rule.next_after(now)),
+            Some(Some(first)) if first <= now => {
+                let Some(due) = Rule::of(&runnable.variant).map(|rule| rule.due(first, now)) else {
+                    continue;
+                };
+                if may_start(target, &platform, &pauses) {
+                    // A scheduled run that has yet to start will see the same data, so it serves this slot too.
+                    let is_served = waiting.contains(target);
+                    let missed = due.missed + u32::from(is_served);
+                    if missed > 0 {
+                        tracing::warn!(%target, missed, %first, "slots got no run of their own");
+                    }
+                    if !is_served {
+                        let mut record = engine.new_run(&runnable, revision, Trigger::Scheduled, "schedule");
+                        (record.run.slot, record.run.missed_slots) = (Some(due.slot), due.missed);
+                        started.push(record);
+                    }
+                }
+                due.next
+            }
+            Some(later) => later,
+        };
+        after.insert(runnable.target, Slot { rule, next_at });
+    }
+    engine.store.advance_slots(turn.lease(), &before, &after, &started).await?;
+    let next = after.values().filter_map(|slot| slot.next_at).min();
+    Ok(Parting {
+        requests: Vec::from_iter(next.map(|at| Request::new(Job::Schedule, Reason::Timer, at))),
+        trouble: None,
+    })
+}
