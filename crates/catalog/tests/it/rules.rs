@@ -129,3 +129,25 @@ fn a_python_procedure_needs_its_handler_a_runtime_and_plain_package_names() {
     python("runtime: 3").only_fault("not a Python version");
     python("packages: [\"pandas'\"]").only_fault("not a package");
 }
+
+#[test]
+fn a_shared_model_or_a_length_of_time_that_cannot_work_is_refused() {
+    let reading = |shared: &str| {
+        Folder::sample().edit(DELAYS, "lanes: FREIGHT.TRACKING.LANES", &format!("lanes: {shared}"))
+    };
+    let cases = [
+        ("{app: fuel_cots, model: cost_by_lane}", "did you mean `fuel_cost`"),
+        ("{app: fuel_cost}", "`model`"),
+        ("{app: fuel_cost, model: cost_by_lane, max_age: 6}", "has no unit"),
+        ("{app: fuel_cost, model: cost_by_lane}", "which fjord has not installed"),
+        ("{app: fuel_cost, model: cost_by_lan}", "did you mean `cost_by_lane`"),
+        ("{app: fuel_cost, variant: heavy, model: cost_by_lane}", "no variant `heavy` in alpine"),
+        ("{app: delays, model: late_by_lane}", "cycle: delays"),
+    ];
+    for (shared, words) in cases {
+        let report = serde_json::to_string(&reading(shared).report()).unwrap();
+        assert!(report.contains(words), "{shared}: {report}");
+    }
+    Folder::sample().edit(SOURCES, "proxy: watched", "fresh_within: 2 months").only_fault("write days");
+    Folder::sample().edit(ORGS, "schedule: weekly", "timeout: soon").only_fault("not a length of time");
+}

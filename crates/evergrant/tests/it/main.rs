@@ -9,6 +9,7 @@ mod demo;
 mod drift;
 mod http;
 mod provisioning;
+mod runs;
 mod servers;
 mod sql;
 mod stack;
