@@ -4,18 +4,23 @@ As a program, it runs a tool that has no option for a port: `loopback.py snowddl
 """
 
 import os
-import socket
 import sys
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any
+
+from guard import allow_only
+
+# The release with a native core whose system calls were seen to stay on loopback under these settings.
+TRACED = "5.4.0"
 
 
 def connector(port: int) -> Callable[..., Any]:
     """Replaces the connector's `connect`, and returns the replacement. Call it before importing a tool."""
-    # Settings can be ignored by a new release; a missing network cannot. Some kernels add idle tunnels to each namespace.
-    with open("/proc/net/route", encoding="ascii") as routes:
-        if len(routes.readlines()) > 1 or socket.if_nameindex()[0][1] != "lo":
-            sys.exit("error: peers run only in a network namespace with nothing but loopback; see docs/sandbox.md")
+    allow_only(port)
+    release = version("snowflake-connector-python")
+    if not release.startswith("4.") and release != TRACED:
+        sys.exit(f"error: connector {release} opens sockets that the guard cannot see, and has not been traced; see docs/sandbox.md")
     os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
     import snowflake.connector
 

@@ -1,7 +1,8 @@
 //! Programs that we did not write, run against the sandbox.
 //!
-//! Snowflake's connector probes cloud metadata addresses unless told not to. So besides telling it, each test
-//! runs itself again in a network namespace that has nothing but loopback, and starts sandbox and peer there.
+//! Snowflake's connector probes cloud metadata addresses unless told not to. So it is told, and `peers/guard.py`
+//! watches its Python code. Where the system allows, each test also runs itself again in a network namespace that
+//! has nothing but loopback, and starts sandbox and peer there.
 
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
@@ -13,6 +14,7 @@ use tokio::process::Command;
 use crate::support::{Account, STATEMENTS};
 
 const INSIDE: &str = "EVERGRANT_TEST_IN_NAMESPACE";
+const REFUSAL: &str = "guard refused";
 const PASSWORD: &str = "only-for-the-sandbox";
 /// Only ends a test that hangs.
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -32,7 +34,7 @@ struct Peer {
 }
 
 impl Peer {
-    /// `None` outside the namespace, once the calling test has passed inside it.
+    /// `None` if the calling test has passed in a namespace instead.
     async fn start(environment: &str, init: &str) -> Option<Peer> {
         let installed = root().join("target/tools/peers").join(environment);
         let wanted = std::fs::read(root().join(format!("peers/requirements/{environment}.txt"))).unwrap();
@@ -41,7 +43,7 @@ impl Peer {
             is_current,
             "{environment} is not installed, or is out of date. Run peers/install, or scripts/test"
         );
-        if std::env::var_os(INSIDE).is_none() {
+        if std::env::var_os(INSIDE).is_none() && can_make_a_namespace().await {
             run_again_in_a_namespace().await;
             return None;
         }
@@ -53,6 +55,12 @@ impl Peer {
 
     /// Runs Python in `peers/`, and gives what it printed. `PORT` stands for the sandbox's.
     async fn run(&self, arguments: &str, status: i32) -> String {
+        let printed = self.python(arguments, status).await;
+        assert!(!printed.contains(REFUSAL), "{arguments} reached for more than the sandbox\n{printed}");
+        printed
+    }
+
+    async fn python(&self, arguments: &str, status: i32) -> String {
         let mut command = Command::new(&self.python);
         command.args(arguments.replace("PORT", &self.account.port.to_string()).split(' '));
         command.current_dir(root().join("peers")).env_clear().stdin(Stdio::null()).kill_on_drop(true);
@@ -84,28 +92,31 @@ impl Peer {
     }
 }
 
+/// Its further arguments are the program to run there.
+fn in_a_namespace() -> Command {
+    let script = r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@""#;
+    let mut command = Command::new("unshare");
+    command.args(["--net", "--map-root-user", "sh", "-c", script, "sh"]).kill_on_drop(true);
+    command
+}
+
+async fn can_make_a_namespace() -> bool {
+    in_a_namespace().arg("true").output().await.is_ok_and(|output| output.status.success())
+}
+
 async fn run_again_in_a_namespace() {
     let test = std::thread::current().name().expect("a test's thread has its name").to_string();
-    let mut command = Command::new("unshare");
-    command.args([
-        "--net",
-        "--map-root-user",
-        "sh",
-        "-c",
-        r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@""#,
-        "sh",
-    ]);
-    command
-        .arg(std::env::current_exe().unwrap())
-        .args(["--exact", &test])
-        .env(INSIDE, "1")
-        .kill_on_drop(true);
-    let advice =
-        "Peers run only in a network namespace: that takes Linux, unshare, ip and the right to make one";
-    let output =
-        said(&command.output().await.unwrap_or_else(|error| panic!("cannot run unshare: {error}. {advice}")));
-    assert!(output.contains("running 1 test"), "{output}{advice}");
+    let mut command = in_a_namespace();
+    command.arg(std::env::current_exe().unwrap()).args(["--exact", &test]).env(INSIDE, "1");
+    let output = said(&command.output().await.unwrap());
     assert!(output.contains("ok. 1 passed"), "{output}");
+}
+
+#[tokio::test]
+async fn the_guard_lets_python_reach_only_the_sandbox() {
+    let Some(peer) = Peer::start("snowddl", "").await else { return };
+    let printed = peer.python("guard_scenario.py PORT", 0).await;
+    assert!(printed.contains(REFUSAL), "{printed}");
 }
 
 async fn run_the_connectors_scenario(environment: &str, major: u8) {
