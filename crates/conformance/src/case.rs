@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("roles", include_str!("../cases/roles.yaml")),
     ("grants", include_str!("../cases/grants.yaml")),
     ("objects", include_str!("../cases/objects.yaml")),
@@ -15,6 +15,7 @@ const FILES: [(&str, &str); 8] = [
     ("show", include_str!("../cases/show.yaml")),
     ("errors", include_str!("../cases/errors.yaml")),
     ("api", include_str!("../cases/api.yaml")),
+    ("metadata", include_str!("../cases/metadata.yaml")),
 ];
 
 static CASES: LazyLock<Vec<Case>> =

@@ -157,13 +157,19 @@ impl Trial<'_> {
     /// `each` fills the fixture's `<role>`.
     async fn steps(&self, steps: &[Step], each: &str, on_mismatch: Status) -> Result<(), Stopped> {
         let mut judge = Judge::new(&self.names);
+        let mut handle = String::new();
         for step in steps {
             if self.stop.is_cancelled() {
                 return Err((Status::Interrupted, None));
             }
             let sql = self.names.in_sql(&step.action.sql.replace("<role>", each));
             let (login, role) = self.actor(&step.action.role);
-            let answer = self.send(&login, step, &sql).await;
+            let answer = self.send(&login, step, &sql, &handle).await;
+            handle = match &answer {
+                Ok(rows) => rows.query_id().into(),
+                Err(ApiError::Sql { query_id: Some(id), .. }) => id.clone(),
+                Err(_) => String::new(),
+            };
             if let Err(Mismatch { expected, got }) = judge.step(step, &answer) {
                 let unanswered =
                     !matches!(answer, Ok(_) | Err(ApiError::Sql { .. } | ApiError::Login { .. }));
@@ -189,9 +195,13 @@ impl Trial<'_> {
         }
     }
 
-    async fn send(&self, login: &Login, step: &Step, sql: &str) -> Result<Rows, ApiError> {
-        let mut statement =
-            step.bind.iter().map(|value| self.binding(value)).fold(Statement::new(sql), Statement::bind);
+    /// `handle` is that of the step before.
+    async fn send(&self, login: &Login, step: &Step, sql: &str, handle: &str) -> Result<Rows, ApiError> {
+        let mut statement = step
+            .bind
+            .iter()
+            .map(|value| self.binding(value, handle))
+            .fold(Statement::new(sql), Statement::bind);
         statement = statement.tag("evergrant conformance");
         if step.warehouse.unwrap_or(!matches!(step.action.role.as_str(), "ADMIN" | "DEFAULT")) {
             statement = statement.warehouse(&self.names.warehouse);
@@ -205,10 +215,11 @@ impl Trial<'_> {
         self.client.wait(login, &self.client.resubmit(login, &statement, id).await?).await
     }
 
-    fn binding(&self, value: &Value) -> Binding {
+    fn binding(&self, value: &Value, handle: &str) -> Binding {
         match value {
             Value::Null => Binding::Null,
             Value::Bool(flag) => Binding::Boolean(*flag),
+            Value::String(text) if text == "<handle>" => Binding::Text(handle.into()),
             Value::String(text) => Binding::Text(self.names.in_text(text)),
             other => other
                 .as_i64()

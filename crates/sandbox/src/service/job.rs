@@ -361,8 +361,14 @@ impl Service {
     /// Whether it was still running.
     pub(super) async fn cancel(self: &Arc<Self>, job: Arc<Job>) -> bool {
         let service = self.clone();
-        self.with_account(move |_| {
-            service.status(&job).is_none().then(|| service.finish(&job, Err(Failure::cancelled()))).is_some()
+        self.with_account(move |account| {
+            let was_running = service.status(&job).is_none();
+            if was_running {
+                service.finish(&job, Err(Failure::cancelled()));
+                // So that a restart keeps it. The cancellation stands even if the history cannot be written.
+                let _ = service.update_history(account);
+            }
+            was_running
         })
         .await
     }

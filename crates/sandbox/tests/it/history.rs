@@ -1,5 +1,6 @@
 //! What INFORMATION_SCHEMA's history says of statements that wait, hang or are stopped, and to whom.
 
+use evergrant_sandbox::Options;
 use serde_json::{Value, json};
 
 use crate::support::{Account, Reply, STATEMENTS};
@@ -53,4 +54,76 @@ async fn a_hung_call_is_running_until_it_is_cancelled_or_times_out_unwatched() {
     account.clock.advance(5000);
     assert_eq!(state(&account, "late").await, "FAILED_WITH_ERROR 630");
     assert_eq!(find(&account, "late").await.column("TOOK"), ["600"]);
+}
+
+#[tokio::test]
+async fn of_a_batch_only_the_statement_that_was_reached_is_running() {
+    let account = Account::start(PROCEDURE).await;
+    account.fault(json!({"match": r"P\(2\)", "fail": "hang"})).await;
+    let mut batch = call("batch", 1);
+    batch["statement"] = "CALL D.S.P(1); CALL D.S.P(2); CALL D.S.P(3)".into();
+    batch["parameters"]["multi_statement_count"] = 3.into();
+    account.post(STATEMENTS, batch).await;
+    let found = find(&account, "batch").await;
+    let mut states = found.column("EXECUTION_STATUS");
+    states.sort_unstable();
+    assert_eq!(states, ["RUNNING", "SUCCESS"]);
+}
+
+#[tokio::test]
+async fn another_users_statements_take_a_privilege_on_their_warehouse() {
+    let account = Account::start("CREATE USER U LOGIN_NAME = 'ROBOT'").await;
+    let token = account.token_of("U", "").await;
+    account.fault(json!({"match": "^SELECT 2", "fail": "hang"})).await;
+    for sql in ["SELECT 1", "SELECT 2"] {
+        account.with_token(&token, json!({"statement": sql, "warehouse": "W"})).await;
+    }
+    let seen = async |role: &str, call: &str| {
+        let sql = format!("SELECT 1 AS N FROM TABLE(D.INFORMATION_SCHEMA.{call}) WHERE USER_NAME = 'U'");
+        account.sql(role, &sql).await.column("N").len()
+    };
+    for (role, privilege) in [("A", "MONITOR"), ("B", "OPERATE")] {
+        let calls = [
+            "QUERY_HISTORY()",
+            "QUERY_HISTORY_BY_USER(USER_NAME => 'u')",
+            "QUERY_HISTORY_BY_USER(USER_NAME => 'robot')",
+        ];
+        for call in calls {
+            assert_eq!(seen(role, call).await, 0, "{call}");
+        }
+        account.sql("ACCOUNTADMIN", &format!("GRANT {privilege} ON WAREHOUSE W TO ROLE {role}")).await;
+        for call in calls {
+            assert_eq!(seen(role, call).await, 2, "{call}");
+        }
+        assert_eq!(seen(role, "QUERY_HISTORY_BY_USER()").await, 0);
+    }
+}
+
+#[tokio::test]
+async fn a_hundred_statements_are_listed_unless_more_are_asked_for() {
+    let account = Account::start(&"SELECT 1;".repeat(120)).await;
+    for (arguments, count) in [("", "100"), ("RESULT_LIMIT => 110", "110")] {
+        let sql = format!("SELECT COUNT(*) AS N FROM TABLE(D.INFORMATION_SCHEMA.QUERY_HISTORY({arguments}))");
+        assert_eq!(account.sql("A", &sql).await.column("N"), [count]);
+    }
+}
+
+#[tokio::test]
+async fn a_restart_keeps_the_times_of_tables_and_a_cancelled_call() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = Options { data: Some(folder.path().into()), ..Options::default() };
+    let tables = "SELECT * FROM D.INFORMATION_SCHEMA.TABLES WHERE LAST_ALTERED > CREATED";
+    let before = Account::start_with(options.clone(), PROCEDURE).await;
+    before.clock.advance(60);
+    before.sql("OWNER", "DELETE FROM D.S.T").await;
+    let listed = before.sql("OWNER", tables).await;
+    assert_eq!(listed.column("LAST_ALTERED"), ["1772442060.000000000"]);
+    before.fault(json!({"match": "^CALL", "fail": "hang"})).await;
+    let hung = before.post(STATEMENTS, call("cancelled", 1)).await;
+    before.post(&format!("{}/cancel", hung.path()), json!({})).await;
+    before.stop().await;
+
+    let after = Account::start_with(options, "").await;
+    assert_eq!(after.sql("OWNER", tables).await.body["data"], listed.body["data"]);
+    assert_eq!(state(&after, "cancelled").await, "FAILED_WITH_ERROR 604");
 }
