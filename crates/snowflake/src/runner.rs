@@ -73,11 +73,11 @@ impl Session {
 
     /// Finds this user's CALL by its query tag, in the history that has no lag. Any database will do.
     pub async fn trace(&self, database: &Name, tag: &str) -> Result<Option<Traced>, Failure> {
-        // What a procedure calls inherits the tag, so the earliest is ours.
+        // What a procedure calls inherits the tag, so the earliest is ours. `query_type` may be UNKNOWN.
         let text = format!(
             "SELECT query_id, execution_status, error_code, error_message \
              FROM TABLE({}.INFORMATION_SCHEMA.QUERY_HISTORY_BY_USER(RESULT_LIMIT => 10000)) \
-             WHERE query_tag = ? AND query_type = 'CALL' ORDER BY start_time LIMIT 1",
+             WHERE query_tag = ? AND query_text ILIKE 'CALL%' ORDER BY start_time LIMIT 1",
             sql::name(database)
         );
         let found = self.execute(Statement::new(text).bind(Binding::Text(tag.into()))).await;
@@ -87,7 +87,7 @@ impl Session {
             let outcome = match cell("execution_status").to_uppercase() {
                 status if status == "SUCCESS" => Some(Ok(())),
                 status if status.starts_with("FAIL") => {
-                    Some(Err(format!("{}: {}", cell("error_code"), cell("error_message"))))
+                    Some(Err(format!("{:0>6}: {}", cell("error_code"), cell("error_message"))))
                 }
                 _ => None,
             };
