@@ -121,15 +121,23 @@ async fn two_hundred_tables_rebuilt_on_seven_nights_give_no_failed_run() {
         each(&|_, table| format!("{table}: {{fresh_within: 12h}}, ")),
         each(&|n, table| format!("t{n}: {table}, "))
     );
-    let model = each(&|n, _| {
-        format!("{}SELECT * FROM {{{{ source('t{n}') }}}}", if n == 0 { "" } else { " UNION ALL " })
-    });
+    let select = |n| format!("SELECT * FROM {{{{ source('t{n}') }}}}");
+    let model = |tens: usize| {
+        (
+            format!("m/m{tens}.sql"),
+            Vec::from_iter((tens * 10..tens * 10 + 10).map(select)).join(" UNION ALL "),
+        )
+    };
+    let files = Vec::from_iter((0..20).map(model).chain([("c.yaml".into(), yaml)]));
+
     let world =
-        World::new(Setup::with(|settings| (settings.pulse, settings.statements_per_day) = (HOUR * 12, 0)))
+        World::new(Setup::with(|settings| (settings.pulse, settings.history_warehouse) = (HOUR * 12, None)))
             .await;
     let rebuild = each(&|_, table| format!("CREATE OR REPLACE TABLE {table} AS SELECT 1 AS N;"));
     world.outside(OWNER, &rebuild).await;
-    world.apply(catalog_of(&[("c.yaml", &yaml), ("m/all_rows.sql", &model)])).await;
+    world
+        .apply(catalog_of(&Vec::from_iter(files.iter().map(|(name, text)| (name.as_str(), text.as_str())))))
+        .await;
 
     for night in 2..9 {
         // On even nights the pulse comes between the rebuild and the run, and on odd ones only the pre-flight does.
@@ -140,7 +148,10 @@ async fn two_hundred_tables_rebuilt_on_seven_nights_give_no_failed_run() {
         world.outside(OWNER, &rebuild).await;
         world.pass(MINUTE * 4).await;
     }
-    assert_eq!(Vec::from_iter(world.runs().await.iter().map(|run| run.status)), [RunStatus::Succeeded; 7]);
+    assert_eq!(
+        Vec::from_iter(world.runs().await.into_iter().map(|run| (run.status, run.error))),
+        vec![(RunStatus::Succeeded, None); 7]
+    );
     assert_eq!((world.findings().await, world.events(EventKind::Failed).await), (vec![], vec![]));
     assert_eq!(world.events(EventKind::Repaired).await.len(), 1400);
 }

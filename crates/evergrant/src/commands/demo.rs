@@ -58,7 +58,8 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
     let service = Service::start(settings).await?;
     let tour = async {
         let prepared = stop.run_until_cancelled(prepare(&url, &key, folder, out)).await.unwrap_or(Ok(()));
-        prepared.inspect_err(|_| stop.cancel())
+        // A stop that closes the API first is no failure of the tour.
+        if stop.is_cancelled() { Ok(()) } else { prepared.inspect_err(|_| stop.cancel()) }
     };
     let serving = async { service.serve(listener, stop.clone()).await.inspect_err(|_| stop.cancel()) };
     let (served, toured) = tokio::join!(serving, tour);

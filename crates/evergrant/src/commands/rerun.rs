@@ -7,6 +7,7 @@ use crate::output::{self, Output};
 use crate::wait;
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     filter: runs::Args,
