@@ -7,6 +7,7 @@ const GRACE_PULSES: u32 = 10;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
+    pub alerts: evergrant_alerts::Settings,
     pub mode: Mode,
     /// The first wait between tries.
     pub retry: Duration,
@@ -25,6 +26,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Settings {
         Settings {
+            alerts: Default::default(),
             mode: Mode::Repair,
             retry: Duration::from_secs(5),
             pulse: Duration::from_secs(60),

@@ -23,7 +23,7 @@ pub(crate) struct Study {
     pub ledgers: BTreeMap<Scope, Ledger>,
     /// What could not be read, and is not asked for again.
     pub failed: BTreeMap<ListingKey, Failure>,
-    accepted: BTreeSet<String>,
+    pub accepted: BTreeSet<String>,
     expected_rights: BTreeSet<String>,
     runs: Runs,
 }

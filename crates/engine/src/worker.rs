@@ -86,6 +86,8 @@ impl Engine {
         match lane {
             Lane::Run => RUNS_AT_ONCE,
             Lane::Watch => 8,
+            Lane::Notify => 1,
+            Lane::Send => 16,
             // Each turn sends several statements at once, so this many keep the client's limit busy.
             Lane::Sync | Lane::Sweep => (self.settings.concurrency / 2).clamp(2, 64),
         }

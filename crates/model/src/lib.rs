@@ -1,5 +1,6 @@
 //! Names, resources, expand, plan and state rules. Pure: no I/O, clock or randomness.
 
+pub mod alerts;
 pub mod catalog;
 pub mod edit;
 mod expand;

@@ -98,6 +98,9 @@ words!(
     }
 );
 
+mod alerts;
+pub use self::alerts::*;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     pub failed: u64,

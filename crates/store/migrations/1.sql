@@ -49,6 +49,20 @@ CREATE INDEX requests_by_job ON requests (job);
 CREATE INDEX requests_by_time ON requests (due_at);
 CREATE INDEX requests_by_reason ON requests (reason);
 
+-- Alerts. A desk is what one route has been told and has yet to be told.
+CREATE TABLE alerts (
+  id TEXT PRIMARY KEY, at BIGINT NOT NULL, place BIGINT NOT NULL, routed BIGINT NOT NULL, orgs TEXT NOT NULL, alert TEXT NOT NULL
+);
+CREATE INDEX alerts_by_time ON alerts (at, place);
+CREATE INDEX alerts_unrouted ON alerts (at, place) WHERE routed = 0;
+CREATE TABLE desks (route TEXT PRIMARY KEY, desk TEXT NOT NULL);
+CREATE TABLE outbox (
+  id TEXT PRIMARY KEY, channel TEXT NOT NULL, at BIGINT NOT NULL, place BIGINT NOT NULL, waiting BIGINT NOT NULL, delivery TEXT NOT NULL
+);
+CREATE INDEX outbox_by_time ON outbox (at, place);
+CREATE INDEX outbox_waiting ON outbox (channel) WHERE waiting = 1;
+CREATE TABLE silences (id TEXT PRIMARY KEY, until BIGINT NOT NULL, silence TEXT NOT NULL);
+
 -- Caches of what a review computes.
 CREATE TABLE states (
   scope TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, verified_at BIGINT NOT NULL, view TEXT NOT NULL,

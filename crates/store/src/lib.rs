@@ -1,5 +1,6 @@
 //! The catalog, the ledger, the inventory and the queue, on SQLite or PostgreSQL. Each query is written once.
 
+mod alerts;
 mod connect;
 mod events;
 mod listings;
@@ -15,6 +16,7 @@ mod states;
 use sqlx::AnyPool;
 
 pub use self::{
+    alerts::Routed,
     events::Awaiting,
     queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
     revisions::Revision,

@@ -32,6 +32,10 @@ pub enum Job {
     /// Starts a sweep or an `observe`: reads the wide listings, then queues every scope.
     Survey,
     History,
+    /// Turns new alerts into messages.
+    Notify,
+    /// Sends one channel's messages, so that a slow channel holds up no other.
+    Send(String),
 }
 
 impl fmt::Display for Job {
@@ -43,6 +47,8 @@ impl fmt::Display for Job {
             Job::Pulse => f.write_str("pulse"),
             Job::Survey => f.write_str("sweep"),
             Job::History => f.write_str("history"),
+            Job::Notify => f.write_str("notify"),
+            Job::Send(channel) => write!(f, "send:{channel}"),
         }
     }
 }
@@ -51,6 +57,12 @@ impl FromStr for Job {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Job, String> {
+        if let Some(channel) = text.strip_prefix("send:") {
+            return Ok(Job::Send(channel.into()));
+        }
+        if text == "notify" {
+            return Ok(Job::Notify);
+        }
         if let Some(path) = text.strip_prefix("run:") {
             return path.parse().map(Job::Run);
         }
@@ -67,14 +79,16 @@ pub enum Lane {
     Run,
     Sync,
     Watch,
+    Notify,
+    Send,
     Sweep,
 }
 
 impl Lane {
-    pub const ALL: [Lane; 4] = [Lane::Run, Lane::Sync, Lane::Watch, Lane::Sweep];
+    pub const ALL: [Lane; 6] = [Lane::Run, Lane::Sync, Lane::Watch, Lane::Notify, Lane::Send, Lane::Sweep];
     const WIDTH: i64 = 10;
 
-    fn first_rank(self) -> i64 {
+    pub(crate) fn first_rank(self) -> i64 {
         self as i64 * Lane::WIDTH
     }
 }
@@ -153,6 +167,8 @@ impl Request {
             (Job::Sync(_), Reason::Sweep | Reason::Observe) => Lane::Sweep,
             (Job::Sync(_), _) if self.details.background => Lane::Sweep,
             (Job::Sync(_), _) => Lane::Sync,
+            (Job::Notify, _) => Lane::Notify,
+            (Job::Send(_), _) => Lane::Send,
             _ => Lane::Watch,
         }
     }

@@ -8,7 +8,7 @@ use evergrant_model::{
     ledger::Ledger,
     resource::Scope,
     review::Happening,
-    view::{Finding, ResourceView},
+    view::{Alert, Finding, ResourceView},
 };
 use sqlx::AnyConnection;
 
@@ -30,6 +30,7 @@ pub struct Saved<'a> {
     pub states: &'a [ResourceView],
     pub findings: &'a [Finding],
     pub events: &'a [Happening],
+    pub alerts: &'a [Alert],
     /// Sealed secrets to keep by name, or with `None` to forget.
     pub secrets: &'a BTreeMap<String, Option<String>>,
     pub requests: &'a [Request],
@@ -101,6 +102,7 @@ impl Store {
             .await?;
         }
         events::add(&mut tx, scope, saved.events).await?;
+        crate::alerts::raise(&mut tx, saved.alerts).await?;
         enqueue(&mut tx, saved.requests).await?;
         Ok(tx.commit().await?)
     }

@@ -24,7 +24,7 @@ impl Engine {
         Ok(found)
     }
 
-    pub(super) async fn rights_finding(&self) -> Result<Option<Finding>> {
+    pub(crate) async fn rights_finding(&self) -> Result<Option<Finding>> {
         let lost = Vec::from_iter(self.lost_rights().await?).join(", ");
         let (id, role) = (digest(&lost), &self.settings.role);
         let detail = format!(

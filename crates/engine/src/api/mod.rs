@@ -1,5 +1,6 @@
 //! What the API may ask. These calls read the store and queue jobs; none writes to Snowflake.
 
+mod alerts;
 mod edits;
 mod findings;
 mod plan;

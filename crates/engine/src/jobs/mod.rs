@@ -1,6 +1,8 @@
 //! What a turn does, for each kind of job.
 
+mod alarms;
 mod history;
+mod notify;
 mod pulse;
 mod run;
 pub(crate) mod schedule;
@@ -19,5 +21,7 @@ pub(crate) async fn take(turn: &Turn) -> Result<Parting> {
         Job::Pulse => pulse::take(turn).await,
         Job::Survey => sweep::take(turn).await,
         Job::History => history::take(turn).await,
+        Job::Notify => notify::route(turn).await,
+        Job::Send(channel) => notify::send(turn, channel).await,
     }
 }

@@ -25,6 +25,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
     keys.extend(red.into_iter().take(RED_LISTINGS).map(|(key, _)| key));
 
     let mut batch = turn.read(&keys).await?;
+    let outage = batch.failed.values().next().filter(|_| batch.found.is_empty()).cloned();
     let stored = engine.store.listings(batch.found.keys()).await?;
     // Storing every role of a large account each minute would cost more than reading them.
     batch.found.retain(|key, content| {
@@ -39,6 +40,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
             .await?;
     }
 
+    let look_again = super::alarms::check(turn, outage.as_ref()).await?;
     let pulse = engine.charge(&turn.reader).await?;
     let mut parting = match batch.failed.values().next() {
         Some(failure) => turn.troubled(failure).await,
@@ -49,7 +51,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
         }
     };
     // After trouble it keeps its usual pace, except that the end of an outage brings it forward.
-    let next = turn.began + engine.pace().await?.pulse;
+    let next = look_again.into_iter().fold(turn.began + engine.pace().await?.pulse, Ord::min);
     let reason = parting.requests.first().map_or(Reason::Timer, |request| request.reason);
     parting.requests = vec![Request { awaited: false, ..Request::new(Job::Pulse, reason, next) }];
     Ok(parting)

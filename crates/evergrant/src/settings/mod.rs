@@ -111,6 +111,7 @@ impl Settings {
 fn engine_settings(given: &mut Given) -> evergrant_engine::Settings {
     let default = evergrant_engine::Settings::default();
     evergrant_engine::Settings {
+        alerts: default.alerts,
         mode: given.read("sync.mode", values::mode).unwrap_or(default.mode),
         retry: given.read("sync.retry_seconds", values::seconds_from(0.0)).unwrap_or(default.retry),
         pulse: given.read("observe.pulse_seconds", values::seconds_from(0.01)).unwrap_or(default.pulse),

@@ -8,8 +8,8 @@ use evergrant_model::{
     resource::{Resource, Scope, Spec},
     review::Happening,
     view::{
-        Attribution, Event, EventKind, Finding, FindingKind, Impact, ResourceView, Run, RunStatus, State,
-        Trigger,
+        Alert, Attribution, Event, EventKind, Finding, FindingKind, Impact, ResourceView, Run, RunStatus,
+        State, Trigger,
     },
 };
 use evergrant_store::{
@@ -151,6 +151,7 @@ pub struct Review {
     pub states: Vec<ResourceView>,
     pub findings: Vec<Finding>,
     pub events: Vec<Happening>,
+    pub alerts: Vec<Alert>,
     pub secrets: BTreeMap<String, Option<String>>,
     pub requests: Vec<Request>,
 }
@@ -169,6 +170,7 @@ impl Review {
             states: vec![view(name, State::Failed, 0)],
             findings: vec![finding(name, true)],
             events: vec![drift(name, 0)],
+            alerts: vec![Alert::finding(at(0), &finding(name, true))],
             secrets: [("key".into(), Some(name.into()))].into(),
             requests: vec![request("history", Reason::Wake, 0)],
         }
@@ -186,6 +188,7 @@ impl Review {
             states: &self.states,
             findings: &self.findings,
             events: &self.events,
+            alerts: &self.alerts,
             secrets: &self.secrets,
             requests: &self.requests,
         };
@@ -205,6 +208,7 @@ pub async fn contents(store: &Store) -> Vec<String> {
         format!("{:?}", store.counts(at(0)).await.unwrap()),
         format!("{:?}", store.findings().await.unwrap()),
         format!("{:?}", store.events(None, None, None).await.unwrap()),
+        format!("{:?}", store.alerts(None, None).await.unwrap()),
         format!("{:?}", store.secret("key").await.unwrap()),
         format!("{:?}", store.runs(None, None, None, None).await.unwrap()),
         format!("{:?}", store.run_facts(None).await.unwrap()),

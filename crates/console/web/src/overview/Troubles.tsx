@@ -12,6 +12,7 @@ const HEADLINES: Record<string, string> = {
   timed_out: "Snowflake is too slow to answer.",
   unreadable: "A listing cannot be read.",
   cut_off: "A listing was cut off.",
+  alerts_delayed: "Alerts are not getting through.",
   rights_lost: "The engine has lost rights.",
 };
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, mem};
 
 use evergrant_model::{
+    alerts::{self, Reviewed},
     inventory::{Listing, ListingKey},
     ledger::Ledger,
     resource::Scope,
@@ -38,6 +39,18 @@ impl Syncing<'_> {
             requests.extend(engine.wakes(orgs.iter().cloned().map(Scope::Org)));
         }
         let states: Vec<ResourceView> = mem::take(&mut review.states).into_iter().map(with_fix).collect();
+        let alerts = alerts::of_review(Reviewed {
+            scope: self.scope,
+            resources: &self.resources,
+            ledger_before: &self.saved_ledger,
+            ledger: &review.ledger,
+            states: &states,
+            findings_before: &engine.store.findings_of(self.scope).await?,
+            findings: &review.findings,
+            accepted: &self.study.accepted,
+            is_whole: review.wanted.is_empty(),
+            at: engine.now(),
+        });
         let saved = Saved {
             scope: self.scope,
             orgs: &orgs,
@@ -48,6 +61,7 @@ impl Syncing<'_> {
             states: &states,
             findings: &review.findings,
             events: &review.events,
+            alerts: &alerts,
             secrets,
             requests: &requests,
         };

@@ -1,0 +1,214 @@
+//! The facts that raise an alert, and what counts as one cause.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::text::{gist, gist_without_names, shorten};
+use crate::{
+    digest_of,
+    ledger::Ledger,
+    resource::{Resource, Scope},
+    view::{Alert, AlertCause, AlertHit, AlertKind, Finding, FindingKind, ResourceView, Run, State},
+};
+
+const OVERVIEW: &str = "/config/sync/overview";
+/// These say too little to tell two failures apart, so the error does.
+const VAGUE_CAUSES: [&str; 3] = ["app_error", "unknown", "none"];
+
+fn cause(
+    kind: AlertKind,
+    name: Option<&str>,
+    object: Option<&str>,
+    shared: impl serde::Serialize,
+) -> AlertCause {
+    let id = digest_of(&(kind, name, shared))[..10].into();
+    AlertCause { id, name: name.map(Into::into), object: object.map(Into::into) }
+}
+
+fn hit(org: &str, app: Option<&str>) -> AlertHit {
+    AlertHit { org: org.into(), app: app.map(Into::into) }
+}
+
+impl Alert {
+    fn new(kind: AlertKind, at: Timestamp, subject: String, name: &str, text: &str) -> Alert {
+        Alert {
+            kind,
+            at,
+            cause: cause(kind, None, None, &subject),
+            subject,
+            name: name.into(),
+            text: shorten(text),
+            hits: Vec::new(),
+            contact: None,
+            fix_sql: Vec::new(),
+            command: None,
+            link: OVERVIEW.into(),
+            confidential: false,
+        }
+    }
+
+    fn of_run(kind: AlertKind, run: &Run, text: &str) -> Alert {
+        let name = format!("{}/{}/{}", run.org, run.app, run.variant);
+        Alert {
+            hits: vec![hit(&run.org, Some(&run.app))],
+            link: format!("{OVERVIEW}?org={}&run={}", run.org, run.id),
+            ..Alert::new(kind, run.finished_at.unwrap_or(run.queued_at), format!("run:{name}"), &name, text)
+        }
+    }
+
+    /// Grouped by its diagnosis's cause and table, and without a telling one by its app and error.
+    pub fn run_failed(run: &Run) -> Alert {
+        let diagnosis = serde_json::json!(run.diagnosis);
+        let (name, table) = (diagnosis["cause"].as_str(), diagnosis["table"].as_str());
+        let alert = Alert::of_run(AlertKind::RunFailed, run, run.error.as_deref().unwrap_or_default());
+        let is_vague = name.is_none_or(|name| VAGUE_CAUSES.contains(&name));
+        let error = is_vague.then(|| (name.and(Some(&run.app)), gist(&alert.text, &run.org)));
+        let fix_sql = diagnosis["fix_sql"].as_array().into_iter().flatten();
+        Alert {
+            cause: cause(alert.kind, name, table, (table.map(|table| gist(table, &run.org)), error)),
+            contact: diagnosis["contact"].as_str().map(Into::into),
+            fix_sql: fix_sql.filter_map(|sql| sql.as_str().map(Into::into)).collect(),
+            command: Some(format!("evergrant runs --org {} --app {}", run.org, run.app)),
+            ..alert
+        }
+    }
+
+    pub fn run_recovered(run: &Run) -> Alert {
+        Alert::of_run(AlertKind::RunRecovered, run, &format!("Run {} succeeded.", run.id))
+    }
+
+    /// `why` is a word that all the slots missed for one reason share.
+    pub fn slot_missed(at: Timestamp, [org, app, variant]: [&str; 3], why: &str, text: &str) -> Alert {
+        let (kind, name) = (AlertKind::SlotMissed, format!("{org}/{app}/{variant}"));
+        Alert {
+            cause: cause(kind, Some(why), None, ()),
+            hits: vec![hit(org, Some(app))],
+            command: Some(format!("evergrant runs --org {org} --app {app}")),
+            link: format!("{OVERVIEW}?org={org}"),
+            ..Alert::new(kind, at, format!("slot:{name}"), &name, text)
+        }
+    }
+
+    pub fn outage(at: Timestamp, since: Timestamp, why: &str, error: &str) -> Alert {
+        let (kind, since) = (AlertKind::Outage, since.strftime("%Y-%m-%d %H:%M:%S UTC"));
+        let text = format!("Nothing has been checked or repaired since {since}.\n{error}");
+        Alert {
+            cause: cause(kind, Some(why), None, ()),
+            command: Some("evergrant status".into()),
+            ..Alert::new(kind, at, "outage".into(), "Snowflake", &text)
+        }
+    }
+
+    pub fn outage_ended(at: Timestamp, since: Timestamp) -> Alert {
+        let lasted = jiff::SignedDuration::from_secs(at.duration_since(since).as_secs());
+        Alert::new(
+            AlertKind::OutageEnded,
+            at,
+            "outage".into(),
+            "Snowflake",
+            &format!("It lasted {lasted:#}."),
+        )
+    }
+
+    pub fn finding(at: Timestamp, finding: &Finding) -> Alert {
+        let (kind, role) =
+            (AlertKind::Finding, finding.resource.as_deref().and_then(|id| id.rsplit(':').next()));
+        let name = role.unwrap_or("the engine's role");
+        Alert {
+            cause: cause(kind, Some(finding.kind.as_str()), None, ()),
+            hits: finding.orgs.iter().map(|org| hit(org, None)).collect(),
+            command: Some("evergrant findings".into()),
+            confidential: true,
+            ..Alert::new(kind, at, format!("finding:{}", finding.id), name, &finding.detail)
+        }
+    }
+
+    pub fn finding_cleared(at: Timestamp, finding: &Finding) -> Alert {
+        Alert::finding(at, finding).cleared("The finding is gone, or has been accepted.")
+    }
+
+    /// A person's report, which always gets a message of its own. `about` is its org and app, where known.
+    pub fn report(at: Timestamp, id: &str, name: &str, text: &str, about: Option<AlertHit>) -> Alert {
+        Alert {
+            hits: Vec::from_iter(about),
+            ..Alert::new(AlertKind::Report, at, format!("report:{id}"), name, text)
+        }
+    }
+
+    pub fn test(at: Timestamp, channel: &str) -> Alert {
+        Alert::new(AlertKind::Test, at, "test".into(), channel, "This channel works. Nothing is wrong.")
+    }
+
+    fn red(at: Timestamp, scope: &Scope, view: &ResourceView, resources: &[Resource]) -> Alert {
+        let needs =
+            resources.iter().filter(|resource| resource.id == view.id).flat_map(|it| it.needed_by.iter());
+        let mut hits: BTreeSet<AlertHit> =
+            needs.map(|need| hit(need.org.as_str(), Some(need.app.as_str()))).collect();
+        if hits.is_empty() {
+            hits.extend(view.orgs.iter().map(|org| hit(org, None)));
+        }
+        let (kind, text) = (AlertKind::Red, view.detail.as_deref().unwrap_or_default());
+        let org = if let Scope::Org(org) = scope { org.as_str() } else { "" };
+        Alert {
+            cause: cause(kind, None, None, (gist_without_names(text, org), &view.contact)),
+            hits: hits.into_iter().collect(),
+            contact: view.contact.clone(),
+            fix_sql: view.fix_sql.clone(),
+            command: Some("evergrant resources --state failed".into()),
+            link: format!("{OVERVIEW}?state=failed"),
+            ..Alert::new(kind, at, format!("red:{}", view.id), &view.name, text)
+        }
+    }
+
+    fn cleared(self, text: &str) -> Alert {
+        Alert { hits: self.hits, ..Alert::new(AlertKind::Cleared, self.at, self.subject, &self.name, text) }
+    }
+}
+
+/// A review of one scope, beside what was stored before it.
+pub struct Reviewed<'a> {
+    pub scope: &'a Scope,
+    pub resources: &'a [Resource],
+    pub ledger_before: &'a Ledger,
+    pub ledger: &'a Ledger,
+    pub states: &'a [ResourceView],
+    pub findings_before: &'a [Finding],
+    pub findings: &'a [Finding],
+    /// The ids of accepted findings.
+    pub accepted: &'a BTreeSet<String>,
+    /// Whether it had every listing that it wanted. If not, a finding may only be out of sight.
+    pub is_whole: bool,
+    pub at: Timestamp,
+}
+
+/// New reds, new serious findings, and the end of either. Drift alone raises nothing.
+pub fn of_review(review: Reviewed) -> Vec<Alert> {
+    let Reviewed { scope, resources, findings_before, findings, accepted, at, .. } = review;
+    let is_serious = |it: &&Finding| it.blocks_repair || it.kind == FindingKind::CrossOrgAccess;
+    let is_in = |list: &[Finding], id: &str| list.iter().filter(is_serious).any(|it| it.id == id);
+    let new = findings.iter().filter(is_serious).filter(|it| !is_in(findings_before, &it.id));
+    let mut alerts: Vec<Alert> =
+        new.filter(|it| !accepted.contains(&it.id)).map(|it| Alert::finding(at, it)).collect();
+    let gone = findings_before.iter().filter(is_serious).filter(|it| !is_in(findings, &it.id));
+    alerts.extend(gone.filter(|_| review.is_whole).map(|it| Alert::finding_cleared(at, it)));
+
+    for view in review.states {
+        let before = review.ledger_before.get(&view.id).map(|entry| &entry.record);
+        let is_in_place = review.ledger.get(&view.id).is_some_and(|entry| entry.record.is_in_place());
+        if view.state == State::Failed && before.is_none_or(|record| record.red.is_none()) {
+            // A red that waits for a finding is the same news as the finding.
+            let is_held_by = |it: &&Finding| view.detail.as_ref().is_some_and(|text| text.contains(&it.id));
+            let alert = match findings.iter().find(is_held_by) {
+                Some(finding) => Alert::finding(at, finding),
+                None => Alert::red(at, scope, view, resources),
+            };
+            if !alerts.contains(&alert) {
+                alerts.push(alert);
+            }
+        } else if is_in_place && before.is_some_and(|record| record.failed && !record.is_in_place()) {
+            alerts.push(Alert::red(at, scope, view, resources).cleared("It is back in place."));
+        }
+    }
+    alerts
+}

@@ -1,0 +1,39 @@
+//! What a silence covers, and how its end is given.
+
+use jiff::{SignedDuration, Span, Timestamp, civil::DateTime, tz::TimeZone};
+
+use crate::view::{Alert, AlertHit, Silence};
+
+const LONGEST: SignedDuration = SignedDuration::from_hours(366 * 24);
+
+impl Silence {
+    fn covers(&self, alert: &Alert, hit: Option<&AlertHit>) -> bool {
+        let allows =
+            |wanted: &Option<String>, given: Option<&String>| wanted.is_none() || wanted.as_ref() == given;
+        (allows(&self.cause, Some(&alert.cause.id)) || allows(&self.cause, alert.cause.name.as_ref()))
+            && self.kind.is_none_or(|kind| kind == alert.kind)
+            && allows(&self.org, hit.map(|hit| &hit.org))
+            && allows(&self.app, hit.and_then(|hit| hit.app.as_ref()))
+    }
+}
+
+/// An alert that hits several orgs is silent only while each of them is.
+pub(super) fn silent_until(alert: &Alert, silences: &[Silence], now: Timestamp) -> Option<Timestamp> {
+    let end = |hit| silences.iter().filter(|it| it.covers(alert, hit)).map(|it| it.until).max();
+    let until = if alert.hits.is_empty() { end(None) } else { alert.hits.iter().map(Some).map(end).min()? };
+    until.filter(|until| *until > now)
+}
+
+/// Reads a span from `now`, a time with its offset, or a date or time in UTC.
+pub fn parse_until(text: &str, now: Timestamp) -> Result<Timestamp, String> {
+    let text = text.trim();
+    let after = |span: Span| now.to_zoned_datetime(TimeZone::UTC).checked_add(span).ok();
+    let in_utc = |time: DateTime| time.to_zoned_datetime(TimeZone::UTC).ok();
+    let zoned = || text.parse().ok().and_then(after).or_else(|| text.parse().ok().and_then(in_utc));
+    match text.parse().ok().or_else(|| zoned().map(|time| time.timestamp())) {
+        None => Err("expected a span such as 2h or 3d, or a time such as 2026-03-02T18:00:00Z".into()),
+        Some(until) if until <= now => Err(format!("{until:.0} has passed; it is now {now:.0}")),
+        Some(until) if until.duration_since(now) > LONGEST => Err("a silence lasts a year at most".into()),
+        Some(until) => Ok(until),
+    }
+}

@@ -1,0 +1,173 @@
+//! Alerts, what each route has been told of them, the outbox, and silences.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    Key,
+    alerts::Desk,
+    resource::Scope,
+    view::{Alert, Delivery, DeliveryStatus, Finding, Silence},
+};
+use jiff::Timestamp;
+use serde::Serialize;
+use sqlx::AnyConnection;
+
+use crate::{
+    Job, Lane, Lease, Reason, Request, Result, Store,
+    query::{BATCH, insert, json, row, sql},
+    queue::enqueue,
+};
+
+/// What one turn has made of the new alerts.
+#[derive(Default)]
+pub struct Routed {
+    /// The ids of the alerts that it has taken.
+    pub alerts: Vec<String>,
+    /// Those that have changed, by route.
+    pub desks: BTreeMap<String, Desk>,
+    pub deliveries: Vec<Delivery>,
+}
+
+/// `--wait` does not wait for messages.
+fn wake(job: Job, at: Timestamp) -> Request {
+    Request { awaited: false, ..Request::new(job, Reason::Wake, at) }
+}
+
+/// Call it in the transaction that stores the facts which the alerts tell of.
+pub(crate) async fn raise(on: &mut AnyConnection, alerts: &[Alert]) -> Result<()> {
+    let row = |(place, alert): (u64, &Alert)| {
+        let orgs: BTreeSet<String> = alert.hits.iter().map(|hit| format!(",{},", hit.org)).collect();
+        row![uuid::Uuid::new_v4().to_string(), alert.at, place, false, String::from_iter(orgs), json(alert)]
+    };
+    insert(on, "INSERT INTO alerts VALUES", (0..).zip(alerts).map(row).collect(), "").await?;
+    enqueue(on, &Vec::from_iter(alerts.iter().map(|alert| alert.at).min().map(|at| wake(Job::Notify, at))))
+        .await
+}
+
+impl Store {
+    /// For alerts that tell of nothing else in the store.
+    pub async fn raise(&self, alerts: &[Alert]) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        raise(&mut tx, alerts).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Raises alerts together with the note that says so.
+    pub async fn raise_with_note(
+        &self,
+        lease: &Lease,
+        alerts: &[Alert],
+        name: &str,
+        value: &(impl Serialize + Sync),
+    ) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        let set = "INSERT INTO notes VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        sql!(set, name, json(value)).run(&mut tx).await?;
+        raise(&mut tx, alerts).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// As the scope's last review left them.
+    pub async fn findings_of(&self, scope: &Scope) -> Result<Vec<Finding>> {
+        sql!("SELECT finding FROM findings WHERE scope = ?", scope.to_string()).objects(&self.reader).await
+    }
+
+    /// Newest first.
+    pub async fn alerts(&self, org: Option<&Key>, limit: Option<u32>) -> Result<Vec<Alert>> {
+        let pattern = org.map(|org| format!("%,{},%", org.as_str().replace('_', "!_")));
+        let query = sql!("SELECT alert FROM alerts").when("WHERE orgs LIKE ? ESCAPE '!'", pattern);
+        query.and("ORDER BY at DESC, place DESC", row![]).when("LIMIT ?", limit).objects(&self.reader).await
+    }
+
+    /// Oldest first, each with its id.
+    pub async fn unrouted_alerts(&self) -> Result<Vec<(String, Alert)>> {
+        let rows = sql!("SELECT id, alert FROM alerts WHERE routed = 0 ORDER BY at, place")
+            .rows(&self.reader)
+            .await?;
+        rows.iter().map(|row| Ok((row.text(0)?, row.json(1)?))).collect()
+    }
+
+    pub async fn desks(&self) -> Result<BTreeMap<String, Desk>> {
+        let rows = sql!("SELECT route, desk FROM desks").rows(&self.reader).await?;
+        rows.iter().map(|row| Ok((row.text(0)?, row.json(1)?))).collect()
+    }
+
+    /// Whether a run or a sync is under way, or will be by `time`.
+    pub async fn is_busy_by(&self, time: Timestamp) -> Result<bool> {
+        let query = "SELECT 1 FROM requests WHERE rank < ? AND due_at <= ? LIMIT 1";
+        Ok(!sql!(query, Lane::Watch.first_rank(), time).rows(&self.reader).await?.is_empty())
+    }
+
+    /// All at once, so that a crash neither loses a message nor makes it twice.
+    pub async fn route(&self, lease: &Lease, routed: &Routed) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        for ids in routed.alerts.chunks(BATCH) {
+            sql!("UPDATE alerts SET routed = 1 WHERE id IN").list(ids.iter().cloned()).run(&mut tx).await?;
+        }
+        for (route, desk) in &routed.desks {
+            sql!("DELETE FROM desks WHERE route = ?", route.as_str()).run(&mut tx).await?;
+            if !desk.is_empty() {
+                sql!("INSERT INTO desks VALUES (?, ?)", route.as_str(), json(desk)).run(&mut tx).await?;
+            }
+        }
+        let row =
+            |(place, it): (u64, &Delivery)| row![&*it.id, &*it.channel, it.message.at, place, true, json(it)];
+        insert(&mut tx, "INSERT INTO outbox VALUES", (0..).zip(&routed.deliveries).map(row).collect(), "")
+            .await?;
+        let channels: BTreeMap<_, _> = routed.deliveries.iter().map(|it| (&it.channel, it.try_at)).collect();
+        let wakes = channels.into_iter().map(|(channel, at)| wake(Job::Send(channel.clone()), at));
+        enqueue(&mut tx, &Vec::from_iter(wakes)).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Oldest first.
+    pub async fn unsent(&self, channel: &str) -> Result<Vec<Delivery>> {
+        let query = "SELECT delivery FROM outbox WHERE waiting = 1 AND channel = ? ORDER BY at, place";
+        sql!(query, channel).objects(&self.reader).await
+    }
+
+    pub async fn update_delivery(&self, lease: &Lease, delivery: &Delivery) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        let waiting = delivery.status == DeliveryStatus::Waiting;
+        sql!(
+            "UPDATE outbox SET waiting = ?, delivery = ? WHERE id = ?",
+            waiting,
+            json(delivery),
+            &*delivery.id
+        )
+        .run(&mut tx)
+        .await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Newest first.
+    pub async fn outbox(&self, limit: Option<u32>) -> Result<Vec<Delivery>> {
+        let query = sql!("SELECT delivery FROM outbox ORDER BY at DESC, place DESC");
+        query.when("LIMIT ?", limit).objects(&self.reader).await
+    }
+
+    /// Forgets the alerts, messages and silences that were done with before `time`.
+    pub async fn forget_alerts(&self, time: Timestamp) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        sql!("DELETE FROM alerts WHERE routed = 1 AND at < ?", time).run(&mut tx).await?;
+        sql!("DELETE FROM outbox WHERE waiting = 0 AND at < ?", time).run(&mut tx).await?;
+        sql!("DELETE FROM silences WHERE until < ?", time).run(&mut tx).await?;
+        Ok(tx.commit().await?)
+    }
+
+    /// Those that have not ended, the first to end first.
+    pub async fn silences(&self, now: Timestamp) -> Result<Vec<Silence>> {
+        sql!("SELECT silence FROM silences WHERE until > ? ORDER BY until, id", now)
+            .objects(&self.reader)
+            .await
+    }
+
+    /// Adds a silence or moves its end, and has the waiting alerts looked at again.
+    pub async fn put_silence(&self, silence: &Silence, now: Timestamp) -> Result<()> {
+        let mut tx = self.writer.begin().await?;
+        let put = "INSERT INTO silences VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET until = excluded.until, silence = excluded.silence";
+        sql!(put, &*silence.id, silence.until, json(silence)).run(&mut tx).await?;
+        enqueue(&mut tx, &[wake(Job::Notify, now)]).await?;
+        Ok(tx.commit().await?)
+    }
+}
