@@ -50,7 +50,7 @@ pub(crate) async fn post(
 fn wait(text: &str) -> Option<Duration> {
     let until_date = || {
         let date = jiff::fmt::rfc2822::parse(text).ok()?.timestamp();
-        std::time::SystemTime::from(date).duration_since(std::time::SystemTime::now()).ok()
+        jiff::Timestamp::now().duration_until(date).try_into().ok()
     };
     text.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
 }

@@ -1,6 +1,10 @@
 //! Plain-text mail over SMTP. It never falls back from TLS to the clear.
 
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    str::FromStr,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use evergrant_model::{alerts::Refusal, view::AlertMessage};
 pub use lettre::{Address, message::Mailbox};
@@ -114,7 +118,7 @@ impl Smtp {
             .from(self.from.clone())
             .to(to.clone().into())
             .subject(format!("[evergrant] {subject}"))
-            .date(message.at.into())
+            .date(UNIX_EPOCH + Duration::from_secs(message.at.as_second().unsigned_abs()))
             .message_id(Some(format!("<{id}@{}>", self.from.email.domain())))
             // Keeps out-of-office replies away.
             .raw_header(HeaderValue::new(

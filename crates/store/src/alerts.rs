@@ -6,6 +6,7 @@ use evergrant_model::{
     Key,
     alerts::Desk,
     resource::Scope,
+    runs::Target,
     view::{Alert, Delivery, DeliveryStatus, Finding, Silence},
 };
 use jiff::Timestamp;
@@ -65,6 +66,14 @@ impl Store {
         sql!(set, name, json(value)).run(&mut tx).await?;
         raise(&mut tx, alerts).await?;
         Ok(tx.commit().await?)
+    }
+
+    /// Whether a run of the variant has failed since its last success.
+    pub async fn is_failing(&self, Target { org, app, variant }: &Target) -> Result<bool> {
+        let last = "SELECT status FROM runs WHERE org = ? AND app = ? AND variant = ? AND status IN ('failed', 'succeeded') \
+            ORDER BY queued_at DESC LIMIT 1";
+        let rows = sql!(last, org.as_str(), app.as_str(), variant.as_str()).rows(&self.reader).await?;
+        Ok(rows.first().map(|row| row.text(0)).transpose()?.as_deref() == Some("failed"))
     }
 
     /// As the scope's last review left them.

@@ -149,8 +149,20 @@ impl Store {
     }
 
     pub async fn update_run(&self, lease: &Lease, record: &RunRecord, requests: &[Request]) -> Result<()> {
+        self.end_run(lease, record, requests, &[]).await
+    }
+
+    /// Saves a run together with the alerts that tell of it.
+    pub async fn end_run(
+        &self,
+        lease: &Lease,
+        record: &RunRecord,
+        requests: &[Request],
+        alerts: &[evergrant_model::view::Alert],
+    ) -> Result<()> {
         let mut tx = self.fenced(lease).await?;
         update(&mut tx, record).await?;
+        crate::alerts::raise(&mut tx, alerts).await?;
         let run = &record.run;
         if run.status == RunStatus::Succeeded {
             let keep = "INSERT INTO successes VALUES (?, ?, ?, ?, ?) \

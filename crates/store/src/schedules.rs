@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use evergrant_model::{runs::Target, view::Pause};
+use evergrant_model::{
+    runs::Target,
+    view::{Alert, Pause},
+};
 use jiff::Timestamp;
 
 use crate::{
@@ -34,6 +37,7 @@ impl Store {
         before: &Slots,
         after: &Slots,
         started: &[RunRecord],
+        alerts: &[Alert],
     ) -> Result<()> {
         let mut tx = self.fenced(lease).await?;
         let gone: Vec<String> =
@@ -48,6 +52,7 @@ impl Store {
         let replace = "ON CONFLICT (target) DO UPDATE SET rule = excluded.rule, next_at = excluded.next_at";
         insert(&mut tx, "INSERT INTO slots VALUES", rows, replace).await?;
         runs::add(&mut tx, started).await?;
+        crate::alerts::raise(&mut tx, alerts).await?;
         Ok(tx.commit().await?)
     }
 

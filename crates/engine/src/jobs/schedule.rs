@@ -6,7 +6,7 @@ use evergrant_model::{
     catalog::Mode,
     platform::Platform,
     runs::{Rule, Target, is_within},
-    view::{Pause, RunStatus, Trigger},
+    view::{Alert, Pause, RunStatus, Trigger},
 };
 use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Slot, Slots};
 
@@ -29,7 +29,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
         .filter(|record| record.run.status == RunStatus::Queued && record.run.trigger == Trigger::Scheduled);
     let waiting: BTreeSet<Target> = waiting.map(RunRecord::target).collect::<Result<_, _>>()?;
 
-    let (mut after, mut started) = (Slots::new(), Vec::new());
+    let (mut after, mut started, mut alerts) = (Slots::new(), Vec::new(), Vec::new());
     for runnable in platform.catalog.runnables() {
         let (target, Some(rule)) = (&runnable.target, Rule::text(&runnable.variant)) else { continue };
         let next_at = match before.get(target).filter(|slot| slot.rule == rule).map(|slot| slot.next_at) {
@@ -45,6 +45,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
                     if missed > 0 {
                         tracing::warn!(%target, missed, %first, "slots got no run of their own");
                     }
+                    alerts.extend(Alert::slot_missed(now, target, first, &due, is_served));
                     if !is_served {
                         let mut record = engine.new_run(&runnable, revision, Trigger::Scheduled, "schedule");
                         (record.run.slot, record.run.missed_slots) = (Some(due.slot), due.missed);
@@ -57,7 +58,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
         };
         after.insert(runnable.target, Slot { rule, next_at });
     }
-    engine.store.advance_slots(turn.lease(), &before, &after, &started).await?;
+    engine.store.advance_slots(turn.lease(), &before, &after, &started, &alerts).await?;
     let next = after.values().filter_map(|slot| slot.next_at).min();
     Ok(Parting {
         requests: Vec::from_iter(next.map(|at| Request::new(Job::Schedule, Reason::Timer, at))),

@@ -1,6 +1,6 @@
 //! The facts that raise an alert, and what counts as one cause.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use jiff::Timestamp;
 
@@ -9,10 +9,15 @@ use crate::{
     digest_of,
     ledger::Ledger,
     resource::{Resource, Scope},
+    runs::{Due, Target},
     view::{Alert, AlertCause, AlertHit, AlertKind, Finding, FindingKind, ResourceView, Run, State},
 };
 
 const OVERVIEW: &str = "/config/sync/overview";
+/// A slot that is served later than this was missed; a restart takes less.
+const LATE: Duration = Duration::from_secs(300);
+/// Above an error of more lines than this, the line that matters is repeated.
+const SHORT_ERROR: usize = 4;
 /// These say too little to tell two failures apart, so the error does.
 const VAGUE_CAUSES: [&str; 3] = ["app_error", "unknown", "none"];
 
@@ -57,13 +62,18 @@ impl Alert {
         }
     }
 
-    /// Grouped by its diagnosis's cause and table, and without a telling one by its app and error.
+    /// Grouped by its diagnosis's cause and object, and where that says little by its error too.
     pub fn run_failed(run: &Run) -> Alert {
         let diagnosis = serde_json::json!(run.diagnosis);
-        let (name, table) = (diagnosis["cause"].as_str(), diagnosis["table"].as_str());
-        let alert = Alert::of_run(AlertKind::RunFailed, run, run.error.as_deref().unwrap_or_default());
+        let (name, table) =
+            (diagnosis["cause"].as_str(), diagnosis["object"].as_str().or(diagnosis["table"].as_str()));
+        let error = run.error.as_deref().unwrap_or_default();
+        let line = run.error_line.as_deref().unwrap_or(error);
+        let text =
+            if error.lines().count() > SHORT_ERROR { format!("{line}\n\n{error}") } else { error.into() };
+        let alert = Alert::of_run(AlertKind::RunFailed, run, &text);
         let is_vague = name.is_none_or(|name| VAGUE_CAUSES.contains(&name));
-        let error = is_vague.then(|| (name.and(Some(&run.app)), gist(&alert.text, &run.org)));
+        let error = is_vague.then(|| gist(line, &run.org));
         let fix_sql = diagnosis["fix_sql"].as_array().into_iter().flatten();
         Alert {
             cause: cause(alert.kind, name, table, (table.map(|table| gist(table, &run.org)), error)),
@@ -78,16 +88,36 @@ impl Alert {
         Alert::of_run(AlertKind::RunRecovered, run, &format!("Run {} succeeded.", run.id))
     }
 
-    /// `why` is a word that all the slots missed for one reason share.
-    pub fn slot_missed(at: Timestamp, [org, app, variant]: [&str; 3], why: &str, text: &str) -> Alert {
-        let (kind, name) = (AlertKind::SlotMissed, format!("{org}/{app}/{variant}"));
-        Alert {
+    /// `None` if the slots since `first` were served on time. `is_held` says that an earlier run has yet to start.
+    pub fn slot_missed(
+        at: Timestamp,
+        target: &Target,
+        first: Timestamp,
+        due: &Due,
+        is_held: bool,
+    ) -> Option<Alert> {
+        let slots = match due.missed {
+            0 => format!("The slot at {first:.0}"),
+            more => format!("The slot at {first:.0} and {more} more"),
+        };
+        let (why, text) = if is_held {
+            (
+                "still_waiting",
+                format!("{slots} came while an earlier run had yet to start. That run stands in."),
+            )
+        } else if due.missed > 0 || first + LATE < at {
+            ("downtime", format!("{slots} came while the engine was not at work. One run starts now."))
+        } else {
+            return None;
+        };
+        let (kind, Target { org, app, .. }) = (AlertKind::SlotMissed, target);
+        Some(Alert {
             cause: cause(kind, Some(why), None, ()),
-            hits: vec![hit(org, Some(app))],
+            hits: vec![hit(org.as_str(), Some(app.as_str()))],
             command: Some(format!("evergrant runs --org {org} --app {app}")),
             link: format!("{OVERVIEW}?org={org}"),
-            ..Alert::new(kind, at, format!("slot:{name}"), &name, text)
-        }
+            ..Alert::new(kind, at, format!("slot:{target}"), &target.to_string(), &text)
+        })
     }
 
     pub fn outage(at: Timestamp, since: Timestamp, why: &str, error: &str) -> Alert {

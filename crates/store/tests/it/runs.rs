@@ -115,10 +115,16 @@ async fn slots_pauses_and_cancels_are_kept(place: &Place) {
     };
     let (first, second) =
         (Slots::from([slot("a", Some(at(1))), slot("b", None)]), Slots::from([slot("a", Some(at(2)))]));
-    store.advance_slots(&lease, &Slots::new(), &first, &[]).await.unwrap();
+    store.advance_slots(&lease, &Slots::new(), &first, &[], &[]).await.unwrap();
     assert_eq!(store.slots().await.unwrap(), first);
     store
-        .advance_slots(&lease, &first, &second, &[run("open", "a", Queued, 1), run("old", "a", Failed, 1)])
+        .advance_slots(
+            &lease,
+            &first,
+            &second,
+            &[run("open", "a", Queued, 1), run("old", "a", Failed, 1)],
+            &[],
+        )
         .await
         .unwrap();
     assert_eq!(store.slots().await.unwrap(), second);

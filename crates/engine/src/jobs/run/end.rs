@@ -26,7 +26,9 @@ impl Running<'_> {
         (run.waiting_for, run.finished_at) = (None, Some(self.turn.engine.now()));
         tracing::info!(run = run.id, variant = %self.target, error = ?run.error_line, "{}", run.status);
 
-        self.save(&self.wakes().await?).await?;
+        let (engine, alert) = (&self.turn.engine, self.alert().await?);
+        engine.store.end_run(self.turn.lease(), &self.record, &self.wakes().await?, alert.as_slice()).await?;
+        engine.bell.notify_one();
         self.call_next_in_line().await?;
         Ok(true)
     }

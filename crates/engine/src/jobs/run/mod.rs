@@ -1,5 +1,6 @@
 //! The runs of one variant. A turn takes each as far as it can go without waiting, and saves where it stands.
 
+mod alert;
 mod attend;
 mod end;
 mod prepare;

@@ -1,0 +1,38 @@
+//! What the end of a run raises.
+
+use evergrant_model::view::{Alert, RunFailure, RunStatus};
+use evergrant_store::RunRecord;
+
+use super::Running;
+use crate::Result;
+
+impl Running<'_> {
+    /// A failure, or the first success after one. Call it before the end is saved.
+    pub(super) async fn alert(&self) -> Result<Option<Alert>> {
+        let (store, run) = (&self.turn.engine.store, &self.record.run);
+        Ok(match run.status {
+            RunStatus::Failed => {
+                let cause = Alert::run_failed(&self.origin().await?.run).cause;
+                Some(Alert { cause, ..Alert::run_failed(run) })
+            }
+            RunStatus::Succeeded if store.is_failing(self.target).await? => Some(Alert::run_recovered(run)),
+            _ => None,
+        })
+    }
+
+    /// The run whose own failure this one goes back to, through the shared models that it waited for.
+    async fn origin(&self) -> Result<RunRecord> {
+        let mut record = self.record.clone();
+        'up: while record.run.failure == Some(RunFailure::ProducerFailed) {
+            for id in record.producers.values() {
+                let producer = self.turn.engine.store.run(id).await?;
+                if let Some(failed) = producer.filter(|it| it.run.status == RunStatus::Failed) {
+                    record = failed;
+                    continue 'up;
+                }
+            }
+            break;
+        }
+        Ok(record)
+    }
+}
