@@ -3,6 +3,7 @@
 //! `files` finds and decodes them, `yaml` makes trees that know their places, `read` turns those into the
 //! model's types, `template` runs the SQL files, and `report` shows what went wrong.
 
+mod export;
 mod files;
 mod places;
 mod read;
@@ -17,6 +18,8 @@ use evergrant_model::catalog::{Catalog, Fault, check_around};
 
 use crate::places::Places;
 pub use crate::{
+    export::export,
+    read::{usual_schedule, usual_zone},
     report::{Place, Problem, Report},
     sample::{SAMPLE, write_sample},
 };

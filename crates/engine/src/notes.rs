@@ -70,21 +70,18 @@ impl Engine {
         Ok(())
     }
 
+    /// As last read.
+    pub(crate) async fn rights(&self) -> Result<Option<Rights>> {
+        let listing = self.store.listings([&ListingKey::Rights]).await?.into_values().next();
+        Ok(if let Some(Content::Rights(rights)) = listing.map(|listing| listing.content) {
+            Some(rights)
+        } else {
+            None
+        })
+    }
+
     pub(crate) async fn lost_rights(&self) -> Result<BTreeSet<String>> {
-        let expected = self.expected_rights().await?;
-        Ok(
-            match self
-                .store
-                .listings([&ListingKey::Rights])
-                .await?
-                .pop_first()
-                .map(|(_, listing)| listing.content)
-            {
-                Some(Content::Rights(rights)) => {
-                    lost_rights(&expected, &rights).into_iter().map(Into::into).collect()
-                }
-                _ => BTreeSet::new(),
-            },
-        )
+        let (expected, rights) = (self.expected_rights().await?, self.rights().await?);
+        Ok(rights.iter().flat_map(|rights| lost_rights(&expected, rights)).map(Into::into).collect())
     }
 }

@@ -52,8 +52,8 @@ impl Api {
         Ok(Api { http: builder.build().context("cannot set up an HTTP client")?, server })
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &[&str], filter: &Filter) -> Result<T> {
-        self.send(self.http.get(self.url(path)).query(filter).timeout(READ_TIMEOUT)).await
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str], query: &impl Serialize) -> Result<T> {
+        self.send(self.http.get(self.url(path)).query(query).timeout(READ_TIMEOUT)).await
     }
 
     /// A listing for a misspelt org is empty, which must not pass for good news.

@@ -43,3 +43,11 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| exit::report(&error, &out)).into()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_is_well_formed() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use evergrant_model::view::{Filter, Progress, ResourceView, Run, RunStatus, State, Trouble};
+use evergrant_model::view::{
+    Filter, Progress, ResourceView, Rollout, RolloutState, RolloutStatus, Run, RunStatus, State, Trouble,
+};
 use evergrant_server::{Failure, FailureKind};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
@@ -89,6 +91,16 @@ pub async fn until_ended(api: &Api, run: &Run) -> Result<Run> {
             None => run.status.to_string(),
         });
         !matches!(run.status, RunStatus::Queued | RunStatus::Running)
+    })
+    .await
+}
+
+pub async fn until_rolled(api: &Api, app: &str) -> Result<Rollout> {
+    let bar = bar("{bar:30} {pos}/{len} orgs proved [{elapsed}]");
+    poll(api, &["rollouts", app], &Filter::default(), |rollout: &Rollout| {
+        bar.set_length(rollout.orgs.len() as u64);
+        bar.set_position(rollout.orgs.iter().filter(|org| org.state == RolloutState::Proved).count() as u64);
+        !matches!(rollout.status, RolloutStatus::Running | RolloutStatus::RollingBack)
     })
     .await
 }

@@ -78,7 +78,9 @@ pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
     {
         out.add(Spec::Role(role.clone()), impact);
         out.add(Spec::User { name: user.clone(), role: role.clone(), warehouse: names.warehouse() }, impact);
-        out.add(Spec::Grant(Grant::membership(role, Grantee::User(user))), impact);
+        if !org.suspended {
+            out.add(Spec::Grant(Grant::membership(role, Grantee::User(user))), impact);
+        }
         out.entry_grants(names, role, impact);
     }
     let engine_holds_runner = out
@@ -202,10 +204,11 @@ pub(crate) fn holders(platform: &Platform, role: &Ident) -> BTreeSet<Grantee> {
         }
         Some(Scope::Org(org)) => {
             let names = OrgNames(org);
+            let user = |name| (!platform.is_suspended(org)).then_some(Grantee::User(name)).into_iter();
             if *role == names.runner_role() {
-                [Grantee::User(names.runner_user()), Grantee::Role(platform.setup.engine_role.clone())].into()
+                user(names.runner_user()).chain([Grantee::Role(platform.setup.engine_role.clone())]).collect()
             } else if *role == names.viewer_role() {
-                [Grantee::User(names.viewer_user())].into()
+                user(names.viewer_user()).collect()
             } else {
                 [Grantee::Role(names.viewer_role())].into()
             }

@@ -41,9 +41,10 @@ impl ListingKey {
         ListingKey::Object(Securable::Role(name.clone()))
     }
 
-    /// Whether all listings of its kind can be read with a few statements.
+    /// Whether a sweep reads it once for all scopes, with a few statements for all of its kind.
     pub fn is_wide(&self) -> bool {
         matches!(self, ListingKey::Rights | ListingKey::Object(_) | ListingKey::TablesIn(_))
+            || matches!(self, ListingKey::GrantsTo(role) if role.is_public())
     }
 
     /// Whether every pulse reads it.

@@ -53,6 +53,10 @@ record! {
     vetted: bool,
     /// A database or schema that the catalog has dropped and that is kept for its data.
     retained: bool,
+    /// A person has asked for it to go: retained data, or a grant that we did not make.
+    condemned: bool,
+    /// And for the grants that depend on it to go too.
+    cascade: bool,
     /// The fingerprint of a service user's key.
     key: Option<String>,
     /// A write has been begun and has not been read back. Saved before the write is sent.
@@ -115,6 +119,10 @@ impl Record {
 
     pub fn begin_write(&mut self) {
         (self.made, self.writing, self.reply) = (true, true, None);
+    }
+
+    pub fn condemn(&mut self, cascade: bool) {
+        (self.made, self.condemned, self.cascade, self.tries) = (true, true, cascade, 0);
     }
 
     pub fn ask_retry(&mut self) {

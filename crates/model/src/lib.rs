@@ -13,6 +13,7 @@ pub mod pace;
 pub mod platform;
 pub mod resource;
 pub mod review;
+pub mod rollout;
 pub mod runs;
 pub mod step;
 pub mod view;

@@ -52,6 +52,11 @@ impl OrgNames<'_> {
     }
 }
 
+/// Whether a role has the name of some org's runner, a removed org's too.
+pub fn is_runner_role(role: &Ident) -> bool {
+    role.as_str().ends_with("__F_APPS_RUNNER")
+}
+
 pub fn proxy_role(table: &Name, source: &Source) -> Ident {
     source.role.clone().unwrap_or_else(|| {
         let parts: Vec<&str> = table.parts().iter().map(Ident::as_str).collect();

@@ -108,6 +108,15 @@ impl Platform {
         self.catalog.orgs.get(org).and_then(|org| org.mode).unwrap_or(self.setup.mode)
     }
 
+    pub fn is_suspended(&self, org: &Key) -> bool {
+        self.catalog.orgs.get(org).is_some_and(|org| org.suspended)
+    }
+
+    /// Whether the engine may start an org's runs by itself.
+    pub fn may_run(&self, org: &Key) -> bool {
+        self.mode_of(org) == Mode::Repair && !self.is_suspended(org)
+    }
+
     /// A source is repaired if any org that needs it is.
     pub fn may_write(&self, scope: &Scope) -> bool {
         match scope {

@@ -32,6 +32,8 @@ pub enum Verb {
     /// Gives these output tables back to their rightful owner.
     Own(Vec<Name>),
     Revoke(Via),
+    /// Revokes, along with the grants that were passed on from it.
+    Cascade(Via),
     Drop,
 }
 
@@ -63,7 +65,7 @@ impl Step {
             Verb::Alter | Verb::Rekey => "alter",
             Verb::Restore => "restore",
             Verb::Grant(_) | Verb::Own(_) => "grant",
-            Verb::Revoke(_) => "revoke",
+            Verb::Revoke(_) | Verb::Cascade(_) => "revoke",
             Verb::Drop => "drop",
         }
     }
@@ -103,6 +105,7 @@ impl Step {
             }
             Spec::User { name, .. } => vec![UserKeys(name.clone())],
             Spec::Schema { name, .. } => vec![TablesIn(name.clone())],
+            Spec::Table(name) => vec![TablesIn(name.schema())],
             _ => Vec::new(),
         };
         keys.extend(self.spec.object().map(Object));

@@ -43,6 +43,8 @@ macro_rules! words {
     };
 }
 
+mod life;
+pub use self::life::*;
 mod runs;
 pub use self::runs::*;
 
@@ -73,6 +75,8 @@ words!(FindingKind {
     CrossOrgAccess = "cross_org_access",
     Flapping = "flapping",
     RetainedData = "retained_data",
+    /// Several orgs can write to one source.
+    SharedWrites = "shared_writes",
     /// An object that the engine did not make has a name that the catalog needs.
     NameTaken = "name_taken",
     /// The engine's own role has less than it had.
@@ -161,11 +165,14 @@ views! {
         pub backlog: u64,
         pub sweep: Sweep,
         pub budget: Budget,
+        /// Without MANAGE GRANTS, some grants are hidden from the engine.
+        pub findings_partial: bool,
     }
 
     pub struct OrgStatus {
         pub org: String,
         pub title: Option<String>,
+        pub suspended: bool,
         pub mode: Mode,
         #[serde(flatten)]
         pub counts: Counts,
@@ -245,6 +252,10 @@ views! {
         pub resource: Option<String>,
         /// Whether a write waits until a person accepts it.
         pub blocks_repair: bool,
+        /// The grants that the catalog does not ask for, which can be revoked.
+        pub grants: Vec<FoundGrant>,
+        /// Chains of grants from an org to data that it may not read, link by link.
+        pub paths: Vec<Vec<String>>,
         pub accepted: Option<Acceptance>,
     }
 
@@ -283,11 +294,16 @@ views! {
     pub struct Edit {
         #[schema(value_type = Object)]
         pub catalog: Catalog,
+        /// In place of `catalog`: a JSON merge patch on the stored one.
+        #[schema(value_type = Option<Object>)]
+        pub patch: Option<serde_json::Value>,
+        /// In place of `catalog`: the catalog of this revision.
+        pub restore: Option<u64>,
         /// Also removes what `catalog` leaves out.
         pub prune: bool,
         /// Approves removing an org or many resources.
         pub yes: bool,
-        /// Approves editing a version that is installed.
+        /// Approves editing a version that is installed, and overwriting edits made since the last apply.
         pub force: bool,
         /// If given, the edit is refused unless this is the current revision.
         pub parent: Option<u64>,
@@ -299,12 +315,14 @@ views! {
         pub changed: bool,
         pub resources_added: u64,
         pub resources_removed: u64,
+        pub warnings: Vec<String>,
     }
 
     pub struct Plan {
         pub steps: Vec<PlanStep>,
         /// What is not in place and has no step, each with the reason.
         pub held: Vec<Held>,
+        pub warnings: Vec<String>,
     }
 
     pub struct PlanStep {

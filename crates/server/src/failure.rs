@@ -49,7 +49,7 @@ pub struct Failure {
     /// With `bad_catalog`: every rule that the catalog breaks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<Fault>,
-    /// With `needs_approval`: the field of the edit that gives it, `yes` or `force`.
+    /// With `needs_approval`: the field of the edit that gives it, `yes`, `force` or `cascade`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
 }

@@ -4,6 +4,7 @@ mod auth;
 mod console;
 mod failure;
 mod input;
+mod life;
 mod routes;
 
 use std::sync::Arc;

@@ -42,6 +42,7 @@ pub(crate) fn api() -> OpenApiRouter<Engine> {
         .routes(routes!(observe))
         .routes(routes!(events))
         .routes(routes!(findings))
+        .merge(crate::life::routes())
         .routes(routes!(accept))
         .routes(routes!(fixes))
         .routes(routes!(runs, start_run))

@@ -38,6 +38,9 @@ pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
         (Verb::Revoke(via), Spec::Grant(it)) => {
             vec![format!("REVOKE {} FROM {}", granted(it, *via), sql::grantee(&it.to))]
         }
+        (Verb::Cascade(via), Spec::Grant(it)) => {
+            vec![format!("REVOKE {} FROM {} CASCADE", granted(it, *via), sql::grantee(&it.to))]
+        }
         (Verb::Own(tables), Spec::Grant(it)) => tables
             .iter()
             .map(|table| transfer(&format!("TABLE {}", sql::name(table)), it.to.name()))

@@ -1,7 +1,9 @@
 -- Columns are TEXT or BIGINT, which SQLite and PostgreSQL read alike. Times are microseconds since 1970.
 
 -- The catalog.
-CREATE TABLE revisions (number BIGINT PRIMARY KEY, at BIGINT NOT NULL, actor TEXT NOT NULL, catalog TEXT NOT NULL);
+CREATE TABLE revisions (number BIGINT PRIMARY KEY, about TEXT NOT NULL, catalog TEXT NOT NULL);
+-- The sources, apps and orgs whose latest edit no applied file has caught up with.
+CREATE TABLE edits (entity TEXT PRIMARY KEY, revision BIGINT NOT NULL);
 
 -- The ledger.
 CREATE TABLE ledger (scope TEXT NOT NULL, id TEXT NOT NULL, entry TEXT NOT NULL, PRIMARY KEY (scope, id));

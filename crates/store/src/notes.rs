@@ -21,6 +21,29 @@ impl Store {
         set.run(&mut *self.writer.acquire().await?).await.map(drop)
     }
 
+    /// Replaces a note and queues the requests, unless the note is no longer `old`.
+    pub async fn swap_note<T: Serialize + Sync>(
+        &self,
+        name: &str,
+        old: Option<&T>,
+        new: &T,
+        requests: &[crate::Request],
+    ) -> Result<bool> {
+        let mut tx = self.writer.begin().await?;
+        let swap = match old {
+            Some(old) => {
+                sql!("UPDATE notes SET value = ? WHERE name = ? AND value = ?", json(new), name, json(old))
+            }
+            None => sql!("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO NOTHING", name, json(new)),
+        };
+        if swap.run(&mut tx).await? == 0 {
+            return Ok(false);
+        }
+        crate::queue::enqueue(&mut tx, requests).await?;
+        tx.commit().await?;
+        Ok(true)
+    }
+
     /// Sets a note unless it is set, and returns what it then holds.
     pub async fn first_note(&self, name: &str, value: &str) -> Result<String> {
         let set = sql!("INSERT INTO notes VALUES (?, ?) ON CONFLICT DO NOTHING", name, json(&value));

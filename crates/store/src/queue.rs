@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
 
 use evergrant_model::{
     Key,
-    resource::{ResourceId, Scope},
+    resource::{Grant, ResourceId, Scope},
     runs::Target,
     view::Trouble,
 };
@@ -28,6 +28,8 @@ pub enum Job {
     Run(Target),
     /// Starts the runs whose slots have come.
     Schedule,
+    /// The rollout of one app.
+    Rollout(Key),
     Pulse,
     /// Starts a sweep or an `observe`: reads the wide listings, then queues every scope.
     Survey,
@@ -44,6 +46,7 @@ impl fmt::Display for Job {
             Job::Sync(scope) => write!(f, "{scope}"),
             Job::Run(target) => write!(f, "run:{target}"),
             Job::Schedule => f.write_str("schedule"),
+            Job::Rollout(app) => write!(f, "rollout:{app}"),
             Job::Pulse => f.write_str("pulse"),
             Job::Survey => f.write_str("sweep"),
             Job::History => f.write_str("history"),
@@ -65,6 +68,9 @@ impl FromStr for Job {
         }
         if let Some(path) = text.strip_prefix("run:") {
             return path.parse().map(Job::Run);
+        }
+        if let Some(Ok(app)) = text.strip_prefix("rollout:").map(str::parse) {
+            return Ok(Job::Rollout(app));
         }
         let single = [Job::Schedule, Job::Pulse, Job::Survey, Job::History]
             .into_iter()
@@ -130,6 +136,11 @@ pub struct Details {
     /// The same, for wide listings, which a sweep's survey has just read.
     pub wide_since: Option<Timestamp>,
     pub retry: Vec<ResourceId>,
+    /// Retained data to drop.
+    pub purge: Vec<ResourceId>,
+    /// Others' grants to revoke, and whether those that depend on them go too.
+    pub revoke: Vec<Grant>,
+    pub cascade: bool,
     pub impatient: bool,
     /// Turns in a row that ended in trouble, or with nothing found.
     pub strikes: u32,

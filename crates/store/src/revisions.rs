@@ -2,22 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evergrant_model::{Key, catalog::Catalog, resource::Scope, view::ResourceView};
-use jiff::Timestamp;
+use evergrant_model::{
+    Key,
+    catalog::Catalog,
+    resource::Scope,
+    view::{ResourceView, RevisionView},
+};
 
 use crate::{
     Request, Result, Store,
-    query::{json, sql},
+    query::{insert, json, row, sql},
     queue::enqueue,
     scopes::add_orgs,
     states,
 };
 
 pub struct Revision<'a> {
-    pub parent: u64,
-    pub at: Timestamp,
-    pub actor: &'a str,
+    pub about: &'a RevisionView,
     pub catalog: &'a Catalog,
+    /// What it changes, unless it comes from files.
+    pub edited: &'a BTreeSet<String>,
     /// For each scope that changes: its orgs, and its new resources, which show as queued at once.
     pub scopes: &'a BTreeMap<Scope, (BTreeSet<Key>, Vec<ResourceView>)>,
     pub requests: &'a [Request],
@@ -37,13 +41,37 @@ impl Store {
             .unwrap_or_default())
     }
 
-    /// Returns false, and stores nothing, unless the parent is the current revision.
+    /// Newest first.
+    pub async fn revisions(&self, limit: Option<u32>) -> Result<Vec<RevisionView>> {
+        sql!("SELECT about FROM revisions ORDER BY number DESC")
+            .when("LIMIT ?", limit)
+            .objects(&self.reader)
+            .await
+    }
+
+    /// Each source, app and org that was last changed other than from files, with that revision.
+    pub async fn edits(&self) -> Result<Vec<(String, RevisionView)>> {
+        let rows = sql!("SELECT e.entity, r.about FROM edits e JOIN revisions r ON r.number = e.revision ORDER BY e.entity").rows(&self.reader).await?;
+        rows.iter().map(|row| Ok((row.text(0)?, row.json(1)?))).collect()
+    }
+
+    /// Files have caught up with these entities, as they were at revision `seen`.
+    pub async fn forget_edits(&self, entities: &BTreeSet<String>, seen: u64) -> Result<()> {
+        for batch in Vec::from_iter(entities.iter().cloned()).chunks(crate::query::BATCH) {
+            let forget =
+                sql!("DELETE FROM edits WHERE revision <= ? AND entity IN", seen).list(batch.iter().cloned());
+            forget.run(&mut *self.writer.acquire().await?).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns false, and stores nothing, unless it follows the current revision.
     pub async fn add_revision(&self, revision: Revision<'_>) -> Result<bool> {
-        let Revision { parent, at, actor, catalog, scopes, requests } = revision;
+        let Revision { about, catalog, edited, scopes, requests } = revision;
         let mut tx = self.writer.begin().await?;
         // The condition refuses any other parent, and the key settles a race between two edits of the current one.
-        let add = "INSERT INTO revisions SELECT ?, ?, ?, ? WHERE ? = (SELECT COALESCE(MAX(number), 0) FROM revisions) ON CONFLICT DO NOTHING";
-        if sql!(add, parent.saturating_add(1), at, actor, json(catalog), parent).run(&mut tx).await? == 0 {
+        let add = "INSERT INTO revisions SELECT ?, ?, ? WHERE ? = (SELECT COALESCE(MAX(number), 0) + 1 FROM revisions) ON CONFLICT DO NOTHING";
+        if sql!(add, about.number, json(about), json(catalog), about.number).run(&mut tx).await? == 0 {
             return Ok(false);
         }
         // A scope's writer holds its lease row while it saves, so this waits for it instead of deadlocking.
@@ -58,6 +86,14 @@ impl Store {
             orgs.extend(its_orgs.iter().map(|org| (scope.to_string(), org)));
             views.extend(its_views.iter().map(|view| (scope.to_string(), view)));
         }
+        let edits = edited.iter().map(|entity| row![entity.as_str(), about.number]).collect();
+        insert(
+            &mut tx,
+            "INSERT INTO edits VALUES",
+            edits,
+            "ON CONFLICT (entity) DO UPDATE SET revision = excluded.revision",
+        )
+        .await?;
         add_orgs(&mut tx, orgs).await?;
         states::put(&mut tx, views).await?;
         enqueue(&mut tx, requests).await?;

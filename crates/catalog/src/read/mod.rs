@@ -17,6 +17,7 @@ use std::{
 
 use evergrant_model::catalog::{Catalog, KeyPath};
 
+pub use self::orgs::{usual_schedule, usual_zone};
 use self::{documents::YamlFile, fields::Item};
 use crate::{Problem, files, places::Places};
 

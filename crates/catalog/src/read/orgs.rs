@@ -17,12 +17,13 @@ const MODES: [(&str, Mode); 2] = [("repair", Mode::Repair), ("observe", Mode::Ob
 
 impl Reader {
     pub(super) fn org(&mut self, item: &Item, apps: &BTreeMap<Key, App>) -> Option<Org> {
-        let [title, contact, mode, warehouse, installs] =
-            self.fields(item, ["title", "contact", "mode", "warehouse", "installs"])?;
+        let [title, contact, mode, suspended, warehouse, installs] =
+            self.fields(item, ["title", "contact", "mode", "suspended", "warehouse", "installs"])?;
         Some(Org {
             title: self.label(&title),
             contact: self.label(&contact),
             mode: mode.and_then(|mode| self.choice(&mode, &MODES)),
+            suspended: given(&suspended).and_then(|flag| self.flag(flag)).unwrap_or(false),
             warehouse: warehouse.and_then(|warehouse| self.warehouse(&warehouse)).unwrap_or_default(),
             installs: self.entries(installs.as_ref(), |reader, install| {
                 reader.install(install, install.name().parse().ok().and_then(|app: Key| apps.get(&app)))
@@ -77,13 +78,13 @@ impl Reader {
 
 // Spellings of one value are made equal here, so that retyping it is no change to the catalog.
 
-fn usual_schedule(text: &str) -> String {
+pub fn usual_schedule(text: &str) -> String {
     match SCHEDULE_WORDS.iter().find(|(word, _)| word.eq_ignore_ascii_case(&text.replace(['-', ' '], "_"))) {
         Some((word, _)) => (*word).into(),
         None => text.split_whitespace().collect::<Vec<_>>().join(" "),
     }
 }
 
-fn usual_zone(name: String) -> String {
+pub fn usual_zone(name: String) -> String {
     time_zone(&name).and_then(|zone| zone.iana_name().map(String::from)).unwrap_or(name)
 }

@@ -1,3 +1,4 @@
+mod export;
 mod folder;
 mod folders;
 mod format;

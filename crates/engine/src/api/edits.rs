@@ -3,22 +3,57 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use evergrant_model::{
+    Key,
     catalog::{Catalog, Fault, KeyPath, check},
-    edit::{difference, merge, missing_approval},
-    naming,
+    edit::{changed_entities, changes, difference, entities, merge, missing_approval, patched, warnings},
+    naming::{self, OrgNames},
     platform::Platform,
-    resource::Scope,
-    view::{Applied, Edit, State},
+    resource::{Scope, Securable},
+    view::{Applied, Edit, RevisionView, State, StoredCatalog, Via},
 };
 use evergrant_store::{Job, Reason, Request, Revision, Selection};
 use jiff::Timestamp;
 
 use crate::{Access, Engine, Error, Result, jobs::sweep, notes};
 
+/// A refusal names this many of the edits that it protects.
+const EDITS_NAMED: usize = 5;
+
+fn via(edit: &Edit) -> Result<Via> {
+    match (edit.catalog != Catalog::default() || edit.prune, &edit.patch, edit.restore) {
+        (_, None, None) => Ok(Via::Apply),
+        (false, Some(_), None) => Ok(Via::Patch),
+        (false, None, Some(_)) => Ok(Via::Restore),
+        _ => Err(Error::BadRequest("give only one of `catalog`, `patch` and `restore`".into())),
+    }
+}
+
 impl Engine {
+    /// The current revision, or an earlier one.
+    pub async fn catalog(&self, _: &Access, revision: Option<u64>) -> Result<StoredCatalog> {
+        let (current, platform) = self.current().await?;
+        match revision.unwrap_or(current) {
+            revision if revision == current => {
+                Ok(StoredCatalog { revision, catalog: platform.catalog.clone() })
+            }
+            revision if (1..current).contains(&revision) => {
+                Ok(StoredCatalog { revision, catalog: self.store.catalog(revision).await? })
+            }
+            revision => {
+                Err(Error::NotFound(format!("there is no revision {revision}; the latest is {current}")))
+            }
+        }
+    }
+
+    /// Newest first.
+    pub async fn history(&self, _: &Access, limit: Option<u32>) -> Result<Vec<RevisionView>> {
+        Ok(self.store.revisions(limit).await?)
+    }
+
     /// The platform that an edit would lead to, if it keeps every rule.
-    pub(super) async fn edited(
+    pub(crate) async fn edited(
         &self,
+        access: &Access,
         revision: u64,
         before: &Platform,
         edit: &Edit,
@@ -28,9 +63,19 @@ impl Engine {
                 "the edit is based on revision {parent}, but the catalog is at {revision}"
             )));
         }
-        let (engine, catalog) = (self.clone(), merge(&before.catalog, edit));
+        let catalog = match (via(edit)?, &edit.patch) {
+            (Via::Restore, _) => self.catalog(access, edit.restore).await?.catalog,
+            (_, Some(patch)) => patched(&before.catalog, patch).map_err(Error::BadRequest)?,
+            _ => merge(&before.catalog, edit),
+        };
+        let reused = if edit.restore.is_some() {
+            Vec::new()
+        } else {
+            self.names_of_kept_data(&before.catalog, &catalog).await?
+        };
+        let engine = self.clone();
         let checked = move || {
-            let faults = [check(&catalog), engine.own_role_as_proxy(&catalog)].concat();
+            let faults = [check(&catalog), engine.own_role_as_proxy(&catalog), reused].concat();
             if faults.is_empty() { Ok(engine.platform_of(catalog)) } else { Err(Error::Catalog(faults)) }
         };
         tokio::task::spawn_blocking(checked).await?
@@ -50,10 +95,37 @@ impl Engine {
         sources.map(fault).collect()
     }
 
+    /// A new org would otherwise get the data of a removed one.
+    async fn names_of_kept_data(&self, before: &Catalog, after: &Catalog) -> Result<Vec<Fault>> {
+        let new = after.orgs.keys().filter(|org| !before.orgs.contains_key(org));
+        let ledgers = self.store.ledgers(&new.clone().cloned().map(Scope::Org).collect()).await?;
+        let has_data = |org: &&Key| {
+            let id = Securable::Database(OrgNames(org).database()).id();
+            ledgers[&Scope::Org((*org).clone())].get(&id).is_some_and(|entry| entry.record.made)
+        };
+        let fault = |org| Fault {
+            path: KeyPath::of("orgs", org).0,
+            message: format!(
+                "database {} still holds the data of an earlier org `{org}`",
+                OrgNames(org).database()
+            ),
+            help: Some(format!(
+                "for a new customer, `evergrant purge {org}` or choose another key; for the same one, `evergrant history restore`"
+            )),
+            other_path: None,
+        };
+        Ok(new.filter(has_data).map(fault).collect())
+    }
+
     pub async fn apply(&self, access: &Access, edit: &Edit) -> Result<Applied> {
+        let applied = self.apply_via(access, edit, via(edit)?).await?;
+        self.look_again_at_the_unwell(edit).await?;
+        Ok(applied)
+    }
+
+    pub(crate) async fn apply_via(&self, access: &Access, edit: &Edit, via: Via) -> Result<Applied> {
         loop {
-            if let Some(applied) = self.try_apply(access, edit).await? {
-                self.look_again_at_the_unwell(edit).await?;
+            if let Some(applied) = self.try_apply(access, edit, via).await? {
                 self.bell.notify_one();
                 return Ok(applied);
             }
@@ -61,56 +133,98 @@ impl Engine {
     }
 
     /// `None` if another edit came first.
-    async fn try_apply(&self, access: &Access, edit: &Edit) -> Result<Option<Applied>> {
+    async fn try_apply(&self, access: &Access, edit: &Edit, via: Via) -> Result<Option<Applied>> {
         let (parent, before) = self.current().await?;
-        let after = self.edited(parent, &before, edit).await?;
-        if after.catalog == before.catalog {
-            return Ok(Some(Applied {
-                revision: parent,
-                changed: false,
-                resources_added: 0,
-                resources_removed: 0,
-            }));
+        let after = self.edited(access, parent, &before, edit).await?;
+        let changed = changed_entities(&before.catalog, &after.catalog);
+        let in_files = if via == Via::Apply {
+            self.edits_that_files_cover(edit, &changed).await?
+        } else {
+            BTreeSet::new()
+        };
+        let mut applied = Applied {
+            revision: parent,
+            changed: false,
+            resources_added: 0,
+            resources_removed: 0,
+            warnings: Vec::new(),
+        };
+        if changed.is_empty() {
+            self.store.forget_edits(&in_files, parent).await?;
+            return Ok(Some(applied));
         }
         let pair = (before.clone(), after.clone());
-        let found = tokio::task::spawn_blocking(move || difference(&pair.0, &pair.1)).await?;
+        let compare = move || (difference(&pair.0, &pair.1), changes(&pair.0.catalog, &pair.1.catalog));
+        let (found, changes) = tokio::task::spawn_blocking(compare).await?;
         if let Some((flag, message)) = missing_approval(&before.catalog, &after.catalog, &found, edit) {
             return Err(Error::NeedsApproval { flag, message });
         }
+        (applied.revision, applied.changed, applied.warnings) =
+            (parent + 1, true, warnings(&before.catalog, &after.catalog));
+        (applied.resources_added, applied.resources_removed) = (found.added, found.removed);
 
-        let at = self.now();
-        let mut requests: Vec<Request> = found.scopes.keys().map(|scope| edit_request(scope, at)).collect();
-        requests.push(Request::new(Job::Schedule, Reason::Edit, at));
-        if let Some(cycle) = self.store.note(notes::SWEEP).await? {
-            // A new scope joins the sweep that is under way, so that it too is reread within one period.
-            let known: BTreeSet<Scope> = before.scopes().collect();
-            let slots = found
-                .scopes
-                .keys()
-                .filter(|scope| !known.contains(scope))
-                .map(|scope| sweep::slot(&cycle, scope));
-            requests.extend(slots.filter(|request| request.due_at > at));
-        }
+        let about =
+            RevisionView { number: parent + 1, at: self.now(), actor: access.actor.clone(), via, changes };
+        let requests = self.work_for(found.scopes.keys(), &before, about.at).await?;
         let scopes = found
             .scopes
             .into_iter()
             .map(|(scope, views)| (scope.clone(), (after.orgs_of(&scope), views)))
             .collect();
+        let edited = if via == Via::Apply { BTreeSet::new() } else { changed };
         let revision = Revision {
-            parent,
-            at,
-            actor: &access.actor,
+            about: &about,
             catalog: &after.catalog,
+            edited: &edited,
             scopes: &scopes,
             requests: &requests,
         };
-        let applied = Applied {
-            revision: parent + 1,
-            changed: true,
-            resources_added: found.added,
-            resources_removed: found.removed,
-        };
-        Ok(self.store.add_revision(revision).await?.then_some(applied))
+        if !self.store.add_revision(revision).await? {
+            return Ok(None);
+        }
+        self.store.forget_edits(&in_files, parent).await?;
+        Ok(Some(applied))
+    }
+
+    /// Of what was last edited elsewhere, all that these files speak for. They may not undo any of it unasked.
+    async fn edits_that_files_cover(
+        &self,
+        edit: &Edit,
+        changed: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        let (named, mut edits) = (entities(&edit.catalog), self.store.edits().await?);
+        edits.retain(|(entity, _)| edit.prune || named.contains(entity));
+        let undone = edits.iter().filter(|(entity, _)| changed.contains(entity) && !edit.force);
+        let mut undone: Vec<String> = undone
+            .map(|(entity, it)| format!("{entity} (revision {}, by {})", it.number, it.actor))
+            .collect();
+        if undone.is_empty() {
+            return Ok(edits.into_iter().map(|(entity, _)| entity).collect());
+        }
+        let more = undone.split_off(undone.len().min(EDITS_NAMED)).len();
+        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
+        let message = format!(
+            "this overwrites edits made since the last apply: {}{more}; `evergrant export` gives files that have them",
+            undone.join(", ")
+        );
+        Err(Error::NeedsApproval { flag: "force", message })
+    }
+
+    async fn work_for(
+        &self,
+        scopes: impl Iterator<Item = &Scope> + Clone,
+        before: &Platform,
+        at: Timestamp,
+    ) -> Result<Vec<Request>> {
+        let mut requests: Vec<Request> = scopes.clone().map(|scope| edit_request(scope, at)).collect();
+        requests.push(Request::new(Job::Schedule, Reason::Edit, at));
+        if let Some(cycle) = self.store.note(notes::SWEEP).await? {
+            // A new scope joins the sweep that is under way, so that it too is reread within one period.
+            let known: BTreeSet<Scope> = before.scopes().collect();
+            let slots = scopes.filter(|scope| !known.contains(scope)).map(|scope| sweep::slot(&cycle, scope));
+            requests.extend(slots.filter(|request| request.due_at > at));
+        }
+        Ok(requests)
     }
 
     /// Whoever applies again has often just mended a cause, and should not have to wait for the pulse.
@@ -118,13 +232,8 @@ impl Engine {
         let platform = self.platform().await?;
         let named: BTreeSet<Scope> =
             edit.catalog.orgs.keys().flat_map(|org| platform.scopes_of(org, None)).collect();
-        let reds = self
-            .store
-            .resources(
-                &Selection { state: Some(State::Failed), ..Selection::default() },
-                Timestamp::UNIX_EPOCH,
-            )
-            .await?;
+        let failed = Selection { state: Some(State::Failed), ..Selection::default() };
+        let reds = self.store.resources(&failed, Timestamp::UNIX_EPOCH).await?;
         let mut unwell: BTreeSet<Scope> = reds.into_iter().map(|(scope, _)| scope).collect();
         for (job, _) in self.store.troubles(None).await? {
             unwell.extend(if let Job::Sync(scope) = job { Some(scope) } else { None });

@@ -39,6 +39,8 @@ impl Engine {
             detail,
             resource: None,
             blocks_repair: true,
+            grants: Vec::new(),
+            paths: Vec::new(),
             accepted: None,
         }))
     }

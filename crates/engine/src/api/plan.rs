@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
+    edit::warnings,
     platform::Platform,
     resource::Scope,
     review::{Ask, Review},
@@ -19,14 +20,18 @@ use crate::{
 };
 
 impl Engine {
-    pub async fn plan(&self, _: &Access, edit: &Edit) -> Result<Plan> {
+    pub async fn plan(&self, access: &Access, edit: &Edit) -> Result<Plan> {
         let (revision, stored) = self.current().await?;
-        let platform = self.edited(revision, &stored, edit).await?;
+        let platform = self.edited(access, revision, &stored, edit).await?;
         let session = self.session(Priority::Sync);
         let reviews = self.preview(&platform, &session).await;
         self.charge(&session).await?;
 
-        let mut plan = Plan { steps: Vec::new(), held: Vec::new() };
+        let mut plan = Plan {
+            steps: Vec::new(),
+            held: Vec::new(),
+            warnings: warnings(&stored.catalog, &platform.catalog),
+        };
         for review in reviews?.values() {
             plan.steps.extend(review.steps.iter().map(shown));
             plan.held.extend(review.held());

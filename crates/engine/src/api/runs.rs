@@ -41,6 +41,12 @@ impl Engine {
         let (revision, platform) = self.current().await?;
         let record =
             self.new_run(&runnable(&platform.catalog, &target)?, revision, Trigger::Manual, &access.actor);
+        if platform.is_suspended(&target.org) {
+            return Err(Error::Conflict(format!(
+                "{0} is suspended; `evergrant org resume {0}` undoes that",
+                target.org
+            )));
+        }
         if self.store.open_runs(Some(&target)).await?.len() >= MOST_OPEN_RUNS {
             return Err(Error::Conflict(format!(
                 "{target} already has {MOST_OPEN_RUNS} runs that have not ended"

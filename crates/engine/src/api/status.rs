@@ -25,6 +25,7 @@ impl Engine {
         let org_status = |(org, counts): (Key, _)| OrgStatus {
             org: org.to_string(),
             title: platform.catalog.orgs.get(&org).and_then(|org| org.title.clone()),
+            suspended: platform.is_suspended(&org),
             mode: platform.mode_of(&org),
             counts,
         };
@@ -37,6 +38,7 @@ impl Engine {
             troubles: self.troubles(self.store.troubles(None).await?).await?,
             backlog: self.store.backlog(now).await?.len() as u64,
             sweep: self.sweep(platform.scopes().count()).await?,
+            findings_partial: self.rights().await?.is_some_and(|rights| !rights.manages_grants()),
             budget: Budget {
                 statements_today: self.store.statements_sent(pace::day(now)).await?,
                 statements_per_day: self.settings.statements_per_day,

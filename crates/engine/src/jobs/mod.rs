@@ -4,6 +4,7 @@ mod alarms;
 mod history;
 mod notify;
 mod pulse;
+pub(crate) mod rollout;
 mod run;
 pub(crate) mod schedule;
 pub(crate) mod sweep;
@@ -17,6 +18,7 @@ pub(crate) async fn take(turn: &Turn) -> Result<Parting> {
     match turn.job() {
         Job::Sync(scope) => sync::take(turn, scope).await,
         Job::Run(target) => run::take(turn, target).await,
+        Job::Rollout(app) => rollout::take(turn, app).await,
         Job::Schedule => schedule::take(turn).await,
         Job::Pulse => pulse::take(turn).await,
         Job::Survey => sweep::take(turn).await,

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use evergrant_model::{
-    catalog::Mode,
     platform::Platform,
     runs::{Rule, Target, is_within},
     view::{Alert, Pause, RunStatus, Trigger},
@@ -15,8 +14,7 @@ use crate::{Result, turn::Turn};
 /// Whether the engine may start a variant by itself.
 pub(crate) fn may_start(target: &Target, platform: &Platform, pauses: &[Pause]) -> bool {
     let path = target.to_string();
-    platform.mode_of(&target.org) == Mode::Repair
-        && !pauses.iter().any(|pause| is_within(&path, &pause.target))
+    platform.may_run(&target.org) && !pauses.iter().any(|pause| is_within(&path, &pause.target))
 }
 
 pub(super) async fn take(turn: &Turn) -> Result<Parting> {

@@ -1,9 +1,10 @@
-//! Random changes from outside. `EVERGRANT_TEST_SEEDS=FROM..TO` tries other seeds.
+//! Random changes from outside, and on odd seeds to the catalog too. `EVERGRANT_TEST_SEEDS=FROM..TO` tries other seeds.
 
 use std::collections::BTreeSet;
 
 use evergrant_model::view::*;
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::{holds::leak_to, world::*};
 
@@ -46,6 +47,21 @@ fn change(rng: &mut Rng, grants: &[String]) -> String {
         18 => format!("ALTER USER {org}__RUNNER SET DISABLED = TRUE"),
         _ => format!("DROP USER {org}__{}", rng.choice(["RUNNER", "VIEWER"]).unwrap()),
     }
+}
+
+/// A change to the catalog. Some of these will be refused, as when they name what is not there.
+fn edit(rng: &mut Rng) -> serde_json::Value {
+    let org = match rng.u8(..8) {
+        0..=2 => {
+            json!({"installs": {"delays": {"version": rng.u32(1..=2), "sources": {"shipments": PRIVATE}}}})
+        }
+        3 => json!({"installs": {"delays": {"version": rng.u32(1..=2)}}}),
+        4 => json!({"installs": {"delays": {"variants": {"extra": rng.bool().then(|| json!({}))}}}}),
+        5 => json!({"installs": {"fuel_cost": rng.bool().then(|| json!({"version": 1}))}}),
+        6 => json!({"installs": {"delays": null}}),
+        _ => json!({"suspended": rng.bool()}),
+    };
+    json!({"orgs": {rng.choice(ORGS).unwrap(): org}})
 }
 
 /// Which users of an org can read what it is barred from.
@@ -92,6 +108,23 @@ async fn play(seed: u64) {
             }
         }
         let (leaked, before, mark) = (leaks(&world).await, world.snapshot().await, world.mark().await);
+        let is_edited = seed % 2 == 1;
+        if is_edited {
+            let patch = edit(rng);
+            let applied = world
+                .engine
+                .apply(&admin(), &Edit { patch: Some(patch.clone()), yes: true, ..Edit::default() })
+                .await;
+            story += &format!("\n{patch}: {applied:?}");
+            let request = RunRequest {
+                org: rng.choice(ORGS).unwrap().into(),
+                app: "delays".into(),
+                variant: "default".into(),
+            };
+            if let Ok(run) = world.engine.start_run(&admin(), &request).await {
+                world.ended(&run).await;
+            }
+        }
         match rng.u8(..4) {
             0 => world.observe().await,
             1 => world.retry(Filter::default()).await,
@@ -99,18 +132,24 @@ async fn play(seed: u64) {
         }
         let writes = world.writes(mark).await;
         story += &format!("\n  engine: {writes:#?}");
-        // The engine has taken nothing away, so what it has not given now it has not given at any step.
+        // What the engine has not taken away, it has not given at any step unless it is there now.
         let gone = &before - &world.snapshot().await;
         assert!(
-            gone.iter().all(|fact| fact.contains("OWNERSHIP") && fact.contains("__DB.")),
+            is_edited || gone.iter().all(|fact| fact.contains("OWNERSHIP") && fact.contains("__DB.")),
             "{story}\n{gone:#?}"
         );
-        assert!(
-            !writes
-                .iter()
-                .any(|sql| sql.starts_with("REVOKE") || sql.starts_with("DROP") || sql.contains("BYSTANDER")),
-            "{story}"
-        );
+        let all = world.writes(0).await;
+        for sql in &writes {
+            let made = sql.replacen("REVOKE", "GRANT", 1).replace(" FROM ", " TO ").replacen(
+                "DROP ROLE IF EXISTS",
+                "CREATE ROLE",
+                1,
+            );
+            let is_removal = sql.starts_with("REVOKE") || sql.starts_with("DROP");
+            let is_ours =
+                sql.starts_with("DROP PROCEDURE") || all.iter().any(|earlier| earlier.starts_with(&made));
+            assert!(!sql.contains("BYSTANDER") && (!is_removal || is_edited && is_ours), "{story}\n{sql}");
+        }
         assert_eq!(&leaks(&world).await - &leaked, BTreeSet::new(), "{story}");
     }
 

@@ -1,4 +1,4 @@
-//! The engine is cut off at each write of a provisioning, and a new one takes over.
+//! The engine is cut off at each write of a provisioning, an upgrade and a removal, and a new one takes over.
 
 use std::{
     collections::BTreeSet,
@@ -9,6 +9,7 @@ use std::{
 };
 
 use axum::{body::Bytes, extract::Request, http::StatusCode};
+use evergrant_model::{catalog::Catalog, view::EventKind};
 use futures::StreamExt;
 use tokio::{net::TcpListener, sync::Mutex};
 use tokio_util::sync::CancellationToken;
@@ -32,8 +33,8 @@ impl Wire {
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
         let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         let http = self.http.lock().await;
-        let is_last =
-            json["statement"].as_str().is_some_and(is_write) && self.writes.fetch_add(1, SeqCst) == self.last;
+        let is_last = json["statement"].as_str().is_some_and(|sql| is_write(sql) && !sql.starts_with("CALL"))
+            && self.writes.fetch_add(1, SeqCst) == self.last;
         if !self.cut.is_cancelled() && (!is_last || self.arrives) {
             let request =
                 http.request(head.method, format!("{}{}", self.target, head.uri)).headers(head.headers);
@@ -47,59 +48,96 @@ impl Wire {
     }
 }
 
-fn catalog() -> evergrant_model::catalog::Catalog {
-    let mut catalog = sample(&["prairie"]);
-    catalog.orgs.get_mut(&key("prairie")).unwrap().installs.remove(&key("fuel_cost"));
-    catalog
+const PATH: &str = "prairie/delays/default";
+
+/// The life of one org: it is provisioned, upgraded and removed.
+fn phases() -> [Catalog; 3] {
+    [Some(1), Some(2), None].map(|version| {
+        let mut catalog = sample(&["prairie"]);
+        let installs = &mut catalog.orgs.get_mut(&key("prairie")).unwrap().installs;
+        installs.remove(&key("fuel_cost"));
+        installs.get_mut(&key("delays")).unwrap().version = version.unwrap_or_default();
+        catalog.orgs.retain(|_, _| version.is_some());
+        catalog
+    })
 }
 
-async fn outcome(world: &World) -> (BTreeSet<String>, Vec<String>) {
-    world.assert_green().await;
-    let (snapshot, writes) = (world.snapshot().await, world.writes(0).await);
-    // Only a run shows that the key in the store is the one in Snowflake.
-    world.assert_runs("prairie/delays/default").await;
+/// A run shows that the key in the store is the one in Snowflake, and lets an old version go.
+async fn live_through(world: &World, catalog: &Catalog) {
+    world.apply(catalog.clone()).await;
+    if !catalog.orgs.is_empty() {
+        world.assert_runs(PATH).await;
+    }
+}
+
+async fn outcome(world: &World) -> BTreeSet<String> {
     assert_eq!(
-        (world.findings().await, world.engine.events(&admin(), &Default::default()).await.unwrap()),
-        (vec![], vec![])
+        (world.not_green().await, world.causes().await, world.plan().await.steps),
+        ([].into(), vec![], vec![])
     );
-    (snapshot, writes)
+    assert_eq!(world.events(EventKind::Drift).await, []);
+    let findings = world.findings().await.into_iter().map(|finding| finding.detail);
+    findings.chain(world.snapshot().await).collect()
+}
+
+/// Has an engine work on a phase until write number `last`, and die there.
+async fn crash(world: &mut World, catalog: &Catalog, last: usize, arrives: bool) {
+    let http = Mutex::new(reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
+    let cut = CancellationToken::new();
+    let wire = Arc::new(Wire {
+        target: world.account.url(),
+        http,
+        writes: 0.into(),
+        last,
+        arrives,
+        cut: cut.clone(),
+    });
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let doomed = world.replica(&format!("http://{}", listener.local_addr().unwrap())).await;
+    let proxy = tokio::spawn(
+        axum::serve(listener, axum::Router::new().fallback(move |request| wire.pass(request))).into_future(),
+    );
+
+    let survivor = std::mem::replace(&mut world.engine, doomed);
+    assert!(cut.run_until_cancelled(live_through(world, catalog)).await.is_none(), "write {last} never came");
+    world.engine = survivor;
+    proxy.abort();
 }
 
 async fn crash_at_each_write(arrives: bool) {
-    let clean = World::new(Setup::default()).await;
-    clean.apply(catalog()).await;
-    let (expected, writes) = outcome(&clean).await;
-    let count = writes.iter().filter(|sql| !sql.contains(" ON ALL TABLES ")).count();
-    assert!(count > 25);
+    let (clean, mut expected) = (World::new(Setup::default()).await, Vec::new());
+    for catalog in phases() {
+        let mark = clean.mark().await;
+        live_through(&clean, &catalog).await;
+        let count = clean
+            .writes(mark)
+            .await
+            .iter()
+            .filter(|sql| !sql.starts_with("GRANT SELECT ON ALL TABLES"))
+            .count();
+        assert!(count > 15);
+        expected.push((catalog, count, outcome(&clean).await));
+    }
 
     let crash_at = async |last| {
-        let world = World::new(Setup::default()).await;
-        let http = Mutex::new(reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
-        let wire = Arc::new(Wire {
-            target: world.account.url(),
-            http,
-            writes: 0.into(),
-            last,
-            arrives,
-            cut: CancellationToken::new(),
-        });
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let doomed = world.replica(&format!("http://{}", listener.local_addr().unwrap())).await;
-        let cut = wire.cut.clone();
-        let proxy = tokio::spawn(
-            axum::serve(listener, axum::Router::new().fallback(move |request| wire.pass(request)))
-                .into_future(),
-        );
-
-        world.submit(catalog()).await;
-        assert!(cut.run_until_cancelled(doomed.work_off()).await.is_none(), "write {last} never came");
-        world.settle().await;
-        let (snapshot, writes) = outcome(&world).await;
-        assert_eq!(&snapshot ^ &expected, BTreeSet::new(), "write {last}");
-        assert_eq!(BTreeSet::from_iter(&writes).len(), writes.len(), "write {last}: {writes:#?}");
-        proxy.abort();
+        let mut world = World::new(Setup::default()).await;
+        for (phase, (catalog, count, expected)) in expected.iter().enumerate() {
+            let mark = world.mark().await;
+            if last < *count {
+                crash(&mut world, catalog, last, arrives).await;
+            }
+            live_through(&world, catalog).await;
+            assert_eq!(&outcome(&world).await ^ expected, BTreeSet::new(), "phase {phase}, write {last}");
+            let writes = world.writes(mark).await;
+            assert_eq!(
+                BTreeSet::from_iter(&writes).len(),
+                writes.len(),
+                "phase {phase}, write {last}: {writes:#?}"
+            );
+        }
     };
-    futures::stream::iter(0..count).for_each_concurrent(2, crash_at).await;
+    let most = expected.iter().map(|(_, count, _)| *count).max().unwrap();
+    futures::stream::iter(0..most).for_each_concurrent(2, crash_at).await;
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use evergrant_engine::Error;
 use evergrant_model::view::*;
+use serde_json::json;
 
 use crate::world::*;
 
@@ -45,7 +46,7 @@ async fn an_old_version_keeps_its_access_until_the_new_one_has_run() {
     world.apply(catalog).await;
     assert!(world.can_read("FJORD__F_APPS_RUNNER", "FREIGHT.TRACKING.LANES").await);
     assert!(world.can_read("FJORD__DELAYS_APP__2__READER", "FJORD__DB.DELAYS__DEFAULT.LATE_BY_LANE").await);
-    assert_eq!(world.in_state(State::Failed).await, []);
+    assert_eq!((world.not_green().await, world.findings().await), ([].into(), vec![]));
 
     world.assert_runs("fjord/delays/default").await;
     world.assert_green().await;
@@ -77,4 +78,74 @@ async fn a_refused_edit_stores_nothing() {
         versions.insert(2, versions[&1].clone());
     };
     assert!(matches!(refusal(&installed).await, Error::NeedsApproval { flag: "force", .. }));
+}
+
+#[tokio::test]
+async fn files_do_not_silently_undo_an_edit_made_elsewhere() {
+    let world = World::new(Setup::default()).await;
+    let apply = async |edit| world.engine.apply(&admin(), &edit).await;
+    let files = |orgs: &[&str], force| Edit { catalog: sample(orgs), force, ..Edit::default() };
+    let retitle =
+        |title| Edit { patch: Some(json!({"orgs": {"Fjord": {"title": title}}})), ..Edit::default() };
+    apply(files(&["fjord"], false)).await.unwrap();
+    apply(retitle("Edited")).await.unwrap();
+    let refusal = apply(files(&["fjord"], false)).await.unwrap_err();
+    assert!(
+        matches!(&refusal, Error::NeedsApproval { flag: "force", message } if message.contains("orgs.fjord (revision 2, by admin)"))
+    );
+    apply(files(&["prairie"], false)).await.unwrap();
+    apply(files(&["fjord"], true)).await.unwrap();
+
+    // Files that have caught up may change it again.
+    apply(retitle("Again")).await.unwrap();
+    let catalog = world.engine.catalog(&admin(), None).await.unwrap().catalog;
+    assert!(!apply(Edit { catalog, ..Edit::default() }).await.unwrap().changed);
+    apply(files(&["fjord"], false)).await.unwrap();
+
+    apply(Edit { restore: Some(2), yes: true, ..Edit::default() }).await.unwrap();
+    let history = world.engine.history(&admin(), Some(1)).await.unwrap();
+    assert_eq!((history[0].number, history[0].via), (7, Via::Restore));
+    assert_eq!(
+        history[0].changes,
+        ["orgs.fjord.title: \"Fjørd Sjøfrakt\" → \"Edited\"", "orgs.prairie: removed"]
+    );
+}
+
+#[tokio::test]
+async fn a_patch_is_checked_like_files_and_an_open_override_gets_a_warning() {
+    let world = World::new(Setup::default()).await;
+    world.submit(sample(&["fjord", "tidewater"])).await;
+    let reading = |table| Edit {
+        patch: Some(json!({"orgs": {"fjord": {"installs": {"delays": {"sources": {"shipments": table}}}}}})),
+        ..Edit::default()
+    };
+    assert!(matches!(world.engine.apply(&admin(), &reading(PRIVATE)).await, Err(Error::Catalog(_))));
+    let open = reading("FREIGHT.TRACKING.LANES");
+    let warnings = world.engine.plan(&admin(), &open).await.unwrap().warnings;
+    assert!(matches!(&warnings[..], [it] if it.contains("any org may read")));
+    assert_eq!(world.engine.apply(&admin(), &open).await.unwrap().warnings, warnings);
+}
+
+#[tokio::test]
+async fn a_suspension_shuts_the_orgs_users_out_and_is_undone_whole() {
+    let world = World::green(Setup::default(), &["fjord"]).await;
+    world.assert_runs("fjord/delays/default").await;
+    let before = world.snapshot().await;
+    world.patch(json!({"orgs": {"fjord": {"suspended": true}}})).await;
+    let lost = &before ^ &world.snapshot().await;
+    assert!(
+        lost.len() == 2
+            && lost.iter().all(|fact| fact.contains("FJORD__RUNNER") || fact.contains("FJORD__VIEWER")),
+        "{lost:#?}"
+    );
+    let request = RunRequest { org: "fjord".into(), app: "delays".into(), variant: "default".into() };
+    assert!(matches!(world.engine.start_run(&admin(), &request).await, Err(Error::Conflict(_))));
+    world.clock.advance(HOUR * 24);
+    world.settle().await;
+    world.assert_green().await;
+    assert_eq!((world.runs().await.len(), world.findings().await), (1, vec![]));
+
+    world.patch(json!({"orgs": {"fjord": {"suspended": false}}})).await;
+    assert_eq!(world.snapshot().await, before);
+    world.assert_runs("fjord/delays/default").await;
 }

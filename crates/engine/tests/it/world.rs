@@ -177,7 +177,7 @@ impl World {
 
     pub async fn submit(&self, catalog: Catalog) -> Applied {
         self.engine
-            .apply(&admin(), &Edit { catalog, prune: true, yes: true, force: true, parent: None })
+            .apply(&admin(), &Edit { catalog, prune: true, yes: true, force: true, ..Edit::default() })
             .await
             .unwrap()
     }
@@ -185,6 +185,16 @@ impl World {
     pub async fn apply(&self, catalog: Catalog) {
         self.submit(catalog).await;
         self.settle().await;
+    }
+
+    pub async fn patch(&self, patch: serde_json::Value) -> Applied {
+        let applied = self
+            .engine
+            .apply(&admin(), &Edit { patch: Some(patch), yes: true, ..Edit::default() })
+            .await
+            .unwrap();
+        self.settle().await;
+        applied
     }
 
     pub fn advance_to(&self, time: jiff::Timestamp) {
@@ -385,12 +395,14 @@ impl World {
     /// The stored states say so, and so does a fresh look.
     pub async fn assert_green(&self) {
         assert_eq!((self.not_green().await, self.status().await.troubles), (BTreeMap::new(), vec![]));
-        assert_eq!(self.plan().await, Plan { steps: vec![], held: vec![] });
+        assert_eq!(self.plan().await, Plan { steps: vec![], held: vec![], warnings: vec![] });
         assert!(self.status().await.totals.synced > 0);
     }
 
+    /// Without the one that the sample always has.
     pub async fn findings(&self) -> Vec<Finding> {
-        self.engine.findings(&admin(), &Filter::default()).await.unwrap()
+        let all = self.engine.findings(&admin(), &Filter::default()).await.unwrap();
+        all.into_iter().filter(|finding| finding.kind != FindingKind::SharedWrites).collect()
     }
 
     pub async fn the_one_finding(&self, kind: FindingKind) -> Finding {

@@ -23,7 +23,7 @@ pub struct Args {
     /// Approve removing an org or many resources
     #[arg(long)]
     yes: bool,
-    /// Approve editing a version that is installed
+    /// Approve editing a version that is installed, and overwriting edits made since the last apply
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -35,19 +35,24 @@ pub async fn run(Args { path, prune, yes, force, wait }: Args, out: &Output) -> 
     let api = Api::from_env()?;
     let applied: Applied =
         send(&api, "apply", &loaded, Edit { prune, yes, force, ..Edit::default() }).await?;
-    let Applied { revision, changed, resources_added, resources_removed } = applied;
-    let summary = if changed {
-        format!(
-            "Stored revision {revision}: {} added, {resources_removed} removed.",
-            output::count(resources_added, "resource")
-        )
-    } else {
-        format!("The catalog is unchanged, at revision {revision}.")
-    };
-    wait.finish(&api, out, (&applied, summary), Filter::default(), |resource| {
+    wait.finish(&api, out, (&applied, summary(&applied)), Filter::default(), |resource| {
         concerns(&loaded.catalog, resource)
     })
     .await
+}
+
+/// Also shows the warnings, on standard error.
+pub fn summary(applied: &Applied) -> String {
+    let Applied { revision, changed, resources_added, resources_removed, warnings } = applied;
+    warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
+    if *changed {
+        format!(
+            "Stored revision {revision}: {} added, {resources_removed} removed.",
+            output::count(*resources_added, "resource")
+        )
+    } else {
+        format!("The catalog is unchanged, at revision {revision}.")
+    }
 }
 
 /// With `prune` the files are the whole catalog, so all their faults can be found here, at once.

@@ -4,14 +4,20 @@ mod apply;
 mod cancel;
 mod conformance;
 mod demo;
+mod edit;
 mod events;
+mod export;
 mod findings;
 mod fix_sql;
+mod history;
 mod observe;
 mod plan;
+mod purge;
 mod rerun;
 mod resources;
 mod retry;
+mod rollback;
+mod rollout;
 mod run;
 mod runs;
 mod sandbox;
@@ -47,6 +53,25 @@ pub enum Command {
     Plan(plan::Args),
     /// Store a catalog's sources, apps and orgs, and start the work
     Apply(apply::Args),
+    /// Add, change, suspend or remove an org
+    #[command(subcommand)]
+    Org(edit::org::Action),
+    /// Install, upgrade or uninstall an app in an org
+    #[command(subcommand)]
+    Install(edit::install::Action),
+    /// Add, change or remove a variant
+    #[command(subcommand)]
+    Variant(edit::variant::Action),
+    /// Write the stored catalog back as files
+    Export(export::Args),
+    /// List the catalog's revisions, or restore one
+    History(history::Args),
+    /// Move many orgs to a version, canaries first
+    Rollout(rollout::Args),
+    /// Go back to the previous version and parameters
+    Rollback(rollback::Args),
+    /// Drop data that the catalog no longer needs
+    Purge(purge::Args),
     /// Show counts per org, and how the engine is doing
     Status,
     /// List resources and their states
@@ -59,7 +84,7 @@ pub enum Command {
     Observe(observe::Args),
     /// List drifts and repairs, and who caused them
     Events(events::Args),
-    /// List what the catalog does not ask for, or accept it
+    /// List what the catalog does not ask for, or accept or revoke it
     Findings(findings::Args),
     /// Print the SQL that each contact has to run
     FixSql(fix_sql::Args),
@@ -73,7 +98,7 @@ pub enum Command {
     Cancel(cancel::Args),
     /// List schedules, or pause and resume them
     Schedule(schedule::Args),
-    /// Tell the engine that a pipeline has loaded its tables
+    /// Add, change or remove sources, or say that a pipeline has loaded them
     Sources(sources::Args),
 }
 
@@ -89,6 +114,14 @@ impl Command {
             Command::Validate(args) => validate::run(args, out),
             Command::Plan(args) => plan::run(args, out).await,
             Command::Apply(args) => apply::run(args, out).await,
+            Command::Org(action) => edit::org::run(action, out).await,
+            Command::Install(action) => edit::install::run(action, out).await,
+            Command::Variant(action) => edit::variant::run(action, out).await,
+            Command::Export(args) => export::run(args, out).await,
+            Command::History(args) => history::run(args, out).await,
+            Command::Rollout(args) => rollout::run(args, out).await,
+            Command::Rollback(args) => rollback::run(args, out).await,
+            Command::Purge(args) => purge::run(args, out).await,
             Command::Status => status::run(out).await,
             Command::Resources(args) => resources::run(args, out).await,
             Command::Retry(args) => retry::run(args, out).await,

@@ -35,7 +35,8 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
     Ok(if args.check && !plan.steps.is_empty() { Exit::Changes } else { Exit::Fine })
 }
 
-fn describe(plan: &Plan) -> String {
+pub fn describe(plan: &Plan) -> String {
+    plan.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
     let steps = output::listing(&plan.steps, "No changes.", |steps| {
         let table = output::table(
             &["ACTION", "SQL"],

@@ -1,5 +1,6 @@
 use evergrant_model::view::{Filter, Loaded, LoadedRequest, ResourceView, State};
 
+use super::edit::source;
 use super::runs::{outcome, table};
 use crate::api::Api;
 use crate::exit::{Exit, Outcome};
@@ -14,6 +15,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    #[command(flatten)]
+    Edit(Box<source::Action>),
     /// Repair these tables' grants now, and start the variants that are scheduled `after_sources`
     Loaded {
         /// DATABASE.SCHEMA.TABLE, with * for any text; quote it for the shell
@@ -24,7 +27,14 @@ enum Action {
     },
 }
 
-pub async fn run(Args { action: Action::Loaded { pattern, wait } }: Args, out: &Output) -> Outcome {
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    match args.action {
+        Action::Edit(action) => source::run(*action, out).await,
+        Action::Loaded { pattern, wait } => loaded(pattern, wait, out).await,
+    }
+}
+
+async fn loaded(pattern: String, wait: bool, out: &Output) -> Outcome {
     let api = Api::from_env()?;
     let mut loaded: Loaded = api.post(&["sources", "loaded"], &LoadedRequest { pattern }).await?;
     let mut problems = Vec::new();

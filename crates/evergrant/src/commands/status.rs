@@ -24,7 +24,8 @@ fn orgs(status: &Status) -> String {
     };
     output::listing(&status.orgs, "No orgs yet: `evergrant apply PATH` adds them.", |orgs| {
         let rows = orgs.iter().map(|org| {
-            row(&org.org, &org.counts, if org.mode == Mode::Observe { "observe-only" } else { "" })
+            let note = if org.mode == Mode::Observe { "observe-only" } else { "" };
+            row(&org.org, &org.counts, if org.suspended { "suspended" } else { note })
         });
         let total = row("(all)", &status.totals, "shared resources count once");
         output::table(

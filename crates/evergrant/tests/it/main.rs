@@ -8,6 +8,7 @@ mod conformance;
 mod demo;
 mod drift;
 mod http;
+mod life;
 mod provisioning;
 mod runs;
 mod servers;

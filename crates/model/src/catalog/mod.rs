@@ -165,6 +165,8 @@ pub struct Org {
     pub contact: Option<String>,
     /// Overrides the `sync.mode` setting.
     pub mode: Option<Mode>,
+    /// Its service users lose their roles, and nothing runs.
+    pub suspended: bool,
     pub warehouse: Warehouse,
     pub installs: BTreeMap<Key, Install>,
 }

@@ -1,8 +1,8 @@
 //! Repair must not spread a leak: what a role has, and who has the role, beyond what the catalog says.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::look::Look;
+use super::{look::Look, reach::Walk};
 use crate::{
     Ident, Key, digest_of, expand,
     inventory::{Detail, GrantRow, ListingKey, Object},
@@ -10,11 +10,13 @@ use crate::{
     naming::OrgNames,
     platform::Private,
     resource::{Grant, Grantee, OWNERSHIP, SELECT, Scope, Securable, USAGE},
-    view::{Finding, FindingKind},
+    view::{Finding, FindingKind, FoundGrant},
 };
 
 /// A finding spells out this many grants, and counts the rest.
 const SHOWN: usize = 10;
+/// It offers this many to revoke. Once they are gone, the next finding has the rest.
+const MOST_GRANTS: usize = 200;
 
 #[derive(Debug, Default)]
 pub(super) struct Audit {
@@ -56,17 +58,59 @@ pub(super) fn finding(
         detail,
         resource: Some(resource),
         blocks_repair: false,
+        grants: Vec::new(),
+        paths: Vec::new(),
         accepted: None,
     }
 }
 
-fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+impl Finding {
+    pub(super) fn showing<'g>(
+        self,
+        grants: impl IntoIterator<Item = &'g Grant>,
+        chains: impl Iterator<Item = Vec<Grant>>,
+    ) -> Finding {
+        let grants = grants
+            .into_iter()
+            .take(MOST_GRANTS)
+            .map(|grant| FoundGrant { id: grant.id(), name: grant.to_string() });
+        let link = |grant: &Grant| match grant.role() {
+            Some(role) => format!("{} holds role {role}", grant.to.securable()),
+            None => format!("{} has {} on {}", grant.to.securable(), grant.privilege, grant.on),
+        };
+        let paths: BTreeSet<Vec<String>> = chains.map(|chain| chain.iter().map(link).collect()).collect();
+        Finding { grants: grants.collect(), paths: paths.into_iter().take(SHOWN).collect(), ..self }
+    }
+}
+
+/// Each org and the data that it would reach, with the chain of grants from the one to the other.
+type Leaks = BTreeMap<(Key, String), Vec<Grant>>;
+
+/// Says whether any of these orgs is barred from any of this data.
+fn add_leaks(
+    leaks: &mut Leaks,
+    orgs: &BTreeMap<Key, Vec<Grant>>,
+    data: &BTreeMap<Private, Vec<Grant>>,
+) -> bool {
+    let mut any = false;
+    for (private, down) in data {
+        for (org, up) in orgs.iter().filter(|(org, _)| !private.readers.contains(org)) {
+            leaks
+                .entry((org.clone(), private.name.to_string()))
+                .or_insert_with(|| up.iter().rev().chain(down).cloned().collect());
+            any = true;
+        }
+    }
+    any
+}
+
+pub(super) fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = items.len().saturating_sub(SHOWN);
     let shown = items.take(SHOWN).collect::<Vec<_>>().join("; ");
     if more > 0 { format!("{shown}; and {more} more") } else { shown }
 }
 
-fn grants_of(rows: Option<Option<&BTreeSet<GrantRow>>>) -> impl Iterator<Item = &Grant> {
+pub(super) fn grants_of(rows: Option<Option<&BTreeSet<GrantRow>>>) -> impl Iterator<Item = &Grant> {
     rows.flatten().into_iter().flatten().map(|row| &row.grant)
 }
 
@@ -94,49 +138,45 @@ impl<'a> Look<'a> {
             None => BTreeSet::new(),
         };
 
-        let mut gained = BTreeSet::new();
-        let mut visited = BTreeSet::from([role.clone()]);
-        extras.iter().for_each(|grant| self.data_through(grant, &mut gained, &mut visited));
-        let mut own = BTreeSet::new();
-        match scope {
-            Scope::Org(org) => {
-                _ = own.insert(Private { name: OrgNames(org).database(), readers: [org.clone()].into() })
-            }
-            Scope::Source(table) => {
-                own.extend(platform.private_at(table));
-                let entry = Grant::to_role(USAGE, Securable::Database(table.database()), role);
-                self.data_through(&entry, &mut gained, &mut visited);
-            }
+        let mut data = Walk::from(role);
+        extras.iter().for_each(|grant| self.data_through(grant, &mut data));
+        if let Scope::Source(table) = scope {
+            self.data_through(&Grant::to_role(USAGE, Securable::Database(table.database()), role), &mut data);
         }
+        let mut leaks = Leaks::new();
+        if !data.found.is_empty() {
+            add_leaks(
+                &mut leaks,
+                &platform.orgs_of(scope).into_iter().map(|org| (org, Vec::new())).collect(),
+                &data.found,
+            );
+        }
+        let leaks_in = !leaks.is_empty();
 
-        let pairs = |orgs: &BTreeSet<Key>, data: &BTreeSet<Private>| -> BTreeSet<(Key, String)> {
-            let barred = |private: &Private| {
-                orgs.difference(&private.readers)
-                    .map(|org| (org.clone(), private.name.to_string()))
-                    .collect::<Vec<_>>()
-            };
-            data.iter().flat_map(barred).collect()
-        };
-        let leaks_in =
-            if gained.is_empty() { BTreeSet::new() } else { pairs(&platform.orgs_of(scope), &gained) };
-        own.extend(gained);
-        let mut reached = BTreeSet::new();
-        if !own.is_empty() {
-            let mut visited = BTreeSet::from([role.clone()]);
-            strangers.iter().for_each(|grant| self.orgs_behind(&grant.to, &mut reached, &mut visited));
+        data.reach(match scope {
+            Scope::Org(org) => {
+                vec![Private { name: OrgNames(org).database(), readers: [org.clone()].into() }]
+            }
+            Scope::Source(table) => platform.private_at(table),
+        });
+        let mut reached = Walk::from(role);
+        if !data.found.is_empty() {
+            strangers.iter().for_each(|grant| self.orgs_behind(grant, &mut reached));
         }
-        let leaks_out = pairs(&reached, &own);
+        let leaks_out = add_leaks(&mut leaks, &reached.found, &data.found);
 
         let surprises: Vec<&Grant> = extras.into_iter().chain(strangers).collect();
-        let leaks: BTreeSet<&(Key, String)> = leaks_in.union(&leaks_out).collect();
         let finding = (!surprises.is_empty() || !leaks.is_empty()).then(|| {
-            let mut found = describe(role, &surprises, &leaks);
-            let orgs: BTreeSet<Key> = platform.orgs_of(scope).into_iter().chain(reached).collect();
-            found.orgs = orgs.iter().map(Key::to_string).collect();
-            found
+            let orgs: BTreeSet<Key> =
+                platform.orgs_of(scope).into_iter().chain(reached.found.into_keys()).collect();
+            let found = Finding {
+                orgs: orgs.iter().map(Key::to_string).collect(),
+                ..describe(role, &surprises, &leaks)
+            };
+            found.showing(surprises, leaks.into_values())
         });
         let accepted = finding.as_ref().is_some_and(|finding| self.facts.accepted.contains(&finding.id));
-        Audit { foreign, leaks_in: !leaks_in.is_empty(), leaks_out: !leaks_out.is_empty(), finding, accepted }
+        Audit { foreign, leaks_in, leaks_out, finding, accepted }
     }
 
     /// Why `grant` must not be made, if it must not.
@@ -235,61 +275,9 @@ impl<'a> Look<'a> {
         });
         rows
     }
-
-    /// Adds the private data that `grant` opens, following roles that hold roles.
-    fn data_through(&mut self, grant: &Grant, data: &mut BTreeSet<Private>, visited: &mut BTreeSet<Ident>) {
-        let platform = self.facts.platform;
-        match &grant.on {
-            Securable::Role(role) if role.is_system_role() || *role == platform.setup.engine_role => {
-                data.insert(Private { name: role.clone().into(), readers: BTreeSet::new() });
-            }
-            Securable::Role(role) if visited.insert(role.clone()) => {
-                if let Some(Scope::Org(org)) = platform.scope_of_role(role) {
-                    return data.extend(platform.private_at(&OrgNames(org).database()));
-                }
-                if let Some(Scope::Source(table)) = platform.scope_of_role(role) {
-                    data.extend(platform.private_at(table));
-                }
-                for key in [ListingKey::GrantsTo, ListingKey::FutureGrantsTo] {
-                    grants_of(self.of_role(role, key, None))
-                        .for_each(|inner| self.data_through(inner, data, visited));
-                }
-            }
-            Securable::Database(name) if grant.privilege == USAGE => {
-                let private = platform.private_at(name);
-                if !private.is_empty() && self.is_imported(name) == Some(true) {
-                    data.extend(private);
-                }
-            }
-            // Entering a container, or calling a caller's-rights procedure, reads nothing.
-            Securable::Schema(_) | Securable::Procedure(..) if grant.privilege == USAGE => {}
-            on => data.extend(on.path().into_iter().flat_map(|path| platform.private_at(path))),
-        }
-    }
-
-    /// Adds the orgs that can act as `holder`, following roles that are held by roles.
-    fn orgs_behind(&mut self, holder: &Grantee, orgs: &mut BTreeSet<Key>, visited: &mut BTreeSet<Ident>) {
-        let platform = self.facts.platform;
-        match (holder, platform.scope_of_role(holder.name())) {
-            (Grantee::User(user), _) => orgs.extend(platform.org_of_user(user).cloned()),
-            (Grantee::Role(role), _) if role.is_public() => {
-                orgs.extend(platform.catalog.orgs.keys().cloned())
-            }
-            (Grantee::Role(role), _) if role.is_system_role() || *role == platform.setup.engine_role => {}
-            (Grantee::Role(role), scope) => {
-                if let Some(Scope::Org(org)) = scope {
-                    orgs.insert(org.clone());
-                }
-                if visited.insert(role.clone()) {
-                    grants_of(self.of_role(role, ListingKey::Holders, None))
-                        .for_each(|grant| self.orgs_behind(&grant.to, orgs, visited));
-                }
-            }
-        }
-    }
 }
 
-fn describe(role: &Ident, surprises: &[&Grant], leaks: &BTreeSet<&(Key, String)>) -> Finding {
+fn describe(role: &Ident, surprises: &[&Grant], leaks: &Leaks) -> Finding {
     let mut sentences = Vec::new();
     if !surprises.is_empty() {
         sentences.push(format!(
@@ -298,12 +286,17 @@ fn describe(role: &Ident, surprises: &[&Grant], leaks: &BTreeSet<&(Key, String)>
         ));
     }
     if !leaks.is_empty() {
-        let reaches = listed(leaks.iter().map(|(org, data)| format!("{org} would reach {data}")));
+        let reaches = listed(leaks.keys().map(|(org, data)| format!("{org} would reach {data}")));
         sentences.push(format!("Through role {role}, {reaches}. The catalog does not allow that."));
     }
     if surprises.is_empty() {
         sentences.push("Its source is in an imported database, which can only be granted whole.".into());
     }
     let kind = if leaks.is_empty() { FindingKind::UnexpectedGrant } else { FindingKind::CrossOrgAccess };
-    finding(kind, &(surprises, leaks), Securable::Role(role.clone()).id(), sentences.join(" "))
+    finding(
+        kind,
+        &(surprises, Vec::from_iter(leaks.keys())),
+        Securable::Role(role.clone()).id(),
+        sentences.join(" "),
+    )
 }

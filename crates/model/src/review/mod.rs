@@ -5,8 +5,10 @@
 
 mod audit;
 mod decide;
+mod exposure;
 mod look;
 mod measure;
+mod reach;
 mod record;
 mod remedy;
 mod retire;
@@ -176,6 +178,9 @@ pub fn review(facts: Facts, scope: &Scope, resources: &[Resource]) -> Review {
     for resource in resources {
         reviewer.with_record(resource, |reviewer, record| reviewer.decide(resource, record));
     }
+    reviewer.report_public_access();
+    reviewer.report_shared_writes();
+    reviewer.note_leftovers();
     reviewer.retire();
     let Reviewer { look, mut out, .. } = reviewer;
     (out.wanted, out.wanted_ledgers, out.uses) = look.finish();
@@ -204,7 +209,7 @@ impl Reviewer<'_> {
         if matches!(self.scope, Scope::Org(_)) {
             record.needed_by = resource.needed_by.to_vec();
         }
-        record.retained = false;
+        (record.retained, record.condemned, record.cascade) = (false, false, false);
         // What has become watched is someone else's to remove.
         record.made &= resource.managed;
         work(self, &mut record);

@@ -9,13 +9,29 @@ use super::{
     measure::{Measure, Reading},
 };
 use crate::{
-    Ident,
-    inventory::{ListingKey, Object},
+    Ident, Name,
+    inventory::{Content, ListingKey, Object},
     ledger::{Entry, Record},
+    naming::is_runner_role,
     resource::{Grant, Grantee, Need, OWNERSHIP, Resource, ResourceId, Scope, Securable, Spec},
     step::Verb,
     view::{EventKind, Finding, FindingKind, Impact, State},
 };
+
+#[derive(Clone, Copy, PartialEq)]
+enum Holder {
+    Runner,
+    Stranger,
+}
+
+/// What decides whether one thing may go now.
+struct Leave {
+    holder: Option<Holder>,
+    granting: bool,
+    revoking: Vec<(Grant, Standing)>,
+    /// The departing databases and schemas so far, and whether each still exists.
+    containers: Vec<(Name, bool)>,
+}
 
 impl Reviewer<'_> {
     pub(super) fn retire(&mut self) {
@@ -24,36 +40,44 @@ impl Reviewer<'_> {
         // Grants first: an object goes only when the grants that name it have gone.
         leaving.sort_by_key(|id| self.out.ledger[id].spec.grant().is_none());
         let granting = !self.out.steps.is_empty() && !self.facts.ask.preview;
-        let holder = self.last_holder();
-        let mut revoking = Vec::new();
+        let mut leave =
+            Leave { holder: self.last_holder(), granting, revoking: Vec::new(), containers: Vec::new() };
         for id in leaving {
             let Some(Entry { spec, mut record }) = self.out.ledger.remove(&id) else { continue };
             let resource = Resource::new(spec, Impact::None, record.needed_by.as_slice().into());
-            let wait = holder.clone().or(granting.then(|| "the new grants to be made first".into()));
-            if let Some(standing) = self.retire_one(&resource, &mut record, wait, &revoking) {
-                if let Some(grant) = resource.spec.grant() {
-                    revoking.push((grant.clone(), standing));
-                }
+            let standing = self.retire_one(&resource, &mut record, &leave);
+            if let Spec::Database(name) | Spec::Schema { name, .. } = &resource.spec {
+                leave.containers.push((name.clone(), standing.is_some()));
+            }
+            if let Some(standing) = standing {
+                leave.revoking.extend(resource.spec.grant().map(|grant| (grant.clone(), standing)));
                 self.out.ledger.insert(id, Entry { spec: resource.spec, record });
             }
         }
     }
 
     /// Returns `None` once there is nothing left to remember.
-    fn retire_one(
-        &mut self,
-        resource: &Resource,
-        record: &mut Record,
-        wait: Option<String>,
-        revoking: &[(Grant, Standing)],
-    ) -> Option<Standing> {
-        let keeps_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { .. });
+    fn retire_one(&mut self, resource: &Resource, record: &mut Record, leave: &Leave) -> Option<Standing> {
+        let holds_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { .. } | Spec::Table(_));
+        let keeps_data = holds_data && !record.condemned;
         let is_ownership = resource.spec.grant().is_some_and(|grant| grant.privilege == OWNERSHIP);
-        if !record.made || is_ownership || (record.foreign && !keeps_data) {
+        if !record.made || is_ownership || (record.foreign && !holds_data) {
             return None;
         }
-        let outlives = record.needed_by.iter().any(|need| self.outlives_upgrade(need));
-        let floor = if keeps_data || outlives || wait.is_some() {
+        let object = resource.spec.object();
+        let path = object.as_ref().and_then(Securable::path);
+        let container = leave
+            .containers
+            .iter()
+            .find(|(name, _)| path.is_some_and(|path| path.is_within(name)))
+            .map(|(_, kept)| *kept);
+        let holder = leave.holder.filter(|_| !record.condemned);
+        let is_needed = record.needed_by.iter().any(|need| self.outlives_upgrade(need));
+        let outlives = is_needed || holder.is_some();
+        let wait = leave.granting.then(|| "the new grants to be made first".to_owned());
+        let floor = if container == Some(false) || record.condemned {
+            self.facts.ask.repair_since
+        } else if keeps_data || outlives || wait.is_some() {
             Timestamp::MIN
         } else {
             self.facts.ask.write_since
@@ -77,23 +101,31 @@ impl Reviewer<'_> {
             return None;
         }
         if keeps_data {
-            record.retained = true;
-            let detail = format!("The catalog has dropped the {}. It is kept, with its data.", resource.spec);
-            let finding =
-                audit::finding(FindingKind::RetainedData, &record.born, resource.id.clone(), detail);
-            self.out.findings.push(Finding { orgs: self.orgs(), ..finding });
+            // What a run or an old version still uses cannot be purged yet.
+            record.retained = !is_needed;
+            if let Some(name) = path.filter(|_| record.retained && container.is_none()) {
+                let detail = format!(
+                    "Nothing in the catalog needs the {} any more. It is kept until `evergrant purge {name}`.",
+                    resource.spec
+                );
+                let finding =
+                    audit::finding(FindingKind::RetainedData, &record.born, resource.id.clone(), detail);
+                self.out.findings.push(Finding { orgs: self.orgs(), ..finding });
+            }
             return Some(Standing::Ready);
         }
         if outlives {
-            self.show(resource, record, State::Synced).0.verified_at = reading.evidence.oldest;
+            if holder != Some(Holder::Stranger) {
+                self.show(resource, record, State::Synced).0.verified_at = reading.evidence.oldest;
+            }
             return Some(Standing::Blocked);
         }
 
         self.judge_reply(record, &reading.measure, false);
         // Should the catalog ask for it again, its absence is no drift.
         (record.placed_at, record.drifted_at) = (None, None);
-        let object = resource.spec.object();
-        let naming = revoking
+        let naming = leave
+            .revoking
             .iter()
             .filter(|(grant, _)| [Some(&grant.on), Some(&grant.to.securable())].contains(&object.as_ref()));
         let blocker =
@@ -107,6 +139,9 @@ impl Reviewer<'_> {
         } else if let Some(grant) = resource.spec.grant() {
             match self.look.gather(Timestamp::MIN, |look| look.via(&grant.on)) {
                 (_, evidence) if evidence.stale => Decision::Unknown,
+                (via, _) if record.cascade && grant.role().is_none() => {
+                    Decision::Step(Verb::Cascade(via), Vec::new())
+                }
                 (via, _) => Decision::Step(Verb::Revoke(via), Vec::new()),
             }
         } else {
@@ -126,26 +161,45 @@ impl Reviewer<'_> {
             || new.is_some_and(|new| new != *old && !runs.successes.iter().any(|run| run.install == new))
     }
 
-    /// Someone who still holds a source's departing proxy role, and would lose access with it.
-    fn last_holder(&mut self) -> Option<String> {
+    /// Who still holds a source's departing proxy role, and would lose access with it.
+    fn last_holder(&mut self) -> Option<Holder> {
         let Scope::Source(_) = self.scope else { return None };
         let departing = |(id, entry): (&ResourceId, &Entry)| match &entry.spec {
-            Spec::Role(role) if entry.record.made && !self.readings.contains_key(id.as_str()) => {
+            Spec::Role(role)
+                if entry.record.made && !entry.record.foreign && !self.readings.contains_key(id.as_str()) =>
+            {
                 Some(role.clone())
             }
             _ => None,
         };
         let roles: Vec<Ident> = self.out.ledger.iter().filter_map(departing).collect();
-        roles.iter().filter(|_| !self.facts.ask.preview).find_map(|role| {
+        let mut last = None;
+        for role in roles {
             let (rows, evidence) =
-                self.look.gather(Timestamp::MIN, |look| look.of_role(role, ListingKey::Holders, None));
-            if evidence.stale {
-                return Some("a read of Snowflake".into());
+                self.look.gather(Timestamp::MIN, |look| look.of_role(&role, ListingKey::Holders, None));
+            let holders = audit::grants_of(rows)
+                .filter(|grant| !matches!(&grant.to, Grantee::Role(role) if role.is_system_role()));
+            let (runners, strangers): (Vec<&Grant>, Vec<&Grant>) =
+                holders.partition(|grant| is_runner_role(grant.to.name()));
+            // A plan shows the runners letting go, and so what follows.
+            if evidence.stale || (!runners.is_empty() && !self.facts.ask.preview) {
+                last = Some(Holder::Runner);
+            } else if !strangers.is_empty() {
+                let names = audit::listed(strangers.iter().map(|grant| grant.to.securable().to_string()));
+                let detail = format!(
+                    "The catalog no longer needs role {role}. It is kept, with its grants, while others hold it: {names}."
+                );
+                let finding = audit::finding(
+                    FindingKind::UnexpectedGrant,
+                    &strangers,
+                    Securable::Role(role).id(),
+                    detail,
+                );
+                self.out.findings.push(finding.showing(strangers, std::iter::empty()));
+                last = last.or(Some(Holder::Stranger));
             }
-            let mut holders = rows??.iter().map(|row| &row.grant.to);
-            let holder = holders.find(|to| !matches!(to, Grantee::Role(role) if role.is_system_role()))?;
-            Some(format!("{} to stop holding role {role}", holder.securable()))
-        })
+        }
+        last
     }
 }
 
@@ -160,6 +214,24 @@ impl Look<'_> {
                         && matches!(&row.on, Securable::Table(table) if table.is_within(schema))
                 }))
             }
+            // A stranger's own grants may be hidden from the engine; the holders of our role are not.
+            Spec::Grant(grant)
+                if record.condemned
+                    && let Some(role) = grant.role()
+                    && self.facts.platform.scope_of_role(grant.to.name()).is_none()
+                    && !grant.to.name().is_public() =>
+            {
+                Some(
+                    audit::grants_of(Some(self.of_role(role, ListingKey::Holders, None)?))
+                        .any(|row| row == grant),
+                )
+            }
+            Spec::Table(name) => match &self.listing(ListingKey::TablesIn(name.schema()), None)?.content {
+                Content::Tables(tables) => {
+                    Some(tables.get(name.last()).is_some_and(|table| Some(table.created_on) == record.born))
+                }
+                _ => Some(false),
+            },
             Spec::Grant(_) | Spec::Procedure { .. } => match self.measure(resource, record).0 {
                 Measure::Unread => None,
                 measure => Some(measure != Measure::Missing),

@@ -24,6 +24,7 @@ words!(Trigger {
     /// Another run needed one of its models.
     SharedModel = "shared_model",
     Rerun = "rerun",
+    Rollout = "rollout",
 });
 
 words!(

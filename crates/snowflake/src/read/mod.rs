@@ -1,5 +1,6 @@
 //! Answers listing keys with as few SHOW statements as will do. None of them needs a warehouse.
 
+mod contents;
 mod grants;
 mod objects;
 mod rows;

@@ -1,7 +1,7 @@
 use evergrant_model::{
     catalog::{Catalog, Org},
     resource::Scope,
-    view::State,
+    view::{RevisionView, State, Via},
 };
 use evergrant_store::{Reason, Revision, Store};
 use futures::future::join_all;
@@ -22,9 +22,14 @@ fn catalog(org: &str) -> Catalog {
 pub async fn edit(store: &Store, parent: u64, org: &str, actor: &str) -> bool {
     let resources = vec![view(org, State::Pending, 0)];
     let revision = Revision {
-        parent,
-        at: at(0),
-        actor,
+        about: &RevisionView {
+            number: parent.saturating_add(1),
+            at: at(0),
+            actor: actor.into(),
+            via: Via::Patch,
+            changes: Vec::new(),
+        },
+        edited: &[format!("orgs.{org}")].into(),
         catalog: &catalog(org),
         scopes: &[(Scope::Org(key(org)), ([key(org)].into(), resources))].into(),
         requests: &[request(&format!("org:{org}"), Reason::Edit, 0)],
@@ -39,6 +44,15 @@ async fn a_revision_is_kept_and_its_resources_are_queued_with_it(place: &Place) 
     assert_eq!(store.current_revision().await.unwrap(), 2);
     for (revision, expected) in (0..).zip([Catalog::default(), catalog("acme"), catalog("birch")]) {
         assert_eq!(store.catalog(revision).await.unwrap(), expected);
+    }
+    assert_eq!(Vec::from_iter(store.revisions(Some(1)).await.unwrap().iter().map(|it| it.number)), [2]);
+    store.forget_edits(&["orgs.acme".into(), "orgs.birch".into()].into(), 1).await.unwrap();
+    assert!(
+        matches!(&store.edits().await.unwrap()[..], [(entity, it)] if entity == "orgs.birch" && it.number == 2)
+    );
+    for (old, new, swapped) in [(None, 1, true), (None, 2, false), (Some(&2), 3, false), (Some(&1), 4, true)]
+    {
+        assert_eq!(store.swap_note("n", old, &new, &[]).await.unwrap(), swapped);
     }
     assert_eq!(store.counts(at(0)).await.unwrap()[&key("birch")].pending, 1);
     assert_eq!(store.awaited(Some(&key("birch"))).await.unwrap(), [(job("org:birch"), at(0))]);

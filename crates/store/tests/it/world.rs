@@ -99,6 +99,8 @@ pub fn finding(id: &str, blocks_repair: bool) -> Finding {
         detail: id.into(),
         resource: None,
         blocks_repair,
+        grants: Vec::new(),
+        paths: Vec::new(),
         accepted: None,
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use evergrant_model::{
     resource::Scope,
     runs::error_line,
-    view::{RunStatus, State},
+    view::{RunStatus, State, Trigger},
 };
-use evergrant_store::{Request, Selection};
+use evergrant_store::{Job, Reason, Request, Selection};
 use jiff::Timestamp;
 
 use super::{End, Running};
@@ -46,6 +46,12 @@ impl Running<'_> {
         let runnables = platform.catalog.runnables_of(org);
         let readers = runnables
             .filter(|it| it.version.shared.values().any(|shared| it.target.producer(shared) == *self.target));
-        Ok([engine.wakes(scopes), engine.run_wakes(readers.map(|it| it.target))].concat())
+        let rollout = Request::new(Job::Rollout(self.target.app.clone()), Reason::Wake, engine.now());
+        Ok([
+            Vec::from_iter((self.record.run.trigger == Trigger::Rollout).then_some(rollout)),
+            engine.wakes(scopes),
+            engine.run_wakes(readers.map(|it| it.target)),
+        ]
+        .concat())
     }
 }

@@ -33,6 +33,9 @@ impl Running<'_> {
         let Some(runnable) = platform.catalog.runnable(self.target) else {
             return Ok(Next::End(End::Cancelled(format!("The catalog no longer has {}.", self.target))));
         };
+        if platform.is_suspended(&self.target.org) {
+            return Ok(Next::End(End::Cancelled(format!("Org {} is suspended.", self.target.org))));
+        }
         describe(&mut self.record.run, &runnable, revision);
         match self.record.stage.clone() {
             Stage::Queued => self.await_producers(&platform, &runnable).await,

@@ -12,14 +12,14 @@ use std::{
 
 use evergrant_model::{
     inventory::ListingKey,
-    ledger::Ledger,
+    ledger::{Entry, Ledger},
     platform::Platform,
-    resource::{Resource, ResourceId, Scope},
+    resource::{Resource, ResourceId, Scope, Spec},
     review::{Ask, Review},
     view::State,
 };
 use evergrant_snowflake::Failure;
-use evergrant_store::{Parting, Reason, Request};
+use evergrant_store::{Details, Parting, Reason, Request};
 use jiff::Timestamp;
 
 use crate::{Error, Result, study::Study, turn::Turn};
@@ -60,6 +60,24 @@ pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
     Err(Error::Internal(format!("{scope} does not settle: each write calls for another")))
 }
 
+/// Marks what a person has asked to remove, which the review then retires like anything of ours.
+fn condemn(ledger: &mut Ledger, details: &Details) {
+    for id in &details.purge {
+        if let Some(entry) = ledger.get_mut(id).filter(|entry| entry.record.retained) {
+            entry.record.condemn(false);
+        }
+    }
+    for grant in &details.revoke {
+        let entry = ledger
+            .entry(grant.id())
+            .or_insert_with(|| Entry { spec: Spec::Grant(grant.clone()), record: Default::default() });
+        // The catalog may have come to need it since.
+        if entry.record.placed_at.is_none() {
+            entry.record.condemn(details.cascade);
+        }
+    }
+}
+
 impl<'a> Syncing<'a> {
     async fn begin(turn: &'a Turn, scope: &'a Scope) -> Result<Syncing<'a>> {
         let (engine, details) = (&turn.engine, turn.details());
@@ -82,6 +100,7 @@ impl<'a> Syncing<'a> {
                 entry.record.ask_retry();
             }
         }
+        turn.claim.requests.iter().for_each(|request| condemn(ledger, &request.details));
         let platform = engine.platform().await?;
         let resources = platform.expand(scope);
         let unanswered = BTreeMap::new();

@@ -64,6 +64,16 @@ impl Syncing<'_> {
         self.study.ledgers.insert(self.scope.clone(), review.ledger);
         let mut waiting = engine.store.users_of(&steps.iter().filter_map(Step::releases).collect()).await?;
         waiting.retain(|scope| matches!(scope, Scope::Source(_)));
+        let released = steps
+            .iter()
+            .filter(|step| step.releases().is_some())
+            .filter_map(|step| step.spec.grant()?.role());
+        waiting.extend(
+            released
+                .filter_map(|role| self.platform.scope_of_role(role))
+                .filter(|scope| *scope != self.scope)
+                .cloned(),
+        );
         engine.wake(waiting).await
     }
 

@@ -1,7 +1,11 @@
 //! What an edit of the catalog changes, and the approvals that it needs.
 
+mod changes;
+mod patch;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::{changes::*, patch::patched};
 use crate::{
     catalog::Catalog,
     platform::Platform,

@@ -1,0 +1,186 @@
+//! A rollout, wave by wave. Its record is saved before each edit, and every step is safe to repeat.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use evergrant_model::{
+    Key,
+    catalog::{Catalog, Install, Value},
+    rollout::{rolled_back, upgraded},
+    view::{Edit, Rollout, RolloutState, RolloutStatus, RunStatus, Trigger, Via},
+};
+use evergrant_store::{Parting, Reason, Request};
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, Engine, Error, Result, turn::Turn};
+
+/// The end of each run wakes the rollout. This only makes up for a crash in between.
+const BACKSTOP: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Saved {
+    pub rollout: Rollout,
+    /// The installs that it has touched, as they were.
+    pub before: BTreeMap<Key, Install>,
+    pub params: BTreeMap<Key, Value>,
+    /// Who asked for what it is doing now.
+    pub actor: String,
+}
+
+pub(crate) fn note_name(app: &Key) -> String {
+    format!("rollout:{app}")
+}
+
+/// The part of a catalog that gives these orgs these installs of `app`.
+pub(crate) fn with_installs(
+    catalog: &Catalog,
+    app: &Key,
+    installs: impl IntoIterator<Item = (Key, Install)>,
+) -> Catalog {
+    let changed = |(key, install): (Key, Install)| {
+        let mut org = catalog.orgs.get(&key)?.clone();
+        org.installs.insert(app.clone(), install);
+        Some((key, org))
+    };
+    Catalog { orgs: installs.into_iter().filter_map(changed).collect(), ..Catalog::default() }
+}
+
+pub(super) async fn take(turn: &Turn, app: &Key) -> Result<Parting> {
+    let (engine, name) = (&turn.engine, note_name(app));
+    while let Some(old) = engine.store.note::<Saved>(&name).await? {
+        let mut new = old.clone();
+        let stepped = match old.rollout.status {
+            RolloutStatus::Running => advance(engine, app, &mut new).await,
+            RolloutStatus::RollingBack => take_back(engine, app, &mut new).await,
+            _ => break,
+        };
+        match stepped {
+            // Someone else has edited the catalog meanwhile.
+            Err(Error::Conflict(_)) => continue,
+            Err(error @ (Error::Catalog(_) | Error::NotFound(_))) => {
+                halt(&mut new.rollout, error.to_string())
+            }
+            other => other?,
+        }
+        if new == old {
+            return Ok(Parting {
+                requests: vec![Request::new(turn.job().clone(), Reason::Timer, engine.now() + BACKSTOP)],
+                trouble: None,
+            });
+        }
+        engine.store.swap_note(&name, Some(&old), &new, &[]).await?;
+    }
+    Ok(Parting::default())
+}
+
+fn halt(rollout: &mut Rollout, why: String) {
+    tracing::warn!(app = rollout.app, why, "a rollout has halted");
+    (rollout.status, rollout.error) = (RolloutStatus::Halted, Some(why));
+}
+
+/// Takes one step: marks a wave, or upgrades it and starts its runs, or looks at those.
+async fn advance(engine: &Engine, app: &Key, saved: &mut Saved) -> Result<()> {
+    let (revision, platform) = engine.current().await?;
+    let (catalog, to) = (&platform.catalog, saved.rollout.to);
+    let mut wave = Vec::new();
+    for entry in saved.rollout.current_wave() {
+        let org: Key =
+            entry.org.parse().map_err(|_| Error::Internal(format!("`{}` is not an org", entry.org)))?;
+        match catalog.orgs.get(&org).and_then(|it| it.installs.get(app)).filter(|_| platform.may_run(&org)) {
+            Some(install) => wave.push((entry, org, install)),
+            None => entry.state = RolloutState::Skipped,
+        }
+    }
+
+    if wave.iter().any(|(entry, ..)| entry.state == RolloutState::Waiting) {
+        for (entry, org, install) in wave {
+            entry.state = RolloutState::Proving;
+            saved.before.entry(org).or_insert_with(|| install.clone());
+        }
+    } else if wave.iter().any(|(entry, ..)| entry.runs.is_empty()) {
+        let version = catalog.apps.get(app).and_then(|it| it.versions.get(&to));
+        let version = version
+            .ok_or_else(|| Error::NotFound(format!("the catalog no longer has version {to} of {app}")))?;
+        let installs =
+            wave.iter().map(|(_, org, install)| (org.clone(), upgraded(install, to, version, &saved.params)));
+        store(engine, &saved.actor, with_installs(catalog, app, installs), revision, Via::Rollout).await?;
+        let (revision, platform) = engine.current().await?;
+        for (entry, org, _) in wave {
+            for runnable in platform.catalog.runnables_of(&org).filter(|it| it.target.app == *app) {
+                let record = engine.new_run(&runnable, revision, Trigger::Rollout, &saved.actor);
+                entry.runs.push(
+                    engine.store.add_run(record, |open| open.run.trigger == Trigger::Rollout).await?.run.id,
+                );
+            }
+        }
+        engine.bell.notify_one();
+    } else {
+        let mut failure = None;
+        for (entry, ..) in wave {
+            let mut runs = Vec::new();
+            for id in &entry.runs {
+                runs.extend(engine.store.run(id).await?.map(|record| record.run));
+            }
+            if let Some(run) = runs.iter().find(|run| {
+                run.finished_at.is_some() && (run.status != RunStatus::Succeeded || run.version != to)
+            }) {
+                let why = run.error_line.clone().unwrap_or_else(|| format!("it ran version {}", run.version));
+                entry.state = RolloutState::Failed;
+                failure.get_or_insert(format!(
+                    "Run {} of {}/{app}/{} did not prove it: {why}",
+                    run.id, run.org, run.variant
+                ));
+            } else if runs.iter().all(|run| run.finished_at.is_some()) {
+                entry.state = RolloutState::Proved;
+            }
+        }
+        if let Some(why) = failure {
+            halt(&mut saved.rollout, why);
+        } else if saved.rollout.current_wave().is_empty() {
+            saved.rollout.status = RolloutStatus::Done;
+        }
+    }
+    Ok(())
+}
+
+/// An org that someone has since moved to yet another version is left there.
+async fn take_back(engine: &Engine, app: &Key, saved: &mut Saved) -> Result<()> {
+    let (revision, platform) = engine.current().await?;
+    let mut installs = BTreeMap::new();
+    for (org, earlier) in &saved.before {
+        let install = platform.catalog.orgs.get(org).and_then(|it| it.installs.get(app));
+        let Some(install) = install.filter(|it| [saved.rollout.to, earlier.version].contains(&it.version))
+        else {
+            continue;
+        };
+        let gone = || {
+            Error::NotFound(format!(
+                "cannot roll back: the catalog no longer has version {} of {app}",
+                earlier.version
+            ))
+        };
+        installs.insert(
+            org.clone(),
+            rolled_back(install, earlier, platform.catalog.version_of(app, earlier).ok_or_else(gone)?),
+        );
+    }
+    store(
+        engine,
+        &saved.actor,
+        with_installs(&platform.catalog, app, installs.clone()),
+        revision,
+        Via::Rollback,
+    )
+    .await?;
+    for entry in
+        saved.rollout.orgs.iter_mut().filter(|entry| installs.keys().any(|org| org.as_str() == entry.org))
+    {
+        entry.state = RolloutState::RolledBack;
+    }
+    saved.rollout.status = RolloutStatus::RolledBack;
+    Ok(())
+}
+
+async fn store(engine: &Engine, actor: &str, catalog: Catalog, parent: u64, via: Via) -> Result<()> {
+    let edit = Edit { catalog, yes: true, parent: Some(parent), ..Edit::default() };
+    engine.apply_via(&Access { actor: actor.into() }, &edit, via).await.map(drop)
+}

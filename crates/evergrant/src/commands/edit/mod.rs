@@ -1,0 +1,113 @@
+//! The commands that change one part of the stored catalog. Each becomes a patch for `apply`.
+
+pub mod install;
+pub mod org;
+pub mod source;
+pub mod variant;
+
+use anyhow::Result;
+use evergrant_model::Key;
+use evergrant_model::catalog::{Catalog, ParamType, Period, Version};
+use evergrant_model::view::{Applied, Edit, Filter, Plan, StoredCatalog};
+use serde_json::{Map, Value, json};
+
+use super::{apply, plan};
+use crate::api::Api;
+use crate::exit::{Exit, Outcome, bad_input};
+use crate::output::Output;
+use crate::wait::Wait;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Show what would change in Snowflake, and store nothing
+    #[arg(long, conflicts_with = "wait")]
+    plan: bool,
+    /// Approve removing an org or many resources
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    wait: Wait,
+}
+
+impl Flags {
+    /// Answers for the reds of `org`, or of all.
+    pub async fn send(&self, api: &Api, out: &Output, edit: Edit, org: Option<&Key>) -> Outcome {
+        let edit = Edit { yes: self.yes, ..edit };
+        if self.plan {
+            let planned: Plan = api.post(&["plan"], &edit).await?;
+            out.result(&planned, || plan::describe(&planned))?;
+            return Ok(Exit::Fine);
+        }
+        let applied: Applied = api.post(&["apply"], &edit).await?;
+        let filter = Filter { org: org.map(Key::to_string), ..Filter::default() };
+        self.wait.finish(api, out, (&applied, apply::summary(&applied)), filter, |_| true).await
+    }
+}
+
+/// The stored catalog, which a command reads before it says what to change.
+pub struct Editor {
+    pub api: Api,
+    pub catalog: Catalog,
+}
+
+impl Editor {
+    pub async fn open() -> Result<Editor> {
+        let api = Api::from_env()?;
+        let stored: StoredCatalog = api.get(&["catalog"], &Filter::default()).await?;
+        Ok(Editor { api, catalog: stored.catalog })
+    }
+
+    /// Merges `change` into what stands at `path`; a null removes that.
+    async fn patch(&self, out: &Output, flags: &Flags, path: &[&str], change: Value) -> Outcome {
+        let patch = path.iter().rfold(change, |inner, key| json!({ *key: inner }));
+        let org = path.get(1).filter(|_| path[0] == "orgs").and_then(|org| org.parse().ok());
+        flags.send(&self.api, out, Edit { patch: Some(patch), ..Edit::default() }, org.as_ref()).await
+    }
+}
+
+/// `add` must not overwrite, and `set` must not create something out of a typing slip.
+fn expect(what: &str, is_new: bool, exists: bool) -> Result<()> {
+    match (is_new, exists) {
+        (true, true) => Err(bad_input(format!("the catalog already has {what}; change it with `set`"))),
+        (false, false) => Err(bad_input(format!("the catalog has no {what}"))),
+        _ => Ok(()),
+    }
+}
+
+/// The flags that were given. An empty value unsets its key.
+fn given<const N: usize>(fields: [(&str, Option<Value>); N]) -> Value {
+    let set = |(key, value): (&str, Option<Value>)| {
+        Some((key.to_owned(), Some(value?).filter(|it| *it != "").unwrap_or_default()))
+    };
+    fields.into_iter().filter_map(set).collect::<Map<_, _>>().into()
+}
+
+fn period(text: &str) -> Result<Value, String> {
+    if text.is_empty() { Ok(json!("")) } else { text.parse::<Period>().map(|period| json!(period)) }
+}
+
+fn keys<const N: usize>(text: &str) -> Result<[Key; N], String> {
+    let keys = text
+        .split('/')
+        .map(|key| key.parse().map_err(|cause| format!("{cause}")))
+        .collect::<Result<Vec<Key>, _>>()?;
+    keys.try_into().map_err(|_| format!("expected {N} keys, joined by /"))
+}
+
+pub fn assignment(text: &str) -> Result<(Key, String), String> {
+    let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE")?;
+    Ok((key.parse().map_err(|cause| format!("{cause}"))?, value.into()))
+}
+
+/// Types each value as its parameter is declared. One that does not fit stays text, for the server to refuse.
+pub fn params(assignments: &[(Key, String)], version: Option<&Version>) -> Map<String, Value> {
+    let typed = |key: &Key, text: &str| match version.and_then(|version| version.params.get(key))?.kind {
+        ParamType::Integer | ParamType::Number => text.trim().parse().ok().map(Value::Number),
+        ParamType::Boolean => text.trim().to_lowercase().parse().ok().map(Value::Bool),
+        ParamType::String | ParamType::Date => None,
+    };
+    assignments
+        .iter()
+        .map(|(key, text)| (key.to_string(), typed(key, text).unwrap_or_else(|| json!(text))))
+        .collect()
+}

@@ -1,0 +1,47 @@
+use evergrant_model::view::{Edit, Filter, RevisionView};
+
+use super::edit::Flags;
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// Only the newest N
+    #[arg(long, value_name = "N")]
+    limit: Option<u32>,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Store an earlier revision's catalog as a new revision
+    Restore {
+        revision: u64,
+        /// Approve editing a version that is installed
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        flags: Flags,
+    },
+}
+
+pub async fn run(Args { limit, action }: Args, out: &Output) -> Outcome {
+    let api = Api::from_env()?;
+    if let Some(Action::Restore { revision, force, flags }) = action {
+        return flags.send(&api, out, Edit { restore: Some(revision), force, ..Edit::default() }, None).await;
+    }
+    let revisions: Vec<RevisionView> = api.get(&["history"], &Filter { limit, ..Filter::default() }).await?;
+    let entry = |it: &RevisionView| {
+        let title = format!("Revision {}, {}: {} by {}", it.number, output::time(it.at), it.via, it.actor);
+        output::entry(&title, it.changes.iter().map(|change| ("-", change.clone())))
+    };
+    out.result(&revisions, || {
+        output::listing(&revisions, "No catalog has been applied.", |all| {
+            Vec::from_iter(all.iter().map(entry)).join("\n\n")
+        })
+    })?;
+    Ok(Exit::Fine)
+}

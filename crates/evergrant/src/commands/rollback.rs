@@ -1,0 +1,30 @@
+use evergrant_model::view::{Applied, Filter, RollbackRequest, Rollout, RolloutStatus};
+
+use super::{apply, rollout};
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::Output;
+use crate::wait::Wait;
+
+#[derive(clap::Args)]
+pub struct Args {
+    app: String,
+    /// Only this org, however it was upgraded; without it, all that the app's latest rollout touched
+    #[arg(long)]
+    org: Option<String>,
+    #[command(flatten)]
+    wait: Wait,
+}
+
+pub async fn run(Args { app, org, wait }: Args, out: &Output) -> Outcome {
+    let api = Api::from_env()?;
+    let filter = Filter { org: org.clone(), app: Some(app.clone()), ..Filter::default() };
+    if let Some(org) = org {
+        let applied: Applied = api.post(&["rollback"], &RollbackRequest { org, app }).await?;
+        return wait.finish(&api, out, (&applied, apply::summary(&applied)), filter, |_| true).await;
+    }
+    let asked: Rollout = api.post(&["rollouts", &app, "rollback"], &serde_json::json!({})).await?;
+    let ended = crate::wait::until_rolled(&api, &asked.app).await?;
+    let exit = wait.finish(&api, out, (&ended, rollout::describe(&ended)), filter, |_| true).await?;
+    Ok(if ended.status == RolloutStatus::RolledBack { exit } else { Exit::Failed })
+}

@@ -1,0 +1,77 @@
+use evergrant_model::Key;
+use evergrant_model::view::{Filter, Rollout, RolloutOrg, RolloutRequest, RolloutStatus};
+
+use super::edit::{Editor, assignment, params};
+use crate::api::Api;
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
+use crate::wait;
+
+#[derive(clap::Args)]
+pub struct Args {
+    app: Key,
+    /// The version to move to; without it, the latest rollout is shown
+    #[arg(long, value_name = "N")]
+    to: Option<u32>,
+    /// The orgs that go first [default: the first org]
+    #[arg(long, value_name = "ORG", value_delimiter = ',', requires = "to")]
+    canary: Vec<String>,
+    /// Only these orgs
+    #[arg(long, value_delimiter = ',', requires = "to")]
+    org: Vec<String>,
+    /// Orgs in each later wave [default: 10]
+    #[arg(long, value_name = "N", requires = "to")]
+    batch: Option<u32>,
+    /// Set on every variant
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, requires = "to")]
+    param: Vec<(Key, String)>,
+    /// Return when it has ended; exit 1 unless it is done
+    #[arg(long)]
+    wait: bool,
+}
+
+pub async fn run(args: Args, out: &Output) -> Outcome {
+    let Editor { api, catalog } = Editor::open().await?;
+    let mut rollout: Rollout = match args.to {
+        None => api.get(&["rollouts", args.app.as_str()], &Filter::default()).await?,
+        Some(to) => {
+            let params =
+                params(&args.param, catalog.apps.get(&args.app).and_then(|app| app.versions.get(&to)));
+            let (app, params) = (args.app.to_string(), serde_json::from_value(params.into())?);
+            api.post(
+                &["rollouts"],
+                &RolloutRequest { app, to, orgs: args.org, canaries: args.canary, batch: args.batch, params },
+            )
+            .await?
+        }
+    };
+    if args.wait {
+        rollout = at_rest(&api, &rollout).await?;
+    }
+    out.result(&rollout, || describe(&rollout))?;
+    Ok(if args.wait && rollout.status != RolloutStatus::Done { Exit::Failed } else { Exit::Fine })
+}
+
+async fn at_rest(api: &Api, rollout: &Rollout) -> anyhow::Result<Rollout> {
+    let rollout = wait::until_rolled(api, &rollout.app).await?;
+    wait::until_idle(api, None).await?;
+    Ok(rollout)
+}
+
+pub fn describe(rollout: &Rollout) -> String {
+    let Rollout { app, to, status, .. } = rollout;
+    let wave = |it: &RolloutOrg| if it.wave == 0 { "canary".into() } else { it.wave.to_string() };
+    let rows =
+        rollout.orgs.iter().map(|it| [it.org.clone(), wave(it), it.from.to_string(), it.state.to_string()]);
+    let next = format!("`evergrant rollback {app}`, or mend it and run this rollout again");
+    let details = [
+        ("why", rollout.error.clone().unwrap_or_default()),
+        ("next", if *status == RolloutStatus::Halted { next } else { String::new() }),
+    ];
+    let title = format!("Rollout of {app} to version {to}: {}", status.as_str().replace('_', " "));
+    format!(
+        "{}\n\n{}",
+        output::table(&["ORG", "WAVE", "FROM", "STATE"], rows),
+        output::entry(&title, details)
+    )
+}
