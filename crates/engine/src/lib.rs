@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod diagnose;
 mod engine;
 mod error;
 mod jobs;

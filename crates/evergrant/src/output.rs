@@ -19,6 +19,10 @@ impl Output {
         Output { json, printed: AtomicBool::new(false) }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Prints a command's result, once: `value` under `--json`, and otherwise `text`.
     pub fn result(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         self.printed.store(true, Ordering::Relaxed);

@@ -178,6 +178,12 @@ impl Account {
         self.add_fault(json!({ "match": regex, "fail": fail, "times": times, "every": every })).await;
     }
 
+    /// The next `times` statements that match fail with this message.
+    pub async fn fail_with(&self, regex: &str, message: &str, times: u64) {
+        self.add_fault(json!({ "match": regex, "fail": "sql_error", "message": message, "times": times }))
+            .await;
+    }
+
     async fn add_fault(&self, fault: Value) {
         control(self.request(Method::POST, "/sandbox/faults").json(&fault)).await;
     }

@@ -2,6 +2,7 @@
 
 pub mod alerts;
 pub mod catalog;
+pub mod diagnosis;
 pub mod edit;
 mod expand;
 pub mod inventory;

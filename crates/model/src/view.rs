@@ -45,8 +45,9 @@ macro_rules! words {
 
 mod life;
 pub use self::life::*;
+mod diagnosis;
 mod runs;
-pub use self::runs::*;
+pub use self::{diagnosis::*, runs::*};
 
 words!(State {
     /// Needs a person.
@@ -146,6 +147,8 @@ pub struct Filter {
     pub state: Option<State>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<RunStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
     /// The most items to return; all of them if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<u32>,

@@ -5,7 +5,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use evergrant_model::view::{Filter, RunStatus, State};
+use evergrant_model::view::{Cause, Filter, RunStatus, State};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -35,7 +35,8 @@ filters! {
     ResourceFilter { org: String, app: String, id: String, state: State, limit: u32 }
     RetryFilter { org: String, app: String, id: String }
     EventFilter { org: String, id: String, limit: u32 }
-    RunFilter { org: String, app: String, status: RunStatus, limit: u32 }
+    RunFilter { org: String, app: String, status: RunStatus, cause: Cause, limit: u32 }
+    ReportFilter { org: String, id: String, limit: u32 }
 }
 
 #[derive(Deserialize)]
@@ -46,6 +47,13 @@ pub(crate) struct Nothing {}
 #[serde(deny_unknown_fields)]
 pub struct AcceptRequest {
     /// Why it is acceptable.
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CloseRequest {
+    /// What was done about it.
     pub note: Option<String>,
 }
 

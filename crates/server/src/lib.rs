@@ -2,6 +2,7 @@
 
 mod auth;
 mod console;
+mod diagnosis;
 mod failure;
 mod input;
 mod life;
@@ -20,7 +21,7 @@ use secrecy::SecretString;
 
 pub use console::OVERVIEW;
 pub use failure::{Failure, FailureKind};
-pub use input::{AcceptRequest, MAX_BODY_BYTES};
+pub use input::{AcceptRequest, CloseRequest, MAX_BODY_BYTES};
 
 pub const API_ROOT: &str = "/api/v1";
 

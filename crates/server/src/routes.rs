@@ -19,8 +19,8 @@ use crate::input::{
     AcceptRequest, Body, EventFilter, Id, Nothing, OrgFilter, Params, ResourceFilter, RetryFilter, RunFilter,
 };
 
-type Reply<T> = Result<Json<T>, Failure>;
-type Caller = Extension<Access>;
+pub(crate) type Reply<T> = Result<Json<T>, Failure>;
+pub(crate) type Caller = Extension<Access>;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -45,6 +45,7 @@ pub(crate) fn api() -> OpenApiRouter<Engine> {
         .merge(crate::life::routes())
         .routes(routes!(accept))
         .routes(routes!(fixes))
+        .merge(crate::diagnosis::routes())
         .routes(routes!(runs, start_run))
         .routes(routes!(run))
         .routes(routes!(cancel))

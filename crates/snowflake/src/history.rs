@@ -64,6 +64,27 @@ impl Session {
         };
         Ok(rows.iter().filter_map(change).collect())
     }
+
+    /// Those of them that name one of `names`, or that drop or replace what it is in.
+    pub async fn changes_to(
+        &self,
+        warehouse: &Ident,
+        names: &[Name],
+        from: Timestamp,
+        to: Timestamp,
+    ) -> Result<Vec<ChangedBy>, Failure> {
+        let spec = |name: &Name| {
+            if name.parts().len() == 1 { Spec::Role(name.first().clone()) } else { Spec::Table(name.clone()) }
+        };
+        let specs: Vec<Spec> = names.iter().map(spec).collect();
+        let changes = self.history(warehouse, &Vec::from_iter(&specs), from, to).await?;
+        let concerns = |change: &Change| {
+            specs
+                .iter()
+                .any(|spec| change.explains(spec) || spec.object().is_some_and(|what| change.mentions(&what)))
+        };
+        Ok(changes.into_iter().filter(concerns).map(|change| change.by).collect())
+    }
 }
 
 fn path(what: &Securable) -> Option<Name> {

@@ -2,6 +2,7 @@
 
 mod fix;
 pub mod history;
+mod probe;
 mod procedure;
 mod read;
 mod render;
@@ -11,6 +12,7 @@ mod setup;
 mod sql;
 
 pub use fix::{fix_script, remedy_sql};
+pub use probe::mend_sql;
 pub use procedure::{call, compile};
 pub use render::{Write, render};
 pub use runner::Traced;

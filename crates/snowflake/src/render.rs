@@ -90,7 +90,7 @@ fn warehouse(settings: &Warehouse) -> String {
     format!("WAREHOUSE_SIZE = {} AUTO_SUSPEND = {} AUTO_RESUME = TRUE", settings.size, settings.auto_suspend)
 }
 
-fn transfer(object: &str, to: &Ident) -> String {
+pub(crate) fn transfer(object: &str, to: &Ident) -> String {
     format!("GRANT OWNERSHIP ON {object} TO ROLE {} COPY CURRENT GRANTS", sql::ident(to))
 }
 

@@ -14,6 +14,8 @@ pub struct Session {
     login: Login,
     pub(crate) role: Ident,
     priority: Priority,
+    /// Shorter than the client's own.
+    timeout: Option<std::time::Duration>,
     sent: Arc<AtomicU64>,
 }
 
@@ -47,7 +49,18 @@ impl Failure {
 
 impl Session {
     pub fn new(client: Client, login: Login, role: Ident, priority: Priority) -> Session {
-        Session { client, login: login.role(role.as_str()), role, priority, sent: Arc::default() }
+        Session {
+            client,
+            login: login.role(role.as_str()),
+            role,
+            priority,
+            timeout: None,
+            sent: Arc::default(),
+        }
+    }
+
+    pub(crate) fn within(&self, timeout: std::time::Duration) -> Session {
+        Session { timeout: Some(timeout.min(self.client.options().timeout)), ..self.clone() }
     }
 
     /// The statements sent since this was last called.
@@ -61,6 +74,7 @@ impl Session {
 
     pub(crate) async fn execute(&self, statement: Statement) -> Result<Rows, Error> {
         self.sent.fetch_add(1, Ordering::Relaxed);
+        let statement = self.timeout.into_iter().fold(statement, Statement::timeout);
         self.client.execute(&self.login, &statement.priority(self.priority).tag("evergrant")).await
     }
 

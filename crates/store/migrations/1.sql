@@ -20,7 +20,8 @@ CREATE INDEX events_by_scope ON events (scope, at);
 CREATE INDEX events_awaiting ON events (at) WHERE awaiting = 1;
 CREATE TABLE runs (
   id TEXT PRIMARY KEY, org TEXT NOT NULL, app TEXT NOT NULL, variant TEXT NOT NULL, version BIGINT NOT NULL,
-  status TEXT NOT NULL, queued_at BIGINT NOT NULL, wants_room BIGINT NOT NULL, cancelled_by TEXT NOT NULL, record TEXT NOT NULL
+  status TEXT NOT NULL, queued_at BIGINT NOT NULL, wants_room BIGINT NOT NULL, cancelled_by TEXT NOT NULL, record TEXT NOT NULL,
+  cause TEXT NOT NULL
 );
 CREATE INDEX runs_by_time ON runs (queued_at);
 CREATE INDEX runs_by_variant ON runs (org, app, variant, queued_at);
@@ -28,6 +29,10 @@ CREATE INDEX runs_by_status ON runs (status, org);
 CREATE INDEX runs_in_line ON runs (queued_at) WHERE wants_room = 1;
 CREATE TABLE slots (target TEXT PRIMARY KEY, rule TEXT NOT NULL, next_at BIGINT);
 CREATE TABLE pauses (target TEXT PRIMARY KEY, pause TEXT NOT NULL);
+CREATE TABLE reports (
+  id TEXT PRIMARY KEY, group_id TEXT NOT NULL, at BIGINT NOT NULL, org TEXT NOT NULL, cause TEXT NOT NULL, object TEXT NOT NULL,
+  disagreed BIGINT NOT NULL, closure TEXT NOT NULL, report TEXT NOT NULL
+);
 CREATE TABLE successes (
   org TEXT NOT NULL, app TEXT NOT NULL, variant TEXT NOT NULL, version BIGINT NOT NULL, at BIGINT NOT NULL,
   PRIMARY KEY (org, app, variant)

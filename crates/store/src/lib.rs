@@ -7,6 +7,7 @@ mod listings;
 mod notes;
 mod query;
 mod queue;
+mod reports;
 mod revisions;
 mod runs;
 mod schedules;
@@ -20,7 +21,7 @@ pub use self::{
     events::Awaiting,
     queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
     revisions::Revision,
-    runs::{Limits, RunRecord, Stage},
+    runs::{Limits, RunRecord, RunSelection, Stage},
     schedules::{Slot, Slots},
     scopes::Saved,
     states::Selection,

@@ -7,7 +7,7 @@ use evergrant_model::{
     resource::Need,
     review::{Runs, Success},
     runs::Target,
-    view::{Run, RunStatus},
+    view::{Cause, Run, RunStatus},
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -69,6 +69,33 @@ pub struct Limits {
     pub in_all: u32,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct RunSelection {
+    pub org: Option<Key>,
+    pub app: Option<Key>,
+    pub variant: Option<Key>,
+    pub status: Option<RunStatus>,
+    pub cause: Option<Cause>,
+    pub limit: Option<u32>,
+}
+
+impl RunSelection {
+    pub fn of(target: &Target, limit: u32) -> RunSelection {
+        let Target { org, app, variant } = target.clone();
+        RunSelection {
+            org: Some(org),
+            app: Some(app),
+            variant: Some(variant),
+            limit: Some(limit),
+            ..RunSelection::default()
+        }
+    }
+}
+
+fn cause(run: &Run) -> &str {
+    run.diagnosis.as_ref().map_or("", |diagnosis| diagnosis.cause.as_str())
+}
+
 impl RunRecord {
     pub fn target(&self) -> Result<Target> {
         self.run.target().map_err(crate::Error::Corrupt)
@@ -108,7 +135,8 @@ pub(crate) async fn add(on: &mut AnyConnection, records: &[RunRecord]) -> Result
             run.queued_at,
             false,
             "",
-            json(record)
+            json(record),
+            cause(run)
         ]);
         requests.push(Request::new(Job::Run(record.target()?), Reason::Person, run.queued_at));
     }
@@ -119,8 +147,11 @@ pub(crate) async fn add(on: &mut AnyConnection, records: &[RunRecord]) -> Result
 async fn update(on: &mut AnyConnection, record: &RunRecord) -> Result<()> {
     let run = &record.run;
     let wants_room = record.stage == Stage::WantsRoom && run.status == RunStatus::Queued;
-    let set = "UPDATE runs SET status = ?, version = ?, wants_room = ?, record = ? WHERE id = ?";
-    sql!(set, run.status.as_str(), run.version, wants_room, json(record), &*run.id).run(on).await.map(drop)
+    let set = "UPDATE runs SET status = ?, version = ?, wants_room = ?, record = ?, cause = ? WHERE id = ?";
+    sql!(set, run.status.as_str(), run.version, wants_room, json(record), cause(run), &*run.id)
+        .run(on)
+        .await
+        .map(drop)
 }
 
 async fn open<'e>(on: impl Executor<'e, Database = Any>, target: Option<&Target>) -> Result<Vec<RunRecord>> {
@@ -234,19 +265,16 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn runs(
-        &self,
-        org: Option<&Key>,
-        app: Option<&Key>,
-        status: Option<RunStatus>,
-        limit: Option<u32>,
-    ) -> Result<Vec<Run>> {
+    pub async fn runs(&self, selection: &RunSelection) -> Result<Vec<Run>> {
+        let RunSelection { org, app, variant, status, cause, limit } = selection;
         let query = sql!("SELECT record FROM runs WHERE 1 = 1")
-            .when("AND org = ?", org.map(Key::as_str))
-            .when("AND app = ?", app.map(Key::as_str))
+            .when("AND org = ?", org.as_ref().map(Key::as_str))
+            .when("AND app = ?", app.as_ref().map(Key::as_str))
+            .when("AND variant = ?", variant.as_ref().map(Key::as_str))
             .when("AND status = ?", status.map(RunStatus::as_str))
+            .when("AND cause = ?", cause.map(Cause::as_str))
             .and("ORDER BY queued_at DESC", row![])
-            .when("LIMIT ?", limit);
+            .when("LIMIT ?", *limit);
         Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())
     }
 

@@ -5,11 +5,13 @@ mod edits;
 mod findings;
 mod plan;
 mod removals;
+mod reports;
 mod requests;
 mod rollouts;
 mod runs;
 mod schedules;
 mod status;
+mod why;
 
 use evergrant_model::catalog::nearest;
 

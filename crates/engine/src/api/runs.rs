@@ -7,7 +7,7 @@ use evergrant_model::{
     runs::{Runnable, Target},
     view::{Filter, Run, RunRequest, RunStatus, Trigger},
 };
-use evergrant_store::{Job, Reason, Request, RunRecord};
+use evergrant_store::{Job, Reason, Request, RunRecord, RunSelection};
 use jiff::Timestamp;
 
 use super::not_found;
@@ -128,6 +128,16 @@ impl Engine {
     pub async fn runs(&self, access: &Access, filter: &Filter) -> Result<Vec<Run>> {
         let org = access.org(filter.org.as_deref())?;
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
-        Ok(self.store.runs(org.as_ref(), app.as_ref(), filter.status, filter.limit).await?)
+        Ok(self
+            .store
+            .runs(&RunSelection {
+                org,
+                app,
+                variant: None,
+                status: filter.status,
+                cause: filter.cause,
+                limit: filter.limit,
+            })
+            .await?)
     }
 }

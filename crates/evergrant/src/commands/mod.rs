@@ -13,6 +13,8 @@ mod history;
 mod observe;
 mod plan;
 mod purge;
+mod report;
+mod reports;
 mod rerun;
 mod resources;
 mod retry;
@@ -29,6 +31,7 @@ mod sql;
 mod status;
 mod sync;
 mod validate;
+mod why;
 
 use crate::exit::Outcome;
 use crate::output::Output;
@@ -88,6 +91,12 @@ pub enum Command {
     Findings(findings::Args),
     /// Print the SQL that each contact has to run
     FixSql(fix_sql::Args),
+    /// Say why a run fails, or why a role cannot read a table
+    Why(why::Args),
+    /// Report a failure; the report fills itself in
+    Report(report::Args),
+    /// List reports by cause and object, show them or close them
+    Reports(reports::Args),
     /// Start a run
     Run(run::Args),
     /// List runs, newest first
@@ -130,6 +139,9 @@ impl Command {
             Command::Events(args) => events::run(args, out).await,
             Command::Findings(args) => findings::run(args, out).await,
             Command::FixSql(args) => fix_sql::run(args, out).await,
+            Command::Why(args) => why::run(args, out).await,
+            Command::Report(args) => report::run(args, out).await,
+            Command::Reports(args) => reports::run(args, out).await,
             Command::Run(args) => run::run(args, out).await,
             Command::Runs(args) => runs::run(args, out).await,
             Command::Rerun(args) => rerun::run(args, out).await,

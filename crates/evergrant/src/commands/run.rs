@@ -22,7 +22,7 @@ pub struct Args {
     wait: bool,
 }
 
-fn request(text: &str) -> Result<RunRequest, &'static str> {
+pub fn request(text: &str) -> Result<RunRequest, &'static str> {
     let default = Key::default_variant();
     let parts: Vec<&str> = text.split('/').map(str::trim).collect();
     let (org, app, variant) = match parts[..] {

@@ -1,4 +1,5 @@
-use evergrant_model::view::{Filter, Freshness, Run, RunStatus};
+use evergrant_model::runs::error_line;
+use evergrant_model::view::{Cause, Filter, Freshness, Run, RunStatus};
 
 use crate::api::Api;
 use crate::exit::{Exit, Outcome};
@@ -15,14 +16,17 @@ pub struct Args {
     /// Only queued, running, succeeded, failed or cancelled
     #[arg(long)]
     status: Option<RunStatus>,
+    /// Only those that failed for this cause, such as proxy_select_missing
+    #[arg(long)]
+    cause: Option<Cause>,
     /// Only the newest N
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
 }
 
 impl From<Args> for Filter {
-    fn from(Args { org, app, status, limit }: Args) -> Filter {
-        Filter { org, app, status, limit, ..Filter::default() }
+    fn from(Args { org, app, status, cause, limit }: Args) -> Filter {
+        Filter { org, app, status, cause, limit, ..Filter::default() }
     }
 }
 
@@ -34,12 +38,12 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
 
 pub fn table(runs: &[Run]) -> String {
     output::table(
-        &["QUEUED", "VARIANT", "VERSION", "TRIGGER", "STATUS", "TOOK", "ID", "WHY"],
+        &["QUEUED", "VARIANT", "VERSION", "TRIGGER", "STATUS", "TOOK", "ID", "CAUSE", "WHY"],
         runs.iter().map(row),
     )
 }
 
-fn row(run: &Run) -> [String; 8] {
+fn row(run: &Run) -> [String; 9] {
     let waiting = run.waiting_for.as_ref().map(|what| format!("waits for {what}"));
     [
         output::time(run.queued_at),
@@ -49,6 +53,7 @@ fn row(run: &Run) -> [String; 8] {
         run.status.to_string(),
         duration(run),
         run.id.clone(),
+        run.diagnosis.as_ref().map(|diagnosis| diagnosis.cause.to_string()).unwrap_or_default(),
         waiting.or(run.error_line.clone()).unwrap_or_default(),
     ]
 }
@@ -69,6 +74,11 @@ pub fn report(run: &Run) -> String {
     details.extend(run.sources.iter().map(|source| ("source", freshness(source))));
     details.push(("error", run.error_line.clone().unwrap_or_default()));
     details.extend(run.error.clone().filter(|_| run.error != run.error_line).map(|error| ("in full", error)));
+    details.extend(run.earlier_attempts.iter().map(|attempt| ("at first", error_line(&attempt.error))));
+    if let Some(diagnosis) = &run.diagnosis {
+        details.push(("cause", format!("{}: {}", diagnosis.cause, diagnosis.summary)));
+        details.push(("more", format!("evergrant why --run {}", run.id)));
+    }
     output::entry(&format!("{}: {}", target(run), run.status), details)
 }
 

@@ -14,3 +14,4 @@ mod runs;
 mod servers;
 mod sql;
 mod stack;
+mod why;

@@ -10,7 +10,9 @@ use crate::{
     ledger::Ledger,
     resource::{Resource, Scope},
     runs::{Due, Target},
-    view::{Alert, AlertCause, AlertHit, AlertKind, Finding, FindingKind, ResourceView, Run, State},
+    view::{
+        Alert, AlertCause, AlertHit, AlertKind, Cause, Finding, FindingKind, Report, ResourceView, Run, State,
+    },
 };
 
 const OVERVIEW: &str = "/config/sync/overview";
@@ -19,7 +21,7 @@ const LATE: Duration = Duration::from_secs(300);
 /// Above an error of more lines than this, the line that matters is repeated.
 const SHORT_ERROR: usize = 4;
 /// These say too little to tell two failures apart, so the error does.
-const VAGUE_CAUSES: [&str; 3] = ["app_error", "unknown", "none"];
+const VAGUE_CAUSES: [Cause; 3] = [Cause::AppError, Cause::Unknown, Cause::None];
 
 fn cause(
     kind: AlertKind,
@@ -64,22 +66,21 @@ impl Alert {
 
     /// Grouped by its diagnosis's cause and object, and where that says little by its error too.
     pub fn run_failed(run: &Run) -> Alert {
-        let diagnosis = serde_json::json!(run.diagnosis);
-        let (name, table) =
-            (diagnosis["cause"].as_str(), diagnosis["object"].as_str().or(diagnosis["table"].as_str()));
+        let diagnosis = run.diagnosis.as_deref();
+        let name = diagnosis.map(|it| it.cause);
+        let object = diagnosis.and_then(|it| it.object.as_deref().or(it.table.as_deref()));
         let error = run.error.as_deref().unwrap_or_default();
         let line = run.error_line.as_deref().unwrap_or(error);
         let text =
             if error.lines().count() > SHORT_ERROR { format!("{line}\n\n{error}") } else { error.into() };
         let alert = Alert::of_run(AlertKind::RunFailed, run, &text);
-        let is_vague = name.is_none_or(|name| VAGUE_CAUSES.contains(&name));
-        let error = is_vague.then(|| gist(line, &run.org));
-        let fix_sql = diagnosis["fix_sql"].as_array().into_iter().flatten();
+        let error = name.is_none_or(|name| VAGUE_CAUSES.contains(&name)).then(|| gist(line, &run.org));
+        let shared = (object.map(|object| gist(object, &run.org)), error);
         Alert {
-            cause: cause(alert.kind, name, table, (table.map(|table| gist(table, &run.org)), error)),
-            contact: diagnosis["contact"].as_str().map(Into::into),
-            fix_sql: fix_sql.filter_map(|sql| sql.as_str().map(Into::into)).collect(),
-            command: Some(format!("evergrant runs --org {} --app {}", run.org, run.app)),
+            cause: cause(alert.kind, name.map(Cause::as_str), object, shared),
+            contact: diagnosis.and_then(|it| it.contact.clone()),
+            fix_sql: diagnosis.map(|it| it.fix_sql.clone()).unwrap_or_default(),
+            command: Some(format!("evergrant why --run {}", run.id)),
             ..alert
         }
     }
@@ -163,6 +164,31 @@ impl Alert {
         Alert {
             hits: Vec::from_iter(about),
             ..Alert::new(AlertKind::Report, at, format!("report:{id}"), name, text)
+        }
+    }
+
+    pub fn of_report(report: &Report) -> Alert {
+        let place = [&report.org, &report.app, &report.variant].into_iter().flatten().map(String::as_str);
+        let place = Vec::from_iter(place).join("/");
+        let name = if place.is_empty() { "an error" } else { &place };
+        let diagnosis = report.diagnosis.as_ref();
+        let disagreed =
+            (report.engine_agreed == Some(false)).then_some("The engine's state disagreed with Snowflake.");
+        let by = format!("Reported by {}.", report.by);
+        let parts = [Some(&*by), report.note.as_deref(), report.error.as_deref(), disagreed];
+        let text = Vec::from_iter(parts.into_iter().flatten()).join("\n\n");
+        let about = report.org.as_deref().map(|org| hit(org, report.app.as_deref()));
+        let alert = Alert::report(report.at, &report.id, name, &text, about);
+        Alert {
+            cause: AlertCause {
+                name: Some(report.cause.to_string()),
+                object: report.object.clone(),
+                ..alert.cause
+            },
+            contact: diagnosis.and_then(|it| it.contact.clone()),
+            fix_sql: diagnosis.map(|it| it.fix_sql.clone()).unwrap_or_default(),
+            command: Some(format!("evergrant reports show {}", report.id)),
+            ..alert
         }
     }
 

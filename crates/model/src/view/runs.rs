@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Diagnosis;
 use crate::{catalog::Value, runs::Target};
 
 words!(RunStatus {
@@ -74,8 +75,10 @@ views! {
         pub error: Option<String>,
         /// The part of `error` that matters, on one line.
         pub error_line: Option<String>,
-        #[schema(value_type = Option<Object>)]
-        pub diagnosis: Option<serde_json::Value>,
+        /// Made as soon as it failed.
+        pub diagnosis: Option<Box<Diagnosis>>,
+        /// The attempt that failed, if the engine ran it again by itself. All other fields are those of the last.
+        pub earlier_attempts: Vec<RunAttempt>,
         pub query_id: Option<String>,
         #[schema(value_type = String, format = DateTime)]
         pub queued_at: Timestamp,
@@ -83,6 +86,14 @@ views! {
         pub started_at: Option<Timestamp>,
         #[schema(value_type = Option<String>, format = DateTime)]
         pub finished_at: Option<Timestamp>,
+    }
+
+    pub struct RunAttempt {
+        pub error: String,
+        pub diagnosis: Option<Box<Diagnosis>>,
+        pub query_id: Option<String>,
+        #[schema(value_type = String, format = DateTime)]
+        pub finished_at: Timestamp,
     }
 
     pub struct Freshness {
@@ -171,6 +182,7 @@ impl Run {
             error: None,
             error_line: None,
             diagnosis: None,
+            earlier_attempts: Vec::new(),
             query_id: None,
             queued_at,
             started_at: None,

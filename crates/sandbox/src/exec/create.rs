@@ -115,6 +115,9 @@ impl Run<'_> {
         };
         properties::apply(kind, &mut draft.properties, &create.settings)?;
         draft.properties.extend(create.flags.iter().map(|flag| (flag.to_string(), "true".into())));
+        draft
+            .properties
+            .extend(create.triggers.iter().map(|(when, percent)| (when.to_string(), format!("{percent}%"))));
         let has = |key: &str| draft.properties.get(key).map(String::as_str);
         let needs = |keys: &[&str]| match keys.iter().find(|key| has(key).is_none()) {
             Some(key) => Err(Failure::compilation(2029, "42601", format!("Missing option(s): [{key}]"))),

@@ -23,7 +23,8 @@ pub fn is_started(account: &Account, warehouse: &Object) -> bool {
 
 fn exhausted_monitor<'a>(account: &'a Account, warehouse: &Object) -> Option<&'a Object> {
     let monitor = account.child(ROOT, Kind::ResourceMonitor, warehouse.property("RESOURCE_MONITOR")?)?;
-    (monitor.is("SUSPENDS") && monitor.number("CREDIT_QUOTA") == Some(0)).then_some(monitor)
+    let suspends = monitor.property("SUSPEND_AT").or(monitor.property("SUSPEND_IMMEDIATELY_AT")).is_some();
+    (suspends && monitor.number("CREDIT_QUOTA") == Some(0)).then_some(monitor)
 }
 
 fn check_quota(account: &Account, warehouse: &Object) -> Outcome<()> {

@@ -37,6 +37,7 @@ impl Cursor<'_> {
             flags,
             settings: Vec::new(),
             columns: Vec::new(),
+            triggers: Vec::new(),
             content: Content::None,
         };
         if kind == Kind::Procedure {
@@ -91,14 +92,15 @@ impl Cursor<'_> {
             }
             Kind::ResourceMonitor if self.eat("TRIGGERS") => {
                 while self.eat("ON") {
-                    self.number::<u32>()?;
+                    let percent = self.number::<u32>()?;
                     self.expect("PERCENT DO")?;
                     match self
                         .eat_any(&["SUSPEND", "SUSPEND_IMMEDIATE", "NOTIFY"])
                         .ok_or_else(|| self.unexpected())?
                     {
                         "NOTIFY" => {}
-                        _ => create.flags.push("SUSPENDS"),
+                        "SUSPEND" => create.triggers.push(("SUSPEND_AT", percent)),
+                        _ => create.triggers.push(("SUSPEND_IMMEDIATELY_AT", percent)),
                     }
                 }
             }

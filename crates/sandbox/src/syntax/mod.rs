@@ -106,6 +106,8 @@ pub struct Create {
     pub copy_grants: Option<bool>,
     /// Keywords such as TRANSIENT, as properties that are true.
     pub flags: Vec<&'static str>,
+    /// A resource monitor's, each with the percentage of its quota at which it suspends.
+    pub triggers: Vec<(&'static str, u32)>,
     pub settings: Settings,
     /// A column without a type has `Type::Null`.
     pub columns: Vec<Column>,

@@ -3,7 +3,7 @@
 mod contents;
 mod grants;
 mod objects;
-mod rows;
+pub(crate) mod rows;
 mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +17,7 @@ use evergrant_sqlapi::{Error, Rows, Statement};
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 
 use self::objects::Kind;
+pub(crate) use self::tables::kind as table_kind;
 use crate::{Failure, Session, procedure, sql};
 
 /// Snowflake returns no more rows than this from one SHOW, and does not always say so.
@@ -106,7 +107,11 @@ impl Session {
     }
 
     /// For statements that cannot be paged.
-    async fn show_whole(&self, statement: &str, columns: &[&str]) -> Result<Option<Rows>, Failure> {
+    pub(crate) async fn show_whole(
+        &self,
+        statement: &str,
+        columns: &[&str],
+    ) -> Result<Option<Rows>, Failure> {
         let rows = self.show(statement, columns).await?;
         if rows.as_ref().is_some_and(|rows| rows.len() == ROW_CAP) {
             let message =
@@ -116,7 +121,7 @@ impl Session {
         Ok(rows)
     }
 
-    async fn show_paged(&self, statement: &str, columns: &[&str]) -> Result<Vec<Rows>, Failure> {
+    pub(crate) async fn show_paged(&self, statement: &str, columns: &[&str]) -> Result<Vec<Rows>, Failure> {
         let mut pages: Vec<Rows> = Vec::new();
         let mut from = String::new();
         while let Some(page) = self.show(&format!("{statement} LIMIT {ROW_CAP}{from}"), columns).await? {

@@ -28,7 +28,7 @@ enum Place {
     Schema(Name),
 }
 
-fn kind(row: Row, is_view: bool) -> TableKind {
+pub(crate) fn kind(row: Row, is_view: bool) -> TableKind {
     let flags = [
         ("is_materialized", TableKind::MaterializedView),
         ("is_dynamic", TableKind::Dynamic),

@@ -18,6 +18,7 @@ mod leases;
 mod listings;
 mod opening;
 mod queue;
+mod reports;
 mod reviews;
 mod revisions;
 mod runs;

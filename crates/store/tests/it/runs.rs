@@ -53,7 +53,16 @@ async fn history_comes_newest_first_and_can_be_narrowed(place: &Place) {
         add(&store, id, org, status, queued).await;
     }
     let ids = async |org: Option<&str>, app: Option<&str>, status, limit| -> String {
-        let runs = store.runs(org.map(key).as_ref(), app.map(key).as_ref(), status, limit).await.unwrap();
+        let runs = store
+            .runs(&evergrant_store::RunSelection {
+                org: org.map(key),
+                app: app.map(key),
+                status,
+                limit,
+                ..Default::default()
+            })
+            .await
+            .unwrap();
         runs.into_iter().map(|run| run.id).collect()
     };
     assert_eq!(ids(None, None, None, None).await, "cba");

@@ -212,7 +212,7 @@ pub async fn contents(store: &Store) -> Vec<String> {
         format!("{:?}", store.events(None, None, None).await.unwrap()),
         format!("{:?}", store.alerts(None, None).await.unwrap()),
         format!("{:?}", store.secret("key").await.unwrap()),
-        format!("{:?}", store.runs(None, None, None, None).await.unwrap()),
+        format!("{:?}", store.runs(&Default::default()).await.unwrap()),
         format!("{:?}", store.run_facts(None).await.unwrap()),
         format!("{:?}", BTreeSet::from_iter(store.awaited(None).await.unwrap())),
         format!("{:?}", store.troubles(None).await.unwrap()),

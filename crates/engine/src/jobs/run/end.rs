@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use evergrant_model::{
     resource::Scope,
     runs::error_line,
-    view::{RunStatus, State, Trigger},
+    view::{RunAttempt, RunStatus, State, Trigger},
 };
-use evergrant_store::{Job, Reason, Request, Selection};
+use evergrant_store::{Job, Reason, Request, RunRecord, Selection, Stage};
 use jiff::Timestamp;
 
 use super::{End, Running};
@@ -25,12 +25,42 @@ impl Running<'_> {
         run.error_line = run.error.as_deref().map(error_line);
         (run.waiting_for, run.finished_at) = (None, Some(self.turn.engine.now()));
         tracing::info!(run = run.id, variant = %self.target, error = ?run.error_line, "{}", run.status);
+        if run.status == RunStatus::Failed && self.diagnose().await? {
+            self.try_again().await?;
+            return Ok(false);
+        }
 
         let (engine, alert) = (&self.turn.engine, self.alert().await?);
         engine.store.end_run(self.turn.lease(), &self.record, &self.wakes().await?, alert.as_slice()).await?;
         engine.bell.notify_one();
         self.call_next_in_line().await?;
         Ok(true)
+    }
+
+    /// Before anything is woken that could repair the evidence away. Returns whether it is to run once more.
+    async fn diagnose(&mut self) -> Result<bool> {
+        let engine = &self.turn.engine;
+        let verdict = engine.diagnose_run(&*engine.platform().await?, &self.record, true).await?;
+        let RunRecord { run, sends, cancelled_by, .. } = &mut self.record;
+        run.diagnosis = Some(Box::new(verdict.diagnosis));
+        // A CALL that was sent again has had its second chance.
+        let is_first = run.earlier_attempts.is_empty() && *sends == 1;
+        Ok(verdict.worth_a_rerun && run.repeatable && is_first && cancelled_by.is_none())
+    }
+
+    /// The second attempt goes through the pre-flight, which mends what the engine can.
+    async fn try_again(&mut self) -> Result<()> {
+        let (engine, run) = (&self.turn.engine, &mut self.record.run);
+        let why =
+            format!("its second attempt; the first failed: {}", run.error_line.take().unwrap_or_default());
+        run.earlier_attempts.push(RunAttempt {
+            error: run.error.take().unwrap_or_default(),
+            diagnosis: run.diagnosis.take(),
+            query_id: run.query_id.take(),
+            finished_at: run.finished_at.take().unwrap_or(engine.now()),
+        });
+        run.failure = None;
+        self.stand_back(Stage::Unsent { until: engine.now() + engine.settings.retry }, why).await
     }
 
     /// A success proves what was yellow, and any end may let an old version go or a reader of its models start.

@@ -63,6 +63,9 @@ pub fn header(what: Listed, terse: bool) -> &'static str {
             "created_on:ts, name, schema_name, is_builtin, is_aggregate, is_ansi, min_num_arguments:n, max_num_arguments:n, arguments, \
              description, catalog_name, is_table_function, valid_for_clustering, is_secure, secrets, external_access_integrations"
         }
+        Listed::Kind(Kind::ResourceMonitor) => {
+            "name, credit_quota, used_credits, frequency, suspend_at, suspend_immediately_at, created_on:ts, owner, comment"
+        }
         Listed::Kind(Kind::DynamicTable) => {
             "created_on:ts, name, database_name, schema_name, owner, target_lag, warehouse, comment, text"
         }
@@ -102,6 +105,7 @@ impl Run<'_> {
             }
             Kind::User => self.user_cell(object, column),
             Kind::Warehouse => self.warehouse_cell(object, column),
+            Kind::ResourceMonitor => (column == "used_credits").then(|| "0.00".into()),
             Kind::Procedure => procedure_cell(object, column),
             Kind::Database | Kind::Schema => self.container_cell(object, column, show.terse),
             _ => self.relation_cell(object, column, show.what),

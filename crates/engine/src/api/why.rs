@@ -1,0 +1,171 @@
+//! The four forms of `why`, and the look into Snowflake's history.
+
+use std::time::Duration;
+
+use evergrant_model::{
+    Ident, Key, Name,
+    diagnosis::{Clue, LONGEST_ERROR_BYTES, Question, Work},
+    naming::OrgNames,
+    platform::Platform,
+    runs::Target,
+    view::{ChangedBy, Diagnosis, HistoryRequest, Run, RunStatus, WhyRequest},
+};
+use evergrant_sqlapi::Priority;
+use evergrant_store::{RunRecord, RunSelection};
+
+use super::{not_found, runs::runnable};
+use crate::{Access, Engine, Error, Result, access::key};
+
+const HISTORY_SPAN: Duration = Duration::from_hours(14 * 24);
+const MOST_NAMES: usize = 10;
+const MOST_CHANGES: usize = 50;
+/// Enough to find the last that ended behind those that are still open.
+const LATEST_RUNS: u32 = 120;
+
+fn name<T: std::str::FromStr<Err: std::fmt::Display>>(what: &str, text: &str) -> Result<T> {
+    if text.len() > 1024 {
+        return Err(Error::BadRequest(format!("{what}: longer than any name in Snowflake")));
+    }
+    text.parse().map_err(|cause| Error::BadRequest(format!("{what}: {cause}")))
+}
+
+pub(super) fn clue(error: &str) -> Result<Clue> {
+    if error.trim().is_empty() {
+        return Err(Error::BadRequest("error: it is empty; paste the whole text".into()));
+    }
+    if error.len() > LONGEST_ERROR_BYTES {
+        return Err(Error::BadRequest(format!(
+            "error: over {} KiB; its end is the part that matters",
+            LONGEST_ERROR_BYTES >> 10
+        )));
+    }
+    Ok(Clue::read(error))
+}
+
+/// The work that a pasted error is about. `None` if no org is given and the text names none, or several.
+pub(super) fn work_of(
+    platform: &Platform,
+    access: &Access,
+    [org, app, variant]: [Option<&str>; 3],
+    clue: Clue,
+) -> Result<Option<Work>> {
+    let catalog = &platform.catalog;
+    let is_named = |org: &&Key| {
+        clue.speaks_of(OrgNames(org).database().first()) || clue.speaks_of(&OrgNames(org).runner_role())
+    };
+    let org = match (access.org(org)?, &Vec::from_iter(catalog.orgs.keys().filter(is_named))[..]) {
+        (Some(org), _) => org,
+        (None, [only]) => (*only).clone(),
+        (None, _) => return Ok(None),
+    };
+    let installs = &catalog
+        .orgs
+        .get(&org)
+        .ok_or_else(|| not_found("the catalog has no org", &org, catalog.orgs.keys()))?
+        .installs;
+    let (app, variant) = (
+        app.map(|app| key("app", app)).transpose()?,
+        variant.map(|variant| key("variant", variant)).transpose()?,
+    );
+    match (&app, &variant) {
+        (Some(app), Some(variant)) => {
+            _ = runnable(catalog, &Target { org: org.clone(), app: app.clone(), variant: variant.clone() })?
+        }
+        (Some(app), None) if !installs.contains_key(app) => {
+            return Err(not_found(&format!("{org} has not installed"), app, installs.keys()));
+        }
+        (None, Some(_)) => return Err(Error::BadRequest("variant: give its app too".into())),
+        _ => {}
+    }
+    Ok(Some(Work::of_error(platform, &org, app.as_ref(), variant.as_ref(), clue)))
+}
+
+impl Engine {
+    pub async fn why(&self, access: &Access, request: &WhyRequest) -> Result<Diagnosis> {
+        let platform = self.platform().await?;
+        let WhyRequest { org, app, variant, run, error, role, table } = request;
+        let place = [org.as_deref(), app.as_deref(), variant.as_deref()];
+        let question = match (place, run, error, role, table) {
+            ([None, None, None], Some(id), None, None, None) => {
+                return self.explain_run(&self.record(access, id).await?).await;
+            }
+            ([Some(org), Some(app), variant], None, None, None, None) => {
+                let variant =
+                    variant.map_or(Ok(Key::default_variant()), |variant| key("variant", variant))?;
+                return self
+                    .why_variant(
+                        access,
+                        &platform,
+                        Target { org: key("org", org)?, app: key("app", app)?, variant },
+                    )
+                    .await;
+            }
+            (_, None, Some(error), None, None) => {
+                let work = work_of(&platform, access, place, clue(error)?)?;
+                Question::Work(Box::new(work.ok_or_else(|| {
+                    Error::BadRequest("org: the error does not say which org it is from, so name it".into())
+                })?))
+            }
+            ([None, None, None], None, None, Some(role), Some(table)) => {
+                let (role, table): (Ident, Name) = (name("role", role)?, name("table", table)?);
+                if table.parts().len() != 3 {
+                    return Err(Error::BadRequest(format!("table: `{table}` is not DATABASE.SCHEMA.TABLE")));
+                }
+                Question::of_access(&platform, role, table)
+            }
+            _ => {
+                return Err(Error::BadRequest(
+                    "give one of: an org and an app; a run; an error and its org; a role and a table".into(),
+                ));
+            }
+        };
+        Ok(self.diagnose(&platform, question).await?.diagnosis)
+    }
+
+    pub(super) async fn record(&self, access: &Access, id: &str) -> Result<RunRecord> {
+        let id = self.run(access, id.trim()).await?.id;
+        self.store.run(&id).await?.ok_or_else(|| Error::NotFound(format!("there is no run `{id}`")))
+    }
+
+    /// Goes by a run that waits for late data, or else by the last that ended, if that one failed.
+    async fn why_variant(&self, access: &Access, platform: &Platform, target: Target) -> Result<Diagnosis> {
+        runnable(&platform.catalog, &target)?;
+        let runs = self.store.runs(&RunSelection::of(&target, LATEST_RUNS)).await?;
+        let is_waiting = |run: &&Run| {
+            run.status == RunStatus::Queued && run.sources.iter().any(|source| source.fresh == Some(false))
+        };
+        let ended = runs.iter().filter(|run| matches!(run.status, RunStatus::Succeeded | RunStatus::Failed));
+        let failed = ended.max_by_key(|run| run.finished_at).filter(|run| run.status == RunStatus::Failed);
+        let verdict = match runs.iter().find(is_waiting).or(failed) {
+            Some(run) => self.diagnose_run(platform, &self.record(access, &run.id).await?, false).await?,
+            None => {
+                self.diagnose(
+                    platform,
+                    Question::Work(Box::new(Work::of_variant(platform, &target, None, false))),
+                )
+                .await?
+            }
+        };
+        Ok(verdict.diagnosis)
+    }
+
+    /// Other users' statements on these objects, newest first. It needs a warehouse, and Snowflake's history lags.
+    pub async fn why_history(&self, _: &Access, request: &HistoryRequest) -> Result<Vec<ChangedBy>> {
+        if !(1..=MOST_NAMES).contains(&request.names.len()) {
+            return Err(Error::BadRequest(format!("names: give 1 to {MOST_NAMES}")));
+        }
+        let names: Vec<Name> = request.names.iter().map(|text| name("names", text)).collect::<Result<_>>()?;
+        let warehouse = self.settings.history_warehouse.as_ref();
+        let warehouse = warehouse.ok_or_else(|| {
+            Error::Conflict(
+                "set snowflake.history_warehouse, and the engine can read the query history".into(),
+            )
+        })?;
+        let (session, now) = (self.session(Priority::Sync), self.now());
+        // Snowflake's clock may be ahead of ours.
+        let changes =
+            session.changes_to(warehouse, &names, now - HISTORY_SPAN, now + Duration::from_hours(1)).await;
+        self.charge(&session).await?;
+        Ok(changes?.into_iter().take(MOST_CHANGES).collect())
+    }
+}

@@ -1,0 +1,147 @@
+//! Gathers the evidence for a diagnosis. It writes nothing to Snowflake, and stores no listing.
+
+use std::collections::BTreeSet;
+
+use evergrant_model::{
+    Key,
+    diagnosis::{Case, Evidence, Memory, Question, Verdict, Work},
+    inventory::ListingKey,
+    platform::Platform,
+    resource::Scope,
+    view::{Cause, Diagnosis, Run, RunFailure, RunStatus},
+};
+use evergrant_snowflake::mend_sql;
+use evergrant_sqlapi::Priority;
+use evergrant_store::{RunRecord, RunSelection, Selection};
+use futures::future::join_all;
+
+use crate::{Engine, Error, Result};
+
+/// How far back a variant's runs and an org's timeline are looked at.
+const RECENT_RUNS: u32 = 60;
+const RECENT_EVENTS: u32 = 500;
+
+impl Engine {
+    pub(crate) async fn diagnose(&self, platform: &Platform, question: Question) -> Result<Verdict> {
+        // Before Snowflake is read, so that a repair in between cannot pass for a disagreement.
+        let memory = self.recall(platform, &question).await?;
+        let case = Case { platform, question, memory, now: self.now() };
+        let (session, mut evidence) =
+            (self.session(Priority::Preflight), Evidence::new(self.settings.role.clone()));
+        let mut left = case.allowance();
+        loop {
+            let probes: Vec<_> = case.wanted(&evidence).into_iter().take(left).collect();
+            if probes.is_empty() {
+                break;
+            }
+            let found = join_all(probes.iter().map(|probe| session.probe(probe))).await;
+            for (probe, (answer, exhibit)) in probes.into_iter().zip(found) {
+                evidence.answers.insert(probe, answer);
+                evidence.exhibits.push(exhibit);
+            }
+            left = left.saturating_sub(self.charge(&session).await? as usize);
+        }
+        let mut verdict = case.verdict(&evidence);
+        verdict.diagnosis.fix_sql = verdict.mends.iter().map(mend_sql).collect();
+        Ok(verdict)
+    }
+
+    async fn recall(&self, platform: &Platform, question: &Question) -> Result<Memory> {
+        let (org, scopes, target): (&Key, _, _) = match question {
+            Question::Work(work) => (&work.org, work.scopes(), work.target()),
+            Question::Access { role, .. } => match platform.scope_of_role(role) {
+                Some(Scope::Org(org)) => (org, BTreeSet::new(), None),
+                _ => return Ok(Memory::default()),
+            },
+        };
+        let selection = Selection { org: Some(org.clone()), ..Selection::default() };
+        let states = self.store.resources(&selection, self.green_since().await?).await?;
+        let roles: Vec<ListingKey> =
+            scopes.iter().filter_map(|scope| Some(ListingKey::role(&platform.proxy_of(scope)?))).collect();
+        Ok(Memory {
+            states: states.into_iter().map(|(_, view)| (view.id.clone(), view)).collect(),
+            ledgers: self.store.ledgers(&scopes).await?,
+            roles: self.store.listings(&roles).await?,
+            successes: self.store.run_facts(Some(org)).await?.successes,
+            findings: self.store.findings().await?.into_iter().map(|(finding, _)| finding).collect(),
+            events: self.store.events(Some(org), None, Some(RECENT_EVENTS)).await?,
+            runs: match &target {
+                Some(target) => self.store.runs(&RunSelection::of(target, RECENT_RUNS)).await?,
+                None => Vec::new(),
+            },
+        })
+    }
+
+    /// The failed run whose model `record` needed.
+    async fn failed_producer(&self, record: &RunRecord) -> Result<Option<Run>> {
+        for id in record.producers.values().filter(|_| record.run.failure == Some(RunFailure::ProducerFailed))
+        {
+            if let Some(producer) = self.store.run(id).await?.filter(|it| it.run.status == RunStatus::Failed)
+            {
+                return Ok(Some(producer.run));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Looks at a run's variant in the light of that run. One that failed for want of a shared model gets its producer's cause.
+    pub(crate) async fn diagnose_run(
+        &self,
+        platform: &Platform,
+        record: &RunRecord,
+        just_failed: bool,
+    ) -> Result<Verdict> {
+        let target = record.run.target().map_err(Error::Internal)?;
+        let is_current =
+            platform.catalog.runnable(&target).is_some_and(|it| it.install.version == record.run.version);
+        let Some((diagnosis, producer)) =
+            self.failed_producer(record).await?.and_then(|run| Some((run.diagnosis.clone()?, run)))
+        else {
+            let work =
+                Work::of_variant(platform, &target, Some(&record.run).filter(|_| is_current), just_failed);
+            return self.diagnose(platform, Question::Work(Box::new(work))).await;
+        };
+        let mut verdict = match self.store.run(&producer.id).await?.filter(|_| !just_failed) {
+            Some(record) => Box::pin(self.diagnose_run(platform, &record, false)).await?,
+            None => Verdict { diagnosis: *diagnosis, mends: Vec::new(), worth_a_rerun: false },
+        };
+        verdict.diagnosis.notes.insert(
+            0,
+            format!(
+                "{target} reads a model of {}/{}, whose run {} failed.",
+                producer.app, producer.variant, producer.id
+            ),
+        );
+        Ok(verdict)
+    }
+
+    /// Why a run failed: what it kept, brought up to date for as long as the same cause is still there.
+    pub(crate) async fn explain_run(&self, record: &RunRecord) -> Result<Diagnosis> {
+        let (platform, target) = (self.platform().await?, record.run.target().map_err(Error::Internal)?);
+        let kept = record.run.diagnosis.as_deref().cloned();
+        if platform.catalog.runnable(&target).is_none() {
+            return kept.ok_or_else(|| {
+                Error::NotFound(format!(
+                    "the catalog no longer has {target}, and its run {} did not fail",
+                    record.run.id
+                ))
+            });
+        }
+        let mut now = self.diagnose_run(&platform, record, false).await?.diagnosis;
+        let Some(kept) = kept else {
+            let earlier = record.run.earlier_attempts.iter().filter_map(|attempt| attempt.diagnosis.as_ref());
+            now.notes.extend(
+                earlier.map(|it| format!("Its first attempt failed, as {}: {}", it.cause, it.summary)),
+            );
+            return Ok(now);
+        };
+        let was_blind = kept.cause == Cause::Unknown
+            && kept.evidence.iter().any(|it| it.error.is_some())
+            && now.cause != Cause::None;
+        Ok(if (now.cause, &now.object) == (kept.cause, &kept.object) || was_blind {
+            Diagnosis { engine_agreed: kept.engine_agreed, disagreements: kept.disagreements, ..now }
+        } else {
+            Diagnosis { cause_now: Some(now.cause), ..kept }
+        })
+    }
+}

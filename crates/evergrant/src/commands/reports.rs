@@ -1,0 +1,93 @@
+use evergrant_model::view::{Filter, Report, ReportGroup};
+use evergrant_server::CloseRequest;
+
+use crate::api::Api;
+use crate::exit::{Exit, Outcome, bad_input};
+use crate::output::{self, Output};
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// Only those of this org
+    #[arg(long)]
+    org: Option<String>,
+    /// Also the groups that are closed
+    #[arg(long)]
+    all: bool,
+    #[command(subcommand)]
+    action: Option<Action>,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print a report, or those of a group, as Markdown
+    Show {
+        /// Of a report or of a group
+        id: String,
+    },
+    /// Close a report, or all of a group
+    Close {
+        /// Of a report or of a group
+        id: String,
+        /// What was done about it
+        #[arg(long, value_name = "TEXT")]
+        note: Option<String>,
+    },
+}
+
+pub async fn run(Args { org, all, action }: Args, out: &Output) -> Outcome {
+    let api = Api::from_env()?;
+    match action {
+        Some(Action::Show { id }) => {
+            let reports: Vec<Report> =
+                api.list("reports", &Filter { id: Some(id.clone()), ..Filter::default() }).await?;
+            if reports.is_empty() {
+                return Err(bad_input(format!(
+                    "there is no report or group {id}; `evergrant reports --all` lists them"
+                )));
+            }
+            out.result(&reports, || {
+                Vec::from_iter(reports.iter().map(|report| report.markdown.as_str())).join("\n")
+            })?;
+        }
+        Some(Action::Close { id, note }) => {
+            let group: ReportGroup = api.post(&["reports", &id, "close"], &CloseRequest { note }).await?;
+            out.result(&group, || table(std::slice::from_ref(&group)))?;
+        }
+        None => {
+            let mut groups: Vec<ReportGroup> =
+                api.list("report-groups", &Filter { org, ..Filter::default() }).await?;
+            groups.retain(|group| all || group.open > 0);
+            out.result(&groups, || output::listing(&groups, "No open reports.", with_totals))?;
+        }
+    }
+    Ok(Exit::Fine)
+}
+
+fn table(groups: &[ReportGroup]) -> String {
+    let row = |group: &ReportGroup| {
+        let counts = [group.open, group.count, group.disagreed].map(|count| count.to_string());
+        let rest = [
+            group.cause.to_string(),
+            group.object.clone().unwrap_or_default(),
+            group.orgs.join(", "),
+            output::time(group.last_at),
+        ];
+        [group.id.clone()].into_iter().chain(counts).chain(rest)
+    };
+    output::table(
+        &["GROUP", "OPEN", "IN ALL", "DISAGREED", "CAUSE", "OBJECT", "ORGS", "LAST"],
+        groups.iter().map(row),
+    )
+}
+
+fn with_totals(groups: &[ReportGroup]) -> String {
+    let (count, disagreed) = groups
+        .iter()
+        .fold((0, 0), |(count, disagreed), group| (count + group.count, disagreed + group.disagreed));
+    format!(
+        "{}\n\n{}; in {disagreed} the engine's state disagreed with Snowflake.",
+        table(groups),
+        output::count(count, "report")
+    )
+}

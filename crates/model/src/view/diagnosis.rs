@@ -1,0 +1,254 @@
+//! What the API says of diagnoses and reports.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{ChangedBy, Trigger};
+
+words!(
+    /// A diagnosis gives the first of these that applies.
+    Cause {
+        UndeclaredSource = "undeclared_source",
+        TableMissing = "table_missing",
+        RegrantRightMissing = "regrant_right_missing",
+        ProxyRoleMissing = "proxy_role_missing",
+        ProxyRoleRecreated = "proxy_role_recreated",
+        ContainerUsageMissing = "container_usage_missing",
+        ProxySelectMissing = "proxy_select_missing",
+        RunnerGrantMissing = "runner_grant_missing",
+        ProcedureMissing = "procedure_missing",
+        WarehouseUnavailable = "warehouse_unavailable",
+        SourceLate = "source_late",
+        ServiceBlip = "service_blip",
+        AppError = "app_error",
+        ReaderAccessMissing = "reader_access_missing",
+        None = "none",
+        Unknown = "unknown",
+    }
+);
+
+words!(
+    /// What came of running it again.
+    RerunOutcome {
+        Worked = "worked",
+        Failed = "failed",
+        NotTried = "not_tried",
+    }
+);
+
+views! {
+    /// One of: `org` and `app`; `run`; `org` and `error`; `role` and `table`.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct WhyRequest {
+        pub org: Option<String>,
+        pub app: Option<String>,
+        pub variant: Option<String>,
+        /// A run's id.
+        pub run: Option<String>,
+        /// An error, as it was pasted.
+        pub error: Option<String>,
+        pub role: Option<String>,
+        pub table: Option<String>,
+    }
+
+    pub struct Diagnosis {
+        pub cause: Cause,
+        pub summary: String,
+        /// What was diagnosed.
+        pub subject: String,
+        /// The table that the cause is about.
+        pub table: Option<String>,
+        /// The table, or else the procedure, warehouse or role, that the cause is about.
+        pub object: Option<String>,
+        /// Layers 1 to 3, each over all of `sources`.
+        pub layers: Vec<Layer>,
+        /// One statement each, in order. Empty unless they mend all that stands in the way.
+        pub fix_sql: Vec<String>,
+        /// A role that may run all of `fix_sql`.
+        pub run_as: Option<String>,
+        pub contact: Option<String>,
+        /// Whether a retry and a rerun need no other fix. An observe-only org must be let repair first.
+        pub retry_helps: bool,
+        pub custom: bool,
+        pub custom_setup: Option<CustomSetup>,
+        /// False if the engine showed as green what Snowflake lacks, or as lost what Snowflake has.
+        pub engine_agreed: bool,
+        pub disagreements: Vec<String>,
+        /// The other orgs that the same cause hits.
+        pub other_orgs: Vec<String>,
+        pub notes: Vec<String>,
+        /// For a role and a table: the role, then each role through which it has access, or would.
+        pub chain: Vec<String>,
+        pub suggested_schedule: Option<String>,
+        pub sources: Vec<SourceCheck>,
+        /// Who caused it, as far as the timeline knows. `why/history` asks Snowflake.
+        pub changes: Vec<ChangedBy>,
+        /// The names to give to `why/history`.
+        pub suspects: Vec<String>,
+        pub evidence: Vec<Exhibit>,
+        #[schema(value_type = String, format = DateTime)]
+        pub at: Timestamp,
+        /// Set when this is the diagnosis that a run kept, and Snowflake has changed since.
+        pub cause_now: Option<Cause>,
+    }
+
+    pub struct Layer {
+        pub layer: u8,
+        /// Null where the engine cannot see enough to tell.
+        pub ok: Option<bool>,
+        pub detail: String,
+    }
+
+    pub struct CustomSetup {
+        pub reasons: Vec<String>,
+        pub maintainer: Option<String>,
+        pub note: Option<String>,
+    }
+
+    pub struct SourceCheck {
+        pub table: String,
+        pub owner: Option<String>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub created_at: Option<Timestamp>,
+        pub proxy_role: String,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub proxy_created_at: Option<Timestamp>,
+        pub layers: Vec<Layer>,
+        /// The proxy role first, then the other proxy roles of its schema.
+        pub holder_counts: Vec<HolderCount>,
+        pub held_by: Vec<String>,
+        /// Orgs that should hold the proxy role and do not.
+        pub missing_from: Vec<String>,
+    }
+
+    pub struct HolderCount {
+        pub role: String,
+        /// The roles that hold it, the engine's included.
+        pub holders: u64,
+        /// The orgs that should.
+        pub expected: u64,
+    }
+
+    /// A statement that a diagnosis sent, and the part of its result that matters.
+    pub struct Exhibit {
+        pub sql: String,
+        pub columns: Vec<String>,
+        pub rows: Vec<Vec<String>>,
+        /// Of the whole result.
+        pub row_count: u64,
+        pub error: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct HistoryRequest {
+        /// Of tables, roles or other objects.
+        pub names: Vec<String>,
+    }
+
+    /// Has `run` or `error`.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct ReportRequest {
+        pub run: Option<String>,
+        pub error: Option<String>,
+        pub org: Option<String>,
+        pub app: Option<String>,
+        pub variant: Option<String>,
+        pub note: Option<String>,
+    }
+
+    pub struct Report {
+        pub id: String,
+        /// The same for all reports with this cause and object.
+        pub group: String,
+        #[schema(value_type = String, format = DateTime)]
+        pub at: Timestamp,
+        pub by: String,
+        pub note: Option<String>,
+        pub run: Option<String>,
+        pub error: Option<String>,
+        pub org: Option<String>,
+        pub app: Option<String>,
+        pub variant: Option<String>,
+        pub version: Option<u32>,
+        pub cause: Cause,
+        pub object: Option<String>,
+        /// Null for an error whose org is not known.
+        pub diagnosis: Option<Diagnosis>,
+        pub rerun: RerunOutcome,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub happened_at: Option<Timestamp>,
+        pub trigger: Option<Trigger>,
+        pub engine_agreed: Option<bool>,
+        pub markdown: String,
+        pub closed: Option<Closure>,
+    }
+
+    pub struct Closure {
+        #[schema(value_type = String, format = DateTime)]
+        pub at: Timestamp,
+        pub by: String,
+        pub note: Option<String>,
+    }
+
+    pub struct ReportGroup {
+        pub id: String,
+        pub cause: Cause,
+        pub object: Option<String>,
+        /// Reports that have not been closed.
+        pub open: u64,
+        /// All of its reports, closed or not.
+        pub count: u64,
+        /// Those of `count` in which the engine's state disagreed with Snowflake.
+        pub disagreed: u64,
+        pub orgs: Vec<String>,
+        #[schema(value_type = String, format = DateTime)]
+        pub first_at: Timestamp,
+        #[schema(value_type = String, format = DateTime)]
+        pub last_at: Timestamp,
+    }
+}
+
+impl Diagnosis {
+    /// One that has found nothing wrong yet.
+    pub fn blank(subject: String, at: Timestamp) -> Diagnosis {
+        Diagnosis {
+            cause: Cause::None,
+            summary: String::new(),
+            subject,
+            table: None,
+            object: None,
+            layers: Vec::new(),
+            fix_sql: Vec::new(),
+            run_as: None,
+            contact: None,
+            retry_helps: false,
+            custom: false,
+            custom_setup: None,
+            engine_agreed: true,
+            disagreements: Vec::new(),
+            other_orgs: Vec::new(),
+            notes: Vec::new(),
+            chain: Vec::new(),
+            suggested_schedule: None,
+            sources: Vec::new(),
+            changes: Vec::new(),
+            suspects: Vec::new(),
+            evidence: Vec::new(),
+            at,
+            cause_now: None,
+        }
+    }
+}
+
+impl Layer {
+    pub fn state(&self) -> &'static str {
+        match self.ok {
+            Some(true) => "ok",
+            Some(false) => "broken",
+            None => "not known",
+        }
+    }
+}
