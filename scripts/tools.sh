@@ -4,6 +4,7 @@
 
 RUST_VERSION=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)
 NODE_VERSION=22.12.0
+MAILPIT_VERSION=1.30.1
 TOOLS=$PWD/target/tools
 WEB=crates/console/web
 
@@ -18,6 +19,7 @@ has() { command -v "$1" >/dev/null 2>&1; }
 at_least() { [ "$(printf '%s\n' "$1" "$2" | sort -t. -k1,1n -k2,2n -k3,3n | head -n 1)" = "$2" ]; }
 
 has_compiler() { cc --version >/dev/null 2>&1; }
+has_openssl() { has openssl; }
 has_curl() { has curl; }
 has_python() { python3 -c 'import ensurepip, venv' 2>/dev/null; }
 has_iproute2() { [ "$(uname -s)" != Linux ] || has ip; }
@@ -63,6 +65,7 @@ describe() {
   case $1 in
     compiler) echo 'a C compiler (on macOS: xcode-select --install)|build-essential|' ;;
     curl) echo 'curl|curl ca-certificates|curl' ;;
+    openssl) echo 'OpenSSL|openssl|openssl' ;;
     postgresql) echo "PostgreSQL's server programs|postgresql|postgresql@17" ;;
     chromium) echo 'Chromium or Chrome|chromium|google-chrome' ;;
     python) echo 'Python 3 with venv|python3 python3-venv|python' ;;
@@ -155,6 +158,24 @@ unpack_node() (
     download "$1/SHASUMS256.txt" | grep " $2.tar.gz\$" | "${checker[@]}" -c - >/dev/null &&
     tar -xzf "$2.tar.gz" && mv "$2" .. && cd .. && rm -r "$work"
 )
+
+# The SMTP server of the mail tests, which look for it in the same places. Debian has no package of it.
+need_mailpit() {
+  local conda folder=$TOOLS/mailpit advice='Put mailpit on your PATH, or name it in EVERGRANT_TEST_MAILPIT, and run this again' name
+  if has "${EVERGRANT_TEST_MAILPIT:-mailpit}" || [ -x "$folder/bin/mailpit" ]; then return 0; fi
+  for conda in micromamba mamba conda; do
+    has "$conda" || continue
+    say "Installing Mailpit from conda-forge into $folder"
+    rm -rf "$folder" && mkdir -p "$TOOLS"
+    "$conda" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "mailpit>=$MAILPIT_VERSION" >/dev/null && return 0
+  done
+  need curl
+  name=mailpit-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/').tar.gz
+  say "Installing Mailpit $MAILPIT_VERSION from its makers into $folder"
+  rm -rf "$folder" && mkdir -p "$folder/bin"
+  download --output "$folder/$name" "https://github.com/axllent/mailpit/releases/download/v$MAILPIT_VERSION/$name" || die "cannot download Mailpit. $advice"
+  tar -xzf "$folder/$name" -C "$folder/bin" mailpit || die "cannot unpack Mailpit. $advice"
+}
 
 need_build_tools() {
   need compiler

@@ -25,7 +25,9 @@ pub struct Service {
 }
 
 impl Service {
-    pub async fn start(settings: Settings) -> Result<Service> {
+    /// `url` is where it will listen, which links lead to unless the settings know better.
+    pub async fn start(mut settings: Settings, url: &str) -> Result<Service> {
+        settings.engine.alerts.site.get_or_insert_with(|| url.into());
         for warning in &settings.warnings {
             tracing::warn!("{warning}");
         }

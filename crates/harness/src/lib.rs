@@ -2,9 +2,13 @@
 
 mod account;
 mod clock;
+mod mailpit;
 mod postgres;
+mod receiver;
 
 pub use account::{Account, Logged, Record};
 pub use clock::TestClock;
 pub use evergrant_sandbox::{ACCOUNT, Switch};
+pub use mailpit::Mailpit;
 pub use postgres::Postgres;
+pub use receiver::{Received, Receiver, SECRET_PATH};

@@ -31,6 +31,8 @@ macro_rules! filters {
 }
 
 filters! {
+    AlertFilter { org: String, limit: u32 }
+    OutboxFilter { limit: u32 }
     OrgFilter { org: String }
     ResourceFilter { org: String, app: String, id: String, state: State, limit: u32 }
     RetryFilter { org: String, app: String, id: String }

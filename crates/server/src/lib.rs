@@ -1,5 +1,6 @@
 //! The HTTP API, and the console's files.
 
+mod alerts;
 mod auth;
 mod console;
 mod diagnosis;

@@ -33,6 +33,7 @@ struct Document;
 pub(crate) fn api() -> OpenApiRouter<Engine> {
     let routes = OpenApiRouter::new()
         .routes(routes!(status))
+        .merge(crate::alerts::routes())
         .routes(routes!(progress))
         .routes(routes!(resources))
         .routes(routes!(plan))

@@ -1,3 +1,4 @@
+mod alerts;
 mod causes;
 mod chaos;
 mod crashes;

@@ -110,7 +110,7 @@ async fn sources_loaded_repairs_at_once_and_starts_what_waits() {
 }
 
 #[tokio::test]
-async fn two_hundred_tables_rebuilt_on_seven_nights_give_no_failed_run() {
+async fn two_hundred_tables_rebuilt_on_seven_nights_give_no_failed_run_and_no_alert() {
     let tables = Vec::from_iter((0..200).map(|n| format!("RESEARCH.LOGS.T{n}")));
     let each = |line: &dyn Fn(usize, &str) -> String| {
         String::from_iter(tables.iter().enumerate().map(|(n, table)| line(n, table)))
@@ -154,4 +154,5 @@ async fn two_hundred_tables_rebuilt_on_seven_nights_give_no_failed_run() {
     );
     assert_eq!((world.findings().await, world.events(EventKind::Failed).await), (vec![], vec![]));
     assert_eq!(world.events(EventKind::Repaired).await.len(), 1400);
+    assert_eq!(world.alerts().await, []);
 }

@@ -399,6 +399,10 @@ impl World {
         assert!(self.status().await.totals.synced > 0);
     }
 
+    pub async fn alerts(&self) -> Vec<Alert> {
+        self.engine.alerts(&admin(), &Filter::default()).await.unwrap()
+    }
+
     /// Without the one that the sample always has.
     pub async fn findings(&self) -> Vec<Finding> {
         let all = self.engine.findings(&admin(), &Filter::default()).await.unwrap();

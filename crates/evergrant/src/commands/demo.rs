@@ -55,7 +55,7 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
 
     // The sandbox outlives the engine, so that stopping does not look like an outage.
     let sandbox = tokio::spawn(playground.serve(Default::default()));
-    let service = Service::start(settings).await?;
+    let service = Service::start(settings, &url).await?;
     let tour = async {
         let prepared = stop.run_until_cancelled(prepare(&url, &key, folder, out)).await.unwrap_or(Ok(()));
         // A stop that closes the API first is no failure of the tour.

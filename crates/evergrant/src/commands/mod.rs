@@ -1,5 +1,6 @@
 //! One module for each command, with its `Args` and its `run`.
 
+mod alerts;
 mod apply;
 mod cancel;
 mod conformance;
@@ -89,6 +90,8 @@ pub enum Command {
     Events(events::Args),
     /// List what the catalog does not ask for, or accept or revoke it
     Findings(findings::Args),
+    /// List alerts, test their channels, or silence them
+    Alerts(alerts::Args),
     /// Print the SQL that each contact has to run
     FixSql(fix_sql::Args),
     /// Say why a run fails, or why a role cannot read a table
@@ -138,6 +141,7 @@ impl Command {
             Command::Observe(args) => observe::run(args, out).await,
             Command::Events(args) => events::run(args, out).await,
             Command::Findings(args) => findings::run(args, out).await,
+            Command::Alerts(args) => alerts::run(args, out).await,
             Command::FixSql(args) => fix_sql::run(args, out).await,
             Command::Why(args) => why::run(args, out).await,
             Command::Report(args) => report::run(args, out).await,

@@ -24,7 +24,7 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
     let stop = process::stop_on_signal()?;
     let settings = Settings::load(&args.config, &settings::environment()?)?;
     let (listener, url) = process::listen(args.listen.unwrap_or(settings.listen)).await?;
-    if let Some(service) = stop.run_until_cancelled(Service::start(settings)).await.transpose()? {
+    if let Some(service) = stop.run_until_cancelled(Service::start(settings, &url)).await.transpose()? {
         out.result(&json!({ "url": url }), || format!("evergrant is listening on {url}"))?;
         service.serve(listener, stop).await?;
     }

@@ -1,13 +1,15 @@
 //! What the file and the environment say, as text with its place. No message here quotes a
 //! value, since any of them may be a secret, or a secret typed into the wrong setting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use evergrant_model::Key;
 use toml::de::{DeTable, DeValue};
 
 pub const KEYS: &[&str] = &[
     "server.listen",
     "server.admin_key",
+    "server.public_url",
     "store.url",
     "snowflake.url",
     "snowflake.account",
@@ -34,7 +36,32 @@ pub const KEYS: &[&str] = &[
     "runs.wait_for_data_seconds",
     "runs.retention_days",
     "alerts.slack_webhook",
+    "alerts.webhook",
+    "alerts.webhook_secret",
+    "alerts.email",
+    "alerts.email_contacts",
+    "alerts.kinds",
+    "alerts.outage_seconds",
+    "alerts.follow_up_seconds",
+    "alerts.remind_seconds",
+    "smtp.host",
+    "smtp.port",
+    "smtp.tls",
+    "smtp.user",
+    "smtp.password",
+    "smtp.from",
+    "smtp.ca_file",
 ];
+
+/// Each route has a section of its own below this, with these keys.
+pub const ROUTES: &str = "alerts.routes.";
+const ROUTE_KEYS: [&str; 8] =
+    ["orgs", "apps", "contacts", "kinds", "slack_webhook", "webhook", "webhook_secret", "email"];
+/// Left empty these do not count as unset, since the route would then get every org's alerts.
+const ROUTE_FILTERS: [&str; 3] = ["orgs", "apps", "contacts"];
+const LISTS: [&str; 5] = ["orgs", "apps", "contacts", "kinds", "email"];
+/// Ends each item of a TOML array, whose items may hold commas.
+const ITEM_END: char = '\u{1f}';
 
 /// Two ways to say one thing. The environment's choice replaces the file's.
 const RIVALS: [[&str; 2]; 2] =
@@ -51,7 +78,7 @@ struct Value {
 /// Collects faults as it is read, so that one start reports them all.
 pub struct Given {
     file: String,
-    values: BTreeMap<&'static str, Value>,
+    values: BTreeMap<String, Value>,
     pub faults: Vec<String>,
 }
 
@@ -62,7 +89,7 @@ impl Given {
         let table = DeTable::parse(text).map_err(|error| syntax_fault(file, text, &error))?;
         given.read_table("", table.get_ref(), text);
         given.read_env(env);
-        given.values.retain(|_, value| !value.text.trim().is_empty());
+        given.values.retain(|key, value| !value.text.trim().is_empty() || ROUTE_FILTERS.contains(&leaf(key)));
         RIVALS.into_iter().for_each(|rivals| given.choose(rivals));
         Ok(given)
     }
@@ -74,7 +101,19 @@ impl Given {
             let (name, place) =
                 (format!("{prefix}{}", key.get_ref()), place(&self.file, source, key.span().start));
             let is_section = KEYS.iter().any(|known| known.starts_with(&format!("{name}.")));
-            match (KEYS.iter().find(|known| **known == name), value.get_ref()) {
+            match (known(&name), value.get_ref()) {
+                (Some(known), DeValue::Array(list)) if LISTS.contains(&leaf(&name)) => {
+                    let item = |item: &toml::Spanned<DeValue<'_>>| {
+                        format!(
+                            "{}{ITEM_END}",
+                            item.get_ref().as_str().unwrap_or_else(|| &source[item.span()])
+                        )
+                    };
+                    self.values.insert(
+                        known,
+                        Value { text: list.iter().map(item).collect(), place, from_env: false },
+                    );
+                }
                 (Some(_), DeValue::Table(_) | DeValue::Array(_)) => {
                     self.faults.push(format!("{place}: {name} takes a single value"))
                 }
@@ -105,8 +144,8 @@ impl Given {
             let Some(name) = variable.strip_prefix(PREFIX).filter(|name| name.contains("__")) else {
                 continue;
             };
-            let name = name.to_ascii_lowercase().replacen("__", ".", 1);
-            match KEYS.iter().find(|known| **known == name) {
+            let name = name.to_ascii_lowercase().replace("__", ".");
+            match known(&name) {
                 Some(known) => drop(self.values.insert(known, value(variable, text))),
                 None => {
                     self.faults.push(format!("{variable}: unknown setting{}", advice(&name, variable_of)))
@@ -114,7 +153,7 @@ impl Given {
             }
         }
         if let Some(key) = env.get(ADMIN_KEY).filter(|key| !key.trim().is_empty()) {
-            self.values.insert("server.admin_key", value(ADMIN_KEY, key));
+            self.values.insert("server.admin_key".into(), value(ADMIN_KEY, key));
         }
     }
 
@@ -129,13 +168,21 @@ impl Given {
         self.values.remove(if second.from_env { one } else { other });
     }
 
+    /// The names of the routes that have any setting.
+    pub fn routes(&self) -> BTreeSet<String> {
+        self.values
+            .keys()
+            .filter_map(|key| Some(key.strip_prefix(ROUTES)?.split_once('.')?.0.to_owned()))
+            .collect()
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.values.contains_key(key)
     }
 
     /// The setting exactly as given, blanks and all.
     pub fn exact(&self, key: &str) -> Option<&str> {
-        debug_assert!(KEYS.contains(&key), "{key} is not listed");
+        debug_assert!(known(key).is_some(), "{key} is not listed");
         self.values.get(key).map(|value| value.text.as_str())
     }
 
@@ -159,6 +206,27 @@ impl Given {
     }
 }
 
+/// The setting that `name` stands for. A route's name is a key, so the environment can spell it too.
+fn known(name: &str) -> Option<String> {
+    let of_route = || {
+        let (route, leaf) = name.strip_prefix(ROUTES)?.split_once('.')?;
+        let route = route.parse::<Key>().ok().filter(|_| ROUTE_KEYS.contains(&leaf))?;
+        Some(format!("{ROUTES}{route}.{leaf}"))
+    };
+    KEYS.contains(&name).then(|| name.to_owned()).or_else(of_route)
+}
+
+fn leaf(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or_default()
+}
+
+/// The items of a list, which is a TOML array or a text with commas.
+pub fn items(text: &str) -> impl Iterator<Item = &str> {
+    text.split(if text.contains(ITEM_END) { ITEM_END } else { ',' })
+        .map(str::trim)
+        .filter(|item| !item.is_empty())
+}
+
 pub fn syntax_fault(file: &str, text: &str, error: &toml::de::Error) -> String {
     format!(
         "{}: not valid TOML: {}",
@@ -180,10 +248,12 @@ fn variable_of(key: &str) -> String {
 /// Suggests the nearest setting, which may be the same key in another section.
 fn advice(name: &str, spell: fn(&str) -> String) -> String {
     let name = name.to_ascii_lowercase().replace('-', "_");
-    let leaf = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
+    if format!("{name}.").starts_with(ROUTES) {
+        return format!("; a route is a section [{ROUTES}NAME] with the keys {}", ROUTE_KEYS.join(", "));
+    }
     let likeness = |key: &str| {
         let whole = strsim::normalized_damerau_levenshtein(&name, key);
-        strsim::jaro_winkler(&leaf(&name), &leaf(key)) * 0.7 + whole * 0.3
+        strsim::jaro_winkler(leaf(&name), leaf(key)) * 0.7 + whole * 0.3
     };
     let nearest = KEYS.iter().map(|key| (likeness(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest.filter(|(likeness, _)| *likeness > 0.72) {

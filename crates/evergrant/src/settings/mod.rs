@@ -1,5 +1,6 @@
 //! The settings of `serve`: one TOML file, with the environment on top.
 
+mod alerts;
 mod given;
 mod values;
 
@@ -65,13 +66,12 @@ impl Settings {
         given.require(&["server.admin_key"], "set it, or EVERGRANT_ADMIN_KEY, to a long random text");
         let admin_key = given.read("server.admin_key", values::bearer);
         let store_url = given.read("store.url", |url| values::store_url(url, folder));
-        let engine = engine_settings(&mut given);
+        let engine = engine_settings(&mut given, folder);
         let snowflake = snowflake_options(&mut given, engine.concurrency);
         let login = login(&mut given, folder, &engine.role);
         let secrets_key = given.read("secrets.key", values::secrets_key).or_else(|| {
             given.read("secrets.key_file", |path| values::secrets_key(&values::file(path, folder)?))
         });
-        let has_webhook = given.read("alerts.slack_webhook", values::web_url).is_some();
 
         let (Some(admin_key), Some(snowflake), Some(login), []) =
             (admin_key, snowflake, login, &given.faults[..])
@@ -84,7 +84,6 @@ impl Settings {
                 admin_key.expose_secret().chars().count() < SHORT_ADMIN_KEY,
                 format!("the admin key is short: under {SHORT_ADMIN_KEY} characters, it may be guessed"),
             ),
-            (has_webhook, "alerts.slack_webhook is set, but alerts are not sent yet".to_owned()),
             (
                 secrets_key.is_none() && store_url.starts_with("postgres"),
                 format!(
@@ -108,10 +107,10 @@ impl Settings {
     }
 }
 
-fn engine_settings(given: &mut Given) -> evergrant_engine::Settings {
+fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settings {
     let default = evergrant_engine::Settings::default();
     evergrant_engine::Settings {
-        alerts: default.alerts,
+        alerts: alerts::read(given, folder),
         mode: given.read("sync.mode", values::mode).unwrap_or(default.mode),
         retry: given.read("sync.retry_seconds", values::seconds_from(0.0)).unwrap_or(default.retry),
         pulse: given.read("observe.pulse_seconds", values::seconds_from(0.01)).unwrap_or(default.pulse),

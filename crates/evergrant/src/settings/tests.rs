@@ -162,3 +162,46 @@ fn an_account_gives_its_address() {
         assert_eq!(values::account_url(account), format!("https://{host}.snowflakecomputing.com"));
     }
 }
+
+#[test]
+fn routes_come_from_the_file_and_the_environment() {
+    let text = format!(
+        "{LEAST}[smtp]\nhost = 'mail.example'\nport = 465\nfrom = 'Grants <a@example.com>'\n[alerts]\nemail = 'a@example.com, B <b@example.com>'\n\
+         [alerts.routes.Big-Team]\norgs = ['Acme-EU', 'globex']\ncontacts = ['Doe, J']\nkinds = 'red'"
+    );
+    let env = [
+        ("EVERGRANT_ALERTS__ROUTES__BIG_TEAM__SLACK_WEBHOOK", "https://slack.example/x"),
+        ("EVERGRANT_SERVER__PUBLIC_URL", "https://grants.example/config/sync/overview"),
+    ];
+    let alerts = load(text, &env).unwrap().engine.alerts;
+    let channels = alerts.routes.iter().flat_map(|(name, it)| it.named_channels(name).map(|(name, _)| name));
+    assert_eq!(
+        Vec::from_iter(channels),
+        ["big_team/slack", "default/a@example.com", "default/b@example.com"]
+    );
+    let route = format!("{:?}", alerts.routes["big_team"].route);
+    assert_eq!(route, r#"Route { orgs: {acme_eu, globex}, apps: {}, contacts: {"Doe, J"}, kinds: {Red} }"#);
+    assert!(format!("{:?}", alerts.routes["default"]).contains("Implicit"));
+    assert_eq!(alerts.site.as_deref(), Some("https://grants.example"));
+}
+
+#[test]
+fn a_route_that_would_be_too_wide_or_go_nowhere_is_refused() {
+    let slack = "[alerts.routes.a]\nslack_webhook = 'https://slack.example/x'";
+    for (text, fault) in [
+        (format!("{slack}\norgs = []"), "alerts.routes.a.orgs: expected one or more"),
+        (format!("{slack}\ncontacts = ' '"), "alerts.routes.a.contacts: expected one or more"),
+        (format!("{slack}\norg = 'acme'"), "unknown setting alerts.routes.a.org; a route is"),
+        (format!("{slack}\nkinds = ['reds']"), "alerts.routes.a.kinds: expected"),
+        ("[[alerts.routes]]\norgs = 'acme'".into(), "a route is a section [alerts.routes.NAME]"),
+        ("[alerts.routes.a]\norgs = 'acme'".into(), "a route needs a channel"),
+        ("[alerts]\nwebhook = 'https://hook.example'".into(), "alerts.webhook_secret is not set"),
+        ("[alerts]\nemail = 'a@example.com'".into(), "smtp.host is not set"),
+        ("[alerts]\nemail = \"a@example.com\\r\\nBcc: b@example.com\"".into(), "expected a mail address"),
+        ("[smtp]\nuser = 'u'\npassword = 'p'\ntls = 'none'".into(), "would travel in the clear"),
+        ("[smtp]\nca_file = 'e.toml'".into(), "expected certificates in PEM form"),
+    ] {
+        let report = load(format!("{LEAST}{text}"), &[]).err().unwrap();
+        assert!(report.contains(fault), "{fault} is not in {report}");
+    }
+}

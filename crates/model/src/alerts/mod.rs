@@ -18,3 +18,6 @@ pub use self::{
     route::Route,
     silence::parse_until,
 };
+
+#[cfg(test)]
+mod tests;

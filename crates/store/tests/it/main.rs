@@ -14,6 +14,7 @@ macro_rules! on_both {
     };
 }
 
+mod alerts;
 mod leases;
 mod listings;
 mod opening;
