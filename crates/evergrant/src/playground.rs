@@ -52,7 +52,13 @@ impl Playground {
 
         let admin_key = complete_settings(&mut table, &url, &key_file, &key);
         files::write_private(&settings_file, &format!("{SETTINGS_HEADER}\n{table}"))?;
-        let ready = json!({ "snowflake_url": url, "admin_token": sandbox.admin_token() });
+        let ready = json!({
+            "snowflake_url": url,
+            "admin_token": sandbox.admin_token(),
+            "sigma_url": url,
+            "sigma_client_id": sandbox.sigma_client_id(),
+            "sigma_client_secret": sandbox.sigma_client_secret(),
+        });
         files::write_private(&folder.join("sandbox.json"), &format!("{ready:#}\n"))?;
         Ok(Playground { url, settings_file, admin_key, sandbox, listener })
     }

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::TestClock;
+use crate::{Sigma, TestClock};
 
 /// Cells as sent, under their column names as sent: lower case for SHOW, upper case for SELECT.
 pub type Record = BTreeMap<String, Option<String>>;
@@ -33,7 +33,7 @@ pub struct Logged {
 pub struct Account {
     url: String,
     admin_token: String,
-    http: reqwest::Client,
+    pub(crate) http: reqwest::Client,
     server: Option<Arc<Server>>,
 }
 
@@ -93,6 +93,15 @@ impl Account {
 
     pub fn admin_token(&self) -> String {
         self.admin_token.clone()
+    }
+
+    /// It has the same address, so `stop` takes it down too. A fault on `^SIGMA` takes it down alone.
+    pub fn sigma(&self) -> Sigma<'_> {
+        Sigma(self)
+    }
+
+    pub(crate) fn sandbox(&self) -> &Sandbox {
+        &self.server.as_deref().expect("an attached account has its credentials in sandbox.json").sandbox
     }
 
     /// Snowflake goes down: open connections are cut and new ones refused.
@@ -192,7 +201,7 @@ impl Account {
         control(self.request(Method::DELETE, "/sandbox/faults")).await;
     }
 
-    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.http.request(method, format!("{}{path}", self.url.trim_end_matches('/')));
         request
             .bearer_auth(&self.admin_token)

@@ -5,6 +5,7 @@ mod clock;
 mod mailpit;
 mod postgres;
 mod receiver;
+mod sigma;
 
 pub use account::{Account, Logged, Record};
 pub use clock::TestClock;
@@ -12,3 +13,4 @@ pub use evergrant_sandbox::{ACCOUNT, Switch};
 pub use mailpit::Mailpit;
 pub use postgres::Postgres;
 pub use receiver::{Received, Receiver, SECRET_PATH};
+pub use sigma::{Requested, Sigma};

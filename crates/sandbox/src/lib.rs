@@ -2,6 +2,7 @@
 //!
 //! A statement goes `service` (HTTP, log-in, waiting) → `syntax` → `exec` (privileges) → `account` (state).
 //! `query` turns the statements that touch rows into SQLite's dialect.
+//! `sigma` is a local Sigma at the same address, whose connections log in to that Snowflake.
 
 mod account;
 mod clock;
@@ -11,6 +12,7 @@ mod like;
 mod query;
 mod recent;
 mod service;
+mod sigma;
 mod switch;
 mod syntax;
 mod value;
@@ -26,6 +28,7 @@ use tokio_util::sync::CancellationToken;
 use account::Account;
 pub use clock::{Clock, SystemClock};
 use exec::Session;
+pub use sigma::SLUG as SIGMA_ORGANIZATION;
 pub use switch::{Switch, UnknownSwitch};
 pub use syntax::{ScriptError, ScriptStatement, split_script};
 
@@ -40,6 +43,8 @@ pub struct Options {
     pub latency: Duration,
     /// How long a statement takes to reach QUERY_HISTORY.
     pub history_lag: Duration,
+    /// How long a write takes to reach Sigma's lists.
+    pub sigma_lag: Duration,
     pub switches: Vec<Switch>,
     pub clock: Arc<dyn Clock>,
 }
@@ -50,6 +55,7 @@ impl Default for Options {
             data: None,
             latency: Duration::ZERO,
             history_lag: Duration::ZERO,
+            sigma_lag: Duration::ZERO,
             switches: Vec::new(),
             clock: Arc::new(SystemClock),
         }
@@ -103,7 +109,8 @@ impl Sandbox {
             }
             account.keep().map_err(storage)?;
         }
-        Ok(Sandbox { service: Arc::new(service::Service::new(account, options)), fresh })
+        let sigma = sigma::Sigma::load(&account).map_err(storage)?;
+        Ok(Sandbox { service: Arc::new(service::Service::new(account, sigma, options)), fresh })
     }
 
     /// Whether `open` made the account, as opposed to finding it.
@@ -116,7 +123,17 @@ impl Sandbox {
         self.service.admin_token.clone()
     }
 
-    /// Answers requests until `shutdown`, which also cuts open connections. May then be called again.
+    /// With its secret, it opens Sigma's API and signs embed links.
+    pub fn sigma_client_id(&self) -> String {
+        self.service.sigma_credentials.client_id.clone()
+    }
+
+    pub fn sigma_client_secret(&self) -> String {
+        self.service.sigma_credentials.client_secret.clone()
+    }
+
+    /// Answers Snowflake's and Sigma's requests until `shutdown`, which also cuts open connections.
+    /// May then be called again.
     pub async fn serve(&self, listener: TcpListener, shutdown: CancellationToken) -> Result<(), Error> {
         let address = listener.local_addr()?;
         if !address.ip().to_canonical().is_loopback() {

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// A behaviour that differs between Snowflake accounts, or that is unconfirmed. All are off by default.
+/// A behaviour that differs between accounts, or that is unconfirmed. All are off by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Switch {
     Bundle2026_08,
@@ -9,15 +9,17 @@ pub enum Switch {
     GrantFailsAsRow,
     ShuffledColumns,
     ResendRunsTwice,
+    SigmaOneGrant,
 }
 
 impl Switch {
-    pub const ALL: [Switch; 5] = [
+    pub const ALL: [Switch; 6] = [
         Switch::Bundle2026_08,
         Switch::OldErrorWording,
         Switch::GrantFailsAsRow,
         Switch::ShuffledColumns,
         Switch::ResendRunsTwice,
+        Switch::SigmaOneGrant,
     ];
 
     /// One line for help texts.
@@ -28,6 +30,7 @@ impl Switch {
             Switch::GrantFailsAsRow => "a refused GRANT succeeds, with the refusal as its status row",
             Switch::ShuffledColumns => "SHOW output has extra columns, in another order",
             Switch::ResendRunsTwice => "a request resent with its id runs again",
+            Switch::SigmaOneGrant => "in Sigma, a grant on a second tag of a workbook replaces the first",
         }
     }
 }
@@ -40,6 +43,7 @@ impl fmt::Display for Switch {
             Switch::GrantFailsAsRow => "grant-fails-as-row",
             Switch::ShuffledColumns => "shuffled-columns",
             Switch::ResendRunsTwice => "resend-runs-twice",
+            Switch::SigmaOneGrant => "sigma-one-grant",
         })
     }
 }

@@ -29,6 +29,9 @@ pub struct Args {
     /// How long a statement takes to reach QUERY_HISTORY
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..=31_536_000))]
     history_lag_seconds: u64,
+    /// How long a write takes to reach Sigma's lists
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = value_parser!(u64).range(..=3_600_000))]
+    sigma_lag_ms: u64,
     /// Set up the engine's role without MANAGE GRANTS
     #[arg(long)]
     least_privilege: bool,
@@ -50,6 +53,7 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
         data: Some(args.data.clone()),
         latency: Duration::from_millis(args.latency_ms),
         history_lag: Duration::from_secs(args.history_lag_seconds),
+        sigma_lag: Duration::from_millis(args.sigma_lag_ms),
         switches: args.switches,
         ..Options::default()
     };

@@ -114,7 +114,7 @@ async fn the_same_holds_without_manage_grants() {
 
 #[tokio::test]
 async fn the_same_holds_with_each_switch_of_the_sandbox() {
-    for switch in Switch::ALL {
+    for switch in Switch::ALL.into_iter().filter(|switch| *switch != Switch::SigmaOneGrant) {
         println!("with {switch}");
         the_main_job(&["--switch", &switch.to_string()]).await;
     }

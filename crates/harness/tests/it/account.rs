@@ -30,3 +30,14 @@ async fn faults_strike_until_cleared_and_statements_are_logged() {
         [("PUBLIC", true), ("PUBLIC", true), ("SYSADMIN", false)]
     );
 }
+
+#[tokio::test]
+async fn sigmas_admin_sees_past_faults_and_only_others_are_logged() {
+    let account = Account::start(TestClock::new(), &[], &[]).await;
+    let sigma = account.sigma();
+    let id = sigma.publish("Sales", &["v1"]).await;
+    account.fault("^SIGMA", "http_503", 9).await;
+    assert_eq!(sigma.list(&format!("/v2/workbooks/{id}/tags")).await[0]["name"], "v1");
+    assert_eq!(sigma.open(&format!("{}/sandbox/workbook/Sales-1", sigma.url())).await.0, 503);
+    assert_eq!(Vec::from_iter(sigma.log(0).await.iter().map(|it| (&*it.method, it.status))), [("GET", 503)]);
+}

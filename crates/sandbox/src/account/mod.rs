@@ -7,6 +7,7 @@ mod history;
 mod kind;
 mod object;
 mod rows;
+mod sigma_rows;
 mod storage;
 
 use std::collections::{BTreeSet, HashMap};

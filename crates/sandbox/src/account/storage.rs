@@ -15,7 +15,7 @@ use crate::failure::{Failure, Outcome};
 use crate::value::Value;
 
 const FILE: &str = "snowflake.sqlite";
-const FORMAT: i64 = 3;
+const FORMAT: i64 = 4;
 const MAX_ROWS: usize = 1_000_000;
 /// A query holds the whole account, so one that runs away is stopped after this many times `STEPS`.
 const MAX_WORK: u32 = 2_000;
@@ -87,8 +87,9 @@ impl Account {
     fn start(&mut self) -> Outcome<()> {
         self.admin_token = format!("sandbox-admin-{}", uuid::Uuid::new_v4().simple());
         self.db.execute_batch(&format!(
-            "BEGIN; {SCHEMA} {} PRAGMA user_version = {FORMAT}",
-            super::history::SCHEMA
+            "BEGIN; {SCHEMA} {} {} PRAGMA user_version = {FORMAT}",
+            super::history::SCHEMA,
+            super::sigma_rows::SCHEMA
         ))?;
         self.db.execute("INSERT INTO meta VALUES (?1, 0)", [&self.admin_token])?;
         self.bootstrap()?;

@@ -1,4 +1,4 @@
-//! The routes that Snowflake does not have.
+//! The routes that neither Snowflake nor Sigma has.
 
 use std::sync::Arc;
 
@@ -13,12 +13,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::faults::Fault;
-use super::{Service, lock, wire};
+use super::{Service, lock, sigma, wire};
 use crate::exec::digest;
 
 pub fn routes() -> Router<Arc<Service>> {
     Router::new()
         .route("/sandbox/log", get(log))
+        .route("/sandbox/sigma/log", get(sigma_log))
+        .route("/sandbox/sigma/workbooks", post(publish))
         .route("/sandbox/faults", post(add_fault).delete(clear_faults))
 }
 
@@ -50,6 +52,22 @@ async fn log(State(service): State<Arc<Service>>, _: Admin, Query(query): Query<
         Ok(entries) => Json(entries).into_response(),
         Err(failure) => error(StatusCode::INTERNAL_SERVER_ERROR, &failure.message),
     }
+}
+
+async fn sigma_log(State(service): State<Arc<Service>>, _: Admin, Query(query): Query<Since>) -> Response {
+    match service.with_account(move |account| account.sigma_log_since(query.since)).await {
+        Ok(entries) => Json(entries).into_response(),
+        Err(failure) => error(StatusCode::INTERNAL_SERVER_ERROR, &failure.message),
+    }
+}
+
+async fn publish(
+    State(service): State<Arc<Service>>,
+    _: Admin,
+    caller: sigma::Caller,
+    body: Bytes,
+) -> Response {
+    sigma::publish(&service, caller, body).await
 }
 
 async fn add_fault(State(service): State<Arc<Service>>, _: Admin, body: Bytes) -> Response {

@@ -5,6 +5,7 @@ mod control;
 mod driver;
 mod faults;
 mod job;
+mod sigma;
 mod sqlapi;
 mod wire;
 
@@ -22,13 +23,18 @@ use tokio_util::sync::CancellationToken;
 use crate::Options;
 use crate::account::Account;
 use crate::clock::Micros;
+use crate::sigma::{Credentials, Sigma};
+pub use auth::Credential;
 
 const MAX_REQUEST: usize = 16 << 20;
 
 pub struct Service {
     pub admin_token: String,
+    pub sigma_credentials: Credentials,
     options: Options,
     account: Mutex<Account>,
+    /// Taken only while the account is held.
+    sigma: Mutex<Sigma>,
     jobs: Mutex<job::Jobs>,
     faults: Mutex<Vec<faults::Fault>>,
     logins: Mutex<driver::Logins>,
@@ -40,11 +46,13 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Service {
-    pub fn new(account: Account, options: Options) -> Self {
+    pub fn new(account: Account, sigma: Sigma, options: Options) -> Self {
         Self {
             admin_token: account.admin_token.clone(),
+            sigma_credentials: Credentials::of(&account.admin_token),
             options,
             account: Mutex::new(account),
+            sigma: Mutex::new(sigma),
             jobs: Mutex::default(),
             faults: Mutex::default(),
             logins: Mutex::default(),
@@ -71,7 +79,7 @@ impl Service {
 }
 
 pub async fn serve(service: Arc<Service>, listener: TcpListener, shutdown: CancellationToken) {
-    let routes = sqlapi::routes().merge(driver::routes()).merge(control::routes());
+    let routes = sqlapi::routes().merge(driver::routes()).merge(sigma::routes()).merge(control::routes());
     let routes =
         TowerToHyperService::new(routes.layer(DefaultBodyLimit::max(MAX_REQUEST)).with_state(service));
     let mut connections = JoinSet::new();

@@ -7,6 +7,8 @@ mod lifetime;
 mod limits;
 mod login;
 mod peers;
+mod sigma;
+mod sigma_embed;
 mod sqlapi;
 mod support;
 mod transcript;

@@ -46,6 +46,8 @@ impl Clock for StillClock {
 pub struct Account {
     pub port: u16,
     pub token: String,
+    /// Sigma's client id and secret.
+    pub client: (String, String),
     pub was_fresh: bool,
     pub clock: Arc<StillClock>,
     http: reqwest::Client,
@@ -120,6 +122,7 @@ impl Account {
         Self {
             port: listener.local_addr().unwrap().port(),
             token: sandbox.admin_token(),
+            client: (sandbox.sigma_client_id(), sandbox.sigma_client_secret()),
             was_fresh: sandbox.was_fresh(),
             clock,
             http: reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap(),
