@@ -1,6 +1,9 @@
 //! What one route has been told and has yet to be told, cause by cause.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -37,8 +40,6 @@ struct Waiting {
     alert: Alert,
     /// Put off by a silence or until a follow-up. If its trouble ends meanwhile, neither is told.
     held: bool,
-    /// An end that another thread tells of.
-    mute: bool,
 }
 
 /// All that a desk's decisions depend on, besides its alerts.
@@ -95,26 +96,23 @@ impl Desk {
         });
         let is_known = thread.told.get(&alert.subject).is_some_and(|at| *at + moment.remind > alert.at);
         if !is_known && !has(&thread.news, &alert.subject) {
-            thread.news.push(Waiting { alert, held: false, mute: false });
+            thread.news.push(Waiting { alert, held: false });
         }
     }
 
     fn take_end(&mut self, alert: Alert) {
         let subject = &alert.subject;
-        let mut concerned = Vec::new();
         for thread in self.threads.values_mut() {
             // A run that failed is news even so; a red that has gone by itself is not.
             thread
                 .news
                 .retain(|it| it.alert.subject != *subject || !(it.held || alert.kind == AlertKind::Cleared));
-            let told_at =
-                has(&thread.news, subject).then_some(Timestamp::MAX).or(thread.told.get(subject).copied());
-            concerned.extend(told_at.filter(|_| !has(&thread.ends, subject)).map(|at| (at, thread)));
-        }
-        concerned.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
-        for (place, (_, thread)) in concerned.into_iter().enumerate() {
-            let alert = Alert { cause: thread.cause.clone(), ..alert.clone() };
-            thread.ends.push(Waiting { alert, held: false, mute: place > 0 });
+            if (has(&thread.news, subject) || thread.told.contains_key(subject))
+                && !has(&thread.ends, subject)
+            {
+                let alert = Alert { cause: thread.cause.clone(), ..alert.clone() };
+                thread.ends.push(Waiting { alert, held: false });
+            }
         }
     }
 
@@ -122,7 +120,20 @@ impl Desk {
     pub fn flush(&mut self, moment: Moment) -> Outgoing {
         let mut out = Outgoing::default();
         for thread in self.threads.values_mut() {
-            thread.flush(moment, &mut out);
+            thread.flush_news(moment, &mut out);
+        }
+        // A recovery must not overtake any failure of its subject, whatever that one's cause.
+        let news = self.threads.values().flat_map(|it| &it.news);
+        let untold: BTreeSet<String> = news.map(|it| it.alert.subject.clone()).collect();
+        // One recovery ends a subject's trouble in every thread. The thread that spoke last is asked first.
+        let mut threads = Vec::from_iter(self.threads.values_mut());
+        threads.sort_by_key(|it| std::cmp::Reverse(it.news_sent_at));
+        for place in 0..threads.len() {
+            if !threads[place].ends.iter().any(|it| untold.contains(&it.alert.subject)) {
+                for subject in threads[place].flush_ends(moment, &mut out) {
+                    threads.iter_mut().for_each(|it| it.forget(&subject));
+                }
+            }
         }
         self.threads.retain(|_, it| !(it.told.is_empty() && it.news.is_empty() && it.ends.is_empty()));
         out
@@ -130,7 +141,7 @@ impl Desk {
 }
 
 impl Thread {
-    fn flush(&mut self, moment: Moment, out: &mut Outgoing) {
+    fn flush_news(&mut self, moment: Moment, out: &mut Outgoing) {
         let now = moment.now;
         self.told.retain(|_, at| *at + MEMORY.max(moment.remind) > now);
 
@@ -148,17 +159,24 @@ impl Thread {
         self.news.retain(|it| !(it.held && has(&self.ends, &it.alert.subject)));
         self.ends
             .retain(|it| self.told.contains_key(&it.alert.subject) || has(&self.news, &it.alert.subject));
-        if self.ends.iter().any(|it| has(&self.news, &it.alert.subject)) {
-            return;
-        }
+    }
+
+    /// Returns the subjects whose end it told.
+    fn flush_ends(&mut self, moment: Moment, out: &mut Outgoing) -> Vec<String> {
         // The last recovery does not wait: it says that all is well.
         let follows = self.ends_sent_at.filter(|_| self.goes_on());
         let ends = due(&mut self.ends, follows, moment, out);
-        if ends.iter().any(|it| !it.mute) {
-            self.ends_sent_at = Some(now);
+        if !ends.is_empty() {
+            self.ends_sent_at = Some(moment.now);
         }
-        ends.iter().for_each(|it| _ = self.told.remove(&it.alert.subject));
+        let subjects = ends.iter().map(|it| it.alert.subject.clone()).collect();
         tell(ends, moment, out);
+        subjects
+    }
+
+    fn forget(&mut self, subject: &str) {
+        self.told.remove(subject);
+        self.ends.retain(|it| it.alert.subject != subject);
     }
 
     fn goes_on(&self) -> bool {
@@ -195,7 +213,7 @@ fn due(
 }
 
 fn tell(due: Vec<Waiting>, moment: Moment, out: &mut Outgoing) {
-    let alerts: Vec<Alert> = due.into_iter().filter(|it| !it.mute).map(|it| it.alert).collect();
+    let alerts: Vec<Alert> = due.into_iter().map(|it| it.alert).collect();
     let message =
         alerts.split_first().map(|(first, others)| AlertMessage::of(first, others, moment.site, moment.now));
     out.messages.extend(message);

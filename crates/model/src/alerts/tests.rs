@@ -92,7 +92,7 @@ fn recoveries_are_grouped_too_and_a_relapse_is_news_at_once() {
     alerts.extend([failed("y", 200), recovered("z", 240), recovered("y", 300), failed("x", 400)]);
     assert_eq!(
         told(&alerts, &[], false),
-        ["2 run_failed w,x,y,z", "62 run_recovered w", "302 run_recovered x,y,z", "402 run_failed x"]
+        ["2 run_failed w,x,y,z", "62 run_recovered w", "300 run_recovered x,y,z", "402 run_failed x"]
     );
 }
 
@@ -187,7 +187,7 @@ fn an_orgs_route_is_told_of_no_other_org() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn the_last_word_on_each_variant_is_true(
