@@ -65,6 +65,8 @@ record! {
     reply: Option<Reply>,
     /// When it last came to be in place.
     placed_at: Option<Timestamp>,
+    /// A write of ours put it there.
+    placed_by_engine: bool,
     /// When the read began that showed the present drift.
     drifted_at: Option<Timestamp>,
     /// Recent drifts that no rebuild explains.

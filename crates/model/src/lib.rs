@@ -3,6 +3,7 @@
 pub mod alerts;
 pub mod catalog;
 pub mod diagnosis;
+mod depends;
 pub mod edit;
 mod expand;
 pub mod inventory;

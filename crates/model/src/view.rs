@@ -49,6 +49,9 @@ mod diagnosis;
 mod runs;
 pub use self::{diagnosis::*, runs::*};
 
+mod browse;
+pub use self::browse::*;
+
 words!(State {
     /// Needs a person.
     Failed = "failed",
@@ -126,6 +129,16 @@ impl Counts {
         } += count;
     }
 
+    pub fn of(&self, state: State) -> u64 {
+        match state {
+            State::Failed => self.failed,
+            State::Pending => self.pending,
+            State::Transient => self.transient,
+            State::Observed => self.observed,
+            State::Synced => self.synced,
+        }
+    }
+
     pub fn total(&self) -> u64 {
         self.failed + self.pending + self.transient + self.observed + self.synced
     }
@@ -160,6 +173,8 @@ views! {
         pub revision: u64,
         pub mode: Mode,
         pub orgs: Vec<OrgStatus>,
+        /// The keys of the catalog's apps.
+        pub apps: Vec<String>,
         /// A resource that several orgs need counts once here.
         pub totals: Counts,
         /// What keeps the engine from reading or writing, one item for each cause.
@@ -219,6 +234,14 @@ views! {
         pub apps: Vec<String>,
         #[schema(value_type = Option<String>, format = DateTime)]
         pub verified_at: Option<Timestamp>,
+        /// When it was last seen to come into place.
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub placed_at: Option<Timestamp>,
+        /// Whether a write of the engine's put it there.
+        #[serde(default)]
+        pub placed_by_engine: bool,
+        /// Set when one variant alone needs it.
+        pub variant: Option<String>,
         pub waiting_for: Option<String>,
         pub attempts: Vec<Attempt>,
         /// Why it is red or blue.

@@ -10,10 +10,14 @@ use crate::failure::{Failure, FailureKind};
 /// The path of the console's first page.
 pub const OVERVIEW: &str = "/config/sync/overview";
 
+const PAGES: [&str; 5] = [OVERVIEW, "/resources", "/runs", "/runs/{id}", "/variants/{org}/{app}/{variant}"];
+
 pub(crate) fn routes() -> Router {
-    Router::new()
+    let page = get(|| async { file("index.html", "no-cache") });
+    PAGES
+        .into_iter()
+        .fold(Router::new(), |router, path| router.route(path, page.clone()))
         .route("/", get(|| async { Redirect::temporary(OVERVIEW) }))
-        .route(OVERVIEW, get(|| async { file("index.html", "no-cache") }))
         // An asset's name holds a hash of its content, so a browser may keep it for good.
         .route(
             "/assets/{*name}",

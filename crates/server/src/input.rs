@@ -41,6 +41,22 @@ filters! {
     ReportFilter { org: String, id: String, limit: u32 }
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct CountFilter {
+    pub org: Option<String>,
+    pub app: Option<String>,
+    pub impact: Option<evergrant_model::view::Impact>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct IdFilter {
+    pub id: String,
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Nothing {}

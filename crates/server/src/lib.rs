@@ -2,8 +2,10 @@
 
 mod alerts;
 mod auth;
+mod browse;
 mod console;
 mod diagnosis;
+mod csv;
 mod failure;
 mod input;
 mod life;

@@ -36,6 +36,7 @@ pub(crate) fn api() -> OpenApiRouter<Engine> {
         .merge(crate::alerts::routes())
         .routes(routes!(progress))
         .routes(routes!(resources))
+        .merge(crate::browse::routes())
         .routes(routes!(plan))
         .routes(routes!(apply))
         .routes(routes!(sync))

@@ -17,6 +17,7 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_time ON events (at, place);
 CREATE INDEX events_by_scope ON events (scope, at);
+CREATE INDEX events_by_resource ON events (resource);
 CREATE INDEX events_awaiting ON events (at) WHERE awaiting = 1;
 CREATE TABLE runs (
   id TEXT PRIMARY KEY, org TEXT NOT NULL, app TEXT NOT NULL, variant TEXT NOT NULL, version BIGINT NOT NULL,
@@ -72,10 +73,12 @@ CREATE TABLE silences (id TEXT PRIMARY KEY, until BIGINT NOT NULL, silence TEXT 
 
 -- Caches of what a review computes.
 CREATE TABLE states (
-  scope TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, verified_at BIGINT NOT NULL, view TEXT NOT NULL,
+  scope TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, verified_at BIGINT NOT NULL,
+  kind TEXT NOT NULL, impact TEXT NOT NULL, apps TEXT NOT NULL, name TEXT NOT NULL, view TEXT NOT NULL,
   PRIMARY KEY (scope, id)
 );
-CREATE INDEX states_for_counting ON states (scope, state, verified_at);
+CREATE INDEX states_for_counting ON states (scope, state, verified_at, kind, impact);
+CREATE INDEX states_by_id ON states (id);
 CREATE TABLE findings (scope TEXT NOT NULL, id TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (scope, id));
 CREATE TABLE scope_orgs (scope TEXT NOT NULL, org TEXT NOT NULL, PRIMARY KEY (scope, org));
 CREATE INDEX scope_orgs_by_org ON scope_orgs (org);

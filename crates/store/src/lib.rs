@@ -1,6 +1,7 @@
 //! The catalog, the ledger, the inventory and the queue, on SQLite or PostgreSQL. Each query is written once.
 
 mod alerts;
+mod browse;
 mod connect;
 mod events;
 mod listings;
@@ -18,6 +19,7 @@ use sqlx::AnyPool;
 
 pub use self::{
     alerts::Routed,
+    browse::{Criteria, Window},
     events::Awaiting,
     queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
     revisions::Revision,

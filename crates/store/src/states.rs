@@ -23,7 +23,7 @@ pub struct Selection {
     pub limit: Option<u32>,
 }
 
-const IN_ORG: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org = ?)";
+pub(crate) const IN_ORG: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org = ?)";
 
 pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceView)>) -> Result<()> {
     let row = |(scope, view): (String, &ResourceView)| {
@@ -32,16 +32,30 @@ pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceVie
             view.id.as_str(),
             view.state.as_str(),
             view.verified_at.unwrap_or(Timestamp::UNIX_EPOCH),
+            view.kind.as_str(),
+            view.impact.as_str(),
+            format!(",{},", view.apps.join(",")),
+            // The two databases fold letter case differently.
+            view.name.to_lowercase(),
             json(view)
         ]
     };
-    let replace = "ON CONFLICT (scope, id) DO UPDATE SET state = excluded.state, verified_at = excluded.verified_at, view = excluded.view";
+    let replace = "ON CONFLICT (scope, id) DO UPDATE SET state = excluded.state, verified_at = excluded.verified_at, \
+        impact = excluded.impact, apps = excluded.apps, view = excluded.view";
     insert(on, "INSERT INTO states VALUES", views.into_iter().map(row).collect(), replace).await
 }
 
-fn shown(head: &'static str, green_since: Timestamp) -> Query {
+pub(crate) fn as_shown(mut view: ResourceView, state: State) -> ResourceView {
+    if view.state != state {
+        (view.state, view.waiting_for) = (state, Some("a check that is overdue".into()));
+    }
+    view
+}
+
+pub(crate) fn shown(head: &'static str, green_since: Timestamp) -> Query {
     sql!(head).and(
-        "FROM (SELECT scope, id, view, CASE WHEN state = 'synced' AND verified_at < ? THEN 'pending' ELSE state END AS state FROM states) s \
+        "FROM (SELECT scope, id, kind, impact, apps, name, verified_at, view, \
+         CASE WHEN state = 'synced' AND verified_at < ? THEN 'pending' ELSE state END AS state FROM states) s \
          WHERE 1 = 1",
         row![green_since],
     )
@@ -63,11 +77,7 @@ impl Store {
             .when("LIMIT ?", selection.limit);
         let mut found = Vec::new();
         for row in query.rows(&self.reader).await? {
-            let (state, mut view): (State, ResourceView) = (row.parsed(1)?, row.json(2)?);
-            if view.state != state {
-                (view.state, view.waiting_for) = (state, Some("a check that is overdue".into()));
-            }
-            found.push((row.parsed(0)?, view));
+            found.push((row.parsed(0)?, as_shown(row.json(2)?, row.parsed(1)?)));
         }
         Ok(found)
     }

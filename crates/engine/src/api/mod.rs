@@ -1,6 +1,7 @@
 //! What the API may ask. These calls read the store and queue jobs; none writes to Snowflake.
 
 mod alerts;
+mod browse;
 mod edits;
 mod findings;
 mod plan;

@@ -5,14 +5,34 @@ use std::collections::{BTreeMap, BTreeSet};
 use evergrant_model::{
     Key,
     resource::{ResourceId, Scope},
-    view::{Filter, Queued, State},
+    view::{Cost, Filter, Queued, State},
 };
 use evergrant_store::{Job, Lane, Reason, Request};
 
 use super::not_found;
 use crate::{Access, Engine, Error, Result, access::key};
 
+/// The listings of objects that one org, and one source, takes when it is read alone.
+const WIDE_READS: (u64, u64) = (6, 2);
+/// Read together, many scopes share listings of the whole account, and take no more than about this.
+const WIDE_READS_TOGETHER: u64 = 60;
+
 impl Engine {
+    pub async fn cost(&self, _: &Access) -> Result<Cost> {
+        let scopes = self.all_scopes().await?;
+        let narrow = self.store.uses(None).await?.keys().filter(|key| !key.is_wide()).count() as u64;
+        let wide = |scope: &Scope| if matches!(scope, Scope::Org(_)) { WIDE_READS.0 } else { WIDE_READS.1 };
+        let wide: u64 = scopes.iter().map(wide).sum();
+        Ok(Cost {
+            scopes: scopes.len() as u64,
+            observe_statements: narrow + wide.min(WIDE_READS_TOGETHER),
+            sync_statements: narrow + wide,
+            backlog: self.store.backlog(self.now()).await?.len() as u64,
+            observing: !self.store.queued_for(Reason::Observe).await?.is_empty(),
+            open_runs: self.store.run_facts(None).await?.active.len() as u64,
+        })
+    }
+
     pub async fn sync(&self, access: &Access, filter: &Filter) -> Result<Queued> {
         let scopes = match self.known_org(access, filter).await? {
             Some(org) => self.platform().await?.scopes_of(&org, None),

@@ -34,6 +34,7 @@ impl Engine {
             revision,
             mode: self.settings.mode,
             orgs: counts.into_iter().map(org_status).collect(),
+            apps: platform.catalog.apps.keys().map(Key::to_string).collect(),
             totals: self.store.totals(None, pace.green_since(now)).await?,
             troubles: self.troubles(self.store.troubles(None).await?).await?,
             backlog: self.store.backlog(now).await?.len() as u64,

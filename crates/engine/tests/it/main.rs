@@ -1,4 +1,5 @@
 mod alerts;
+mod browse;
 mod causes;
 mod chaos;
 mod crashes;

@@ -133,6 +133,7 @@ impl<'a> Reviewer<'a> {
                 self.tell(EventKind::Repaired, &resource.spec, before, "in place".into());
             }
             record.placed_at = reading.evidence.newest;
+            record.placed_by_engine = record.writing && record.tries < TRIES;
         }
         let proved = self.facts.runs.successes.iter().any(|run| {
             let needs_it = resource.needed_by.contains(&run.install)

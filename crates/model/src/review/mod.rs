@@ -223,7 +223,14 @@ impl Reviewer<'_> {
         state: State,
     ) -> &mut (ResourceView, Vec<Remedy>) {
         let attempts = record.attempts.clone();
-        let view = ResourceView { state, waiting_for: None, attempts, ..resource.queued(self.scope) };
+        let view = ResourceView {
+            state,
+            waiting_for: None,
+            attempts,
+            placed_at: record.placed_at,
+            placed_by_engine: record.placed_by_engine,
+            ..resource.queued(self.scope)
+        };
         self.out.states.push_mut((view, Vec::new()))
     }
 }

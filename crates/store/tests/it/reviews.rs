@@ -3,7 +3,7 @@ use evergrant_model::{
     resource::Scope,
     view::{Acceptance, Attribution, Counts, State},
 };
-use evergrant_store::{Reason, Selection, Store};
+use evergrant_store::{Criteria, Reason, Selection, Store, Window};
 
 use crate::world::*;
 
@@ -12,6 +12,7 @@ on_both!(
     a_review_that_cannot_be_saved_leaves_nothing,
     a_shared_resource_counts_in_each_org_and_once_in_all,
     resources_come_reds_first_and_an_old_green_is_pending,
+    pages_are_searched_sorted_and_counted,
     a_finding_shows_once_and_stays_accepted,
     events_come_newest_first_and_only_to_their_orgs,
     a_drift_awaits_history_until_it_is_attributed,
@@ -109,6 +110,35 @@ async fn resources_come_reds_first_and_an_old_green_is_pending(place: &Place) {
     let (_, overdue) = store.resources(&old, at(5)).await.unwrap().remove(0);
     assert_eq!((overdue.state, overdue.verified_at), (State::Pending, Some(at(4))));
     assert!(overdue.waiting_for.unwrap().contains("overdue"));
+}
+
+async fn pages_are_searched_sorted_and_counted(place: &Place) {
+    use evergrant_model::view::SortBy;
+    let store = place.open().await;
+    let states =
+        vec![view("AXB", State::Synced, 5), view("A_B", State::Synced, 4), view("C", State::Failed, 0)];
+    let review = Review { states, ..Review::of(&["acme"]) };
+    review.save(&store, &hold(&store, "org:acme").await.lease).await.unwrap();
+    let page = async |criteria: &Criteria, sort, descending, offset| {
+        let found =
+            store.browse(criteria, Window { sort, descending, offset, limit: 2 }, at(5)).await.unwrap();
+        Vec::from_iter(found.into_iter().map(|view| view.name))
+    };
+    let all = Criteria { org: Some(key("acme")), ..Criteria::default() };
+    assert_eq!(page(&all, SortBy::State, false, 0).await, ["C", "A_B"]);
+    assert_eq!(page(&all, SortBy::State, false, 2).await, ["AXB"]);
+    assert_eq!(page(&all, SortBy::Verified, true, 0).await, ["AXB", "A_B"]);
+    for sort in SortBy::ALL {
+        assert_eq!(page(&all, *sort, true, 1).await.len(), 2);
+    }
+    for (word, found) in [("a_b", vec!["A_B"]), ("Xb", vec!["AXB"]), ("%", vec![]), ("!", vec![])] {
+        let criteria = Criteria { words: vec![word.into()], ..all.clone() };
+        assert_eq!(page(&criteria, SortBy::Name, false, 0).await, found);
+        assert_eq!(store.count(&criteria, at(5)).await.unwrap(), found.len() as u64);
+    }
+    let counts = Counts { failed: 1, pending: 1, synced: 1, ..Counts::default() };
+    assert_eq!(store.count_by_kind(&all, at(5)).await.unwrap()["role"], counts);
+    assert_eq!(store.count_by_scope(&all, at(5)).await.unwrap().len(), 3);
 }
 
 async fn a_finding_shows_once_and_stays_accepted(place: &Place) {

@@ -1,0 +1,149 @@
+//! Pages and counts of resources, what one rests on, and the variants.
+
+use std::collections::BTreeMap;
+
+use evergrant_model::{
+    naming::{self, OrgNames},
+    runs::{Runnable, Target},
+    view::{
+        Counts, Dependency, Filter, Listed, ResourcePage, ResourceView, Search, SortBy, State, Tally,
+        VariantSource, VariantView,
+    },
+};
+use evergrant_store::{Criteria, Window};
+
+use crate::{Access, Engine, Error, Result, access::key};
+
+const USUAL_PAGE: u32 = 100;
+const LONGEST_PAGE: u32 = 1000;
+const LONGEST_SEARCH: usize = 1000;
+const EVERYTHING: Window = Window { sort: SortBy::State, descending: false, offset: 0, limit: u32::MAX };
+
+impl Engine {
+    async fn criteria(&self, access: &Access, search: &Search) -> Result<Criteria> {
+        let org = access.org(search.org.as_deref())?;
+        let app = search.app.as_deref().map(|app| key("app", app)).transpose()?;
+        let text = search.q.as_deref().unwrap_or_default();
+        if text.chars().count() > LONGEST_SEARCH {
+            return Err(Error::BadRequest(format!("q: over {LONGEST_SEARCH} characters")));
+        }
+        let platform = self.platform().await?;
+        Ok(Criteria {
+            // A shared source may serve this app in another org only.
+            scopes: org.as_ref().zip(app.as_ref()).map(|(org, app)| platform.scopes_of(org, Some(app))),
+            org,
+            app,
+            ids: None,
+            state: search.state,
+            impact: search.impact,
+            kind: search.kind.as_deref().map(str::to_lowercase),
+            words: text.split_whitespace().map(Into::into).collect(),
+        })
+    }
+
+    async fn with_changes(&self, views: Vec<ResourceView>) -> Result<Vec<Listed>> {
+        let mut drifts = self.store.last_drifts(&Vec::from_iter(views.iter().map(|view| &*view.id))).await?;
+        let listed = |view: ResourceView| {
+            let drift = drifts.remove(&view.id);
+            Listed::new(view, drift)
+        };
+        Ok(views.into_iter().map(listed).collect())
+    }
+
+    pub async fn search(&self, access: &Access, search: &Search) -> Result<Vec<Listed>> {
+        let window = Window {
+            sort: search.sort.unwrap_or(EVERYTHING.sort),
+            descending: search.descending.unwrap_or_default(),
+            offset: search.offset.unwrap_or_default(),
+            limit: search.limit.unwrap_or(EVERYTHING.limit),
+        };
+        let criteria = self.criteria(access, search).await?;
+        self.with_changes(self.store.browse(&criteria, window, self.green_since().await?).await?).await
+    }
+
+    pub async fn resource_page(&self, access: &Access, search: &Search) -> Result<ResourcePage> {
+        let limit = search.limit.unwrap_or(USUAL_PAGE);
+        if limit > LONGEST_PAGE {
+            return Err(Error::BadRequest(format!("limit: a page has at most {LONGEST_PAGE} resources")));
+        }
+        let criteria = self.criteria(access, search).await?;
+        let total = self.store.count(&criteria, self.green_since().await?).await?;
+        let items = self.search(access, &Search { limit: Some(limit), ..search.clone() }).await?;
+        Ok(ResourcePage { total, items })
+    }
+
+    pub async fn tally(&self, access: &Access, search: &Search) -> Result<Tally> {
+        let (criteria, green_since) = (self.criteria(access, search).await?, self.green_since().await?);
+        let platform = self.platform().await?;
+        let kinds = self.store.count_by_kind(&criteria, green_since).await?;
+        let mut totals = Counts::default();
+        for counts in kinds.values() {
+            State::ALL.iter().for_each(|state| totals.add(*state, counts.of(*state)));
+        }
+        let mut orgs = BTreeMap::<String, Counts>::new();
+        for (org, scope, state, count) in self.store.count_by_scope(&criteria, green_since).await? {
+            if criteria.app.as_ref().is_none_or(|app| platform.scopes_of(&org, Some(app)).contains(&scope)) {
+                orgs.entry(org.to_string()).or_default().add(state, count);
+            }
+        }
+        Ok(Tally { totals, kinds, orgs })
+    }
+
+    /// The resource itself comes first.
+    pub async fn dependencies(&self, access: &Access, id: &str) -> Result<Vec<Dependency>> {
+        let found = self.select(access, &Filter { id: Some(id.into()), ..Filter::default() }).await?.pop();
+        let (scope, _) = found.ok_or_else(|| Error::NotFound(format!("there is no resource `{id}`")))?;
+        let mut rests_on = self.platform().await?.dependencies(&scope, id);
+        // What the catalog has dropped rests on nothing.
+        rests_on.entry(id.into()).or_default();
+        let criteria = Criteria { ids: Some(rests_on.keys().cloned().collect()), ..Criteria::default() };
+        let mut views = self.store.browse(&criteria, EVERYTHING, self.green_since().await?).await?;
+        views.sort_by_key(|view| view.id != id);
+        let dependency = |resource: Listed| Dependency {
+            depends_on: rests_on.remove(&resource.resource.id).unwrap_or_default(),
+            resource,
+        };
+        Ok(self.with_changes(views).await?.into_iter().map(dependency).collect())
+    }
+
+    pub async fn variants(&self, access: &Access, filter: &Filter) -> Result<Vec<VariantView>> {
+        let only = access.org(filter.org.as_deref())?;
+        let platform = self.platform().await?;
+        let catalog = &platform.catalog;
+        let schedules = self.schedules(access, filter).await?.into_iter();
+        let mut schedules: BTreeMap<_, _> =
+            schedules.map(|it| (format!("{}/{}/{}", it.org, it.app, it.variant), it)).collect();
+        let successes = self.store.run_facts(only.as_ref()).await?.successes.into_iter();
+        let successes: BTreeMap<_, _> = successes
+            .map(|it| (Target { org: it.install.org, app: it.install.app, variant: it.variant }, it.at))
+            .collect();
+        let view = |it: Runnable| {
+            let Target { org, app, variant } = &it.target;
+            let source = |table| {
+                let proxy = naming::proxy_role(&table, catalog.sources.get(&table)?);
+                Some(VariantSource { table: table.to_string(), proxy_role: proxy.to_string() })
+            };
+            VariantView {
+                org: org.to_string(),
+                app: app.to_string(),
+                variant: variant.to_string(),
+                version: it.install.version,
+                procedure: it.procedure().to_string(),
+                params: it
+                    .variant
+                    .params
+                    .iter()
+                    .map(|(key, value)| (key.to_string(), value.clone()))
+                    .collect(),
+                contact: catalog.apps.get(app).and_then(|app| app.contact.clone()),
+                runner_user: OrgNames(org).runner_user().to_string(),
+                runner_role: OrgNames(org).runner_role().to_string(),
+                sources: it.install.tables(it.version).into_values().filter_map(source).collect(),
+                schedule: schedules.remove(&it.target.to_string()),
+                succeeded_at: successes.get(&it.target).copied(),
+            }
+        };
+        let orgs = catalog.orgs.keys().filter(|org| only.as_ref().is_none_or(|only| only == *org));
+        Ok(orgs.flat_map(|org| catalog.runnables_of(org)).map(view).collect())
+    }
+}

@@ -1,0 +1,129 @@
+//! What the API says to those who browse: pages, counts, dependencies, variants and costs.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Counts, Event, Impact, ResourceView, Scheduled, State};
+use crate::catalog::Value;
+
+words!(SortBy {
+    /// Worst first.
+    State = "state",
+    Kind = "kind",
+    Name = "name",
+    /// The org or source that it belongs to.
+    Scope = "scope",
+    Impact = "impact",
+    /// Never verified, then longest ago.
+    Verified = "verified",
+});
+
+/// Chooses and orders resources.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Search {
+    pub org: Option<String>,
+    pub app: Option<String>,
+    #[param(inline)]
+    pub state: Option<State>,
+    #[param(inline)]
+    pub impact: Option<Impact>,
+    pub kind: Option<String>,
+    /// Words that the name must all contain, in any letter case.
+    pub q: Option<String>,
+    #[param(inline)]
+    pub sort: Option<SortBy>,
+    pub descending: Option<bool>,
+    pub offset: Option<u32>,
+    pub limit: Option<u32>,
+}
+
+views! {
+    pub struct ResourcePage {
+        /// Of all pages.
+        pub total: u64,
+        pub items: Vec<Listed>,
+    }
+
+    pub struct Listed {
+        #[serde(flatten)]
+        pub resource: ResourceView,
+        /// `evergrant`, or the Snowflake user who made it drift. Null if it is not known.
+        pub changed_by: Option<String>,
+        /// Null if it has never been in place.
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub changed_at: Option<Timestamp>,
+        pub last_drift: Option<Event>,
+    }
+
+    pub struct Dependency {
+        pub resource: Listed,
+        /// The ids of those that it rests on directly.
+        pub depends_on: Vec<String>,
+    }
+
+    pub struct Tally {
+        /// A resource that several orgs need counts once here and in `kinds`.
+        pub totals: Counts,
+        pub kinds: BTreeMap<String, Counts>,
+        pub orgs: BTreeMap<String, Counts>,
+    }
+
+    /// What a sync or an `observe` of everything would meet, and send.
+    pub struct Cost {
+        pub scopes: u64,
+        /// About how many reads an `observe` takes. Repairs come on top.
+        pub observe_statements: u64,
+        /// The same for a sync, in which each scope reads for itself.
+        pub sync_statements: u64,
+        /// Scopes that are due or being worked on.
+        pub backlog: u64,
+        /// Whether an `observe` is under way.
+        pub observing: bool,
+        /// Runs that are queued or running.
+        pub open_runs: u64,
+    }
+
+    pub struct VariantView {
+        pub org: String,
+        pub app: String,
+        pub variant: String,
+        pub version: u32,
+        pub procedure: String,
+        /// Those that the variant sets.
+        #[schema(value_type = HashMap<String, serde_json::Value>)]
+        pub params: BTreeMap<String, Value>,
+        /// Whom to ask about the app.
+        pub contact: Option<String>,
+        pub runner_user: String,
+        pub runner_role: String,
+        pub sources: Vec<VariantSource>,
+        pub schedule: Option<Scheduled>,
+        /// When its output was last made.
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub succeeded_at: Option<Timestamp>,
+    }
+
+    pub struct VariantSource {
+        pub table: String,
+        pub proxy_role: String,
+    }
+}
+
+impl Listed {
+    /// A drift is the last change until the resource is back in place.
+    pub fn new(resource: ResourceView, last_drift: Option<Event>) -> Listed {
+        let (changed_by, changed_at) = match &last_drift {
+            Some(drift) if Some(drift.at) > resource.placed_at => match &drift.changed_by {
+                Some(by) => (Some(by.user.clone()), Some(by.at)),
+                None => (None, Some(drift.at)),
+            },
+            _ => (resource.placed_by_engine.then(|| "evergrant".into()), resource.placed_at),
+        };
+        Listed { resource, changed_by, changed_at, last_drift }
+    }
+}

@@ -1,0 +1,77 @@
+//! The routes that the console's pages read.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use evergrant_engine::Engine;
+use evergrant_model::view::{Cost, Dependency, ResourcePage, Search, Tally, VariantView};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::failure::Failure;
+use crate::input::{CountFilter, IdFilter, Nothing, OrgFilter, Params};
+use crate::routes::{Caller, Reply};
+
+pub(crate) fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new()
+        .routes(routes!(page))
+        .routes(routes!(csv))
+        .routes(routes!(counts))
+        .routes(routes!(dependencies))
+        .routes(routes!(cost))
+        .routes(routes!(variants))
+}
+
+/// One page of the matching resources, each with who last changed it.
+#[utoipa::path(get, path = "/resources/page", params(Search), responses((status = OK, body = ResourcePage)))]
+async fn page(engine: State<Engine>, access: Caller, Params(search): Params<Search>) -> Reply<ResourcePage> {
+    Ok(Json(engine.resource_page(&access, &search).await?))
+}
+
+/// All matching resources, for a spreadsheet.
+#[utoipa::path(get, path = "/resources/csv", params(Search), responses((status = OK, body = String, content_type = "text/csv")))]
+async fn csv(
+    engine: State<Engine>,
+    access: Caller,
+    Params(search): Params<Search>,
+) -> Result<impl IntoResponse, Failure> {
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"resources.csv\""),
+    ];
+    Ok((headers, crate::csv::resources(&engine.search(&access, &search).await?)))
+}
+
+/// The matching resources, counted by kind and by org.
+#[utoipa::path(get, path = "/resources/counts", params(CountFilter), responses((status = OK, body = Tally)))]
+async fn counts(engine: State<Engine>, access: Caller, Params(filter): Params<CountFilter>) -> Reply<Tally> {
+    let CountFilter { org, app, impact } = filter;
+    Ok(Json(engine.tally(&access, &Search { org, app, impact, ..Search::default() }).await?))
+}
+
+/// A resource, then all that it rests on.
+#[utoipa::path(get, path = "/resources/dependencies", params(IdFilter), responses((status = OK, body = Vec<Dependency>)))]
+async fn dependencies(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<IdFilter>,
+) -> Reply<Vec<Dependency>> {
+    Ok(Json(engine.dependencies(&access, &filter.id).await?))
+}
+
+/// What is under way, and what a sync or an observe of everything would send.
+#[utoipa::path(get, path = "/cost", responses((status = OK, body = Cost)))]
+async fn cost(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Cost> {
+    Ok(Json(engine.cost(&access).await?))
+}
+
+/// The variants, each with its schedule, its sources and its last success.
+#[utoipa::path(get, path = "/variants", params(OrgFilter), responses((status = OK, body = Vec<VariantView>)))]
+async fn variants(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Vec<VariantView>> {
+    Ok(Json(engine.variants(&access, &filter.into()).await?))
+}

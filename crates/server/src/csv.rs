@@ -1,0 +1,92 @@
+//! Resources as CSV that a spreadsheet reads as text.
+
+use evergrant_model::view::Listed;
+
+const HEADER: [&str; 14] = [
+    "state",
+    "kind",
+    "name",
+    "orgs",
+    "apps",
+    "impact",
+    "managed",
+    "verified_at",
+    "changed_by",
+    "changed_at",
+    "waiting_for",
+    "detail",
+    "last_error",
+    "id",
+];
+
+pub(crate) fn resources(items: &[Listed]) -> String {
+    // Without the mark, Excel does not take the file for UTF-8.
+    let mut csv = format!("\u{feff}{}\r\n", HEADER.join(","));
+    for Listed { resource: it, changed_by, changed_at, .. } in items {
+        let [verified_at, changed_at] =
+            [&it.verified_at, changed_at].map(|at| at.map(|at| format!("{at:.0}")).unwrap_or_default());
+        let cells: [&str; HEADER.len()] = [
+            it.state.as_str(),
+            &it.kind,
+            &it.name,
+            &it.orgs.join(" "),
+            &it.apps.join(" "),
+            it.impact.as_str(),
+            if it.managed { "true" } else { "false" },
+            &verified_at,
+            changed_by.as_deref().unwrap_or_default(),
+            &changed_at,
+            it.waiting_for.as_deref().unwrap_or_default(),
+            it.detail.as_deref().unwrap_or_default(),
+            it.attempts.last().map_or("", |attempt| &attempt.error),
+            &it.id,
+        ];
+        csv += &cells.map(cell).join(",");
+        csv += "\r\n";
+    }
+    csv
+}
+
+/// Puts an apostrophe before whatever could start a formula. That includes text after a semicolon,
+/// a tab or a line break, where a spreadsheet that does not split at commas begins a cell.
+fn cell(text: &str) -> String {
+    let mut safe = String::from('"');
+    let mut at_start = true;
+    for char in text.chars() {
+        if at_start && "=+-@＝＋－＠".contains(char) {
+            safe.push('\'');
+        }
+        at_start = ";\t\r\n".contains(char)
+            || (at_start && (char.is_whitespace() || char.is_control() || char == '"'));
+        if char == '"' {
+            safe.push('"');
+        }
+        safe.push(char);
+    }
+    safe + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    use super::cell;
+
+    #[test]
+    fn a_cell_never_becomes_a_formula_and_is_otherwise_unchanged() {
+        for (text, written) in [
+            ("=1+1", r#""'=1+1""#),
+            ("+1", r#""'+1""#),
+            ("-1", r#""'-1""#),
+            ("@SUM(A1)", r#""'@SUM(A1)""#),
+            ("＝1", r#""'＝1""#),
+            ("  =1", r#""  '=1""#),
+            ("\t=1", "\"\t'=1\""),
+            ("a;=1", r#""a;'=1""#),
+            ("a\r\n=1", "\"a\r\n'=1\""),
+            (r#""=1".B"#, r#""""'=1"".B""#),
+            ("a-b, c=d@e \"Ø\"", "\"a-b, c=d@e \"\"Ø\"\"\""),
+            ("", r#""""#),
+        ] {
+            assert_eq!(cell(text), written);
+        }
+    }
+}

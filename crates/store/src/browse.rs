@@ -1,0 +1,141 @@
+//! Searching, sorting, paging and counting the cached states.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evergrant_model::{
+    Key,
+    resource::Scope,
+    view::{Counts, Event, EventKind, Impact, ResourceView, SortBy, State},
+};
+use jiff::Timestamp;
+
+use crate::{
+    Result, Store,
+    query::{BATCH, Query, row, sql},
+    states::{IN_ORG, as_shown, shown},
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Criteria {
+    pub org: Option<Key>,
+    pub scopes: Option<BTreeSet<Scope>>,
+    pub ids: Option<Vec<String>>,
+    pub app: Option<Key>,
+    pub state: Option<State>,
+    pub impact: Option<Impact>,
+    pub kind: Option<String>,
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub sort: SortBy,
+    pub descending: bool,
+    pub offset: u32,
+    pub limit: u32,
+}
+
+fn containing(text: &str) -> String {
+    format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+}
+
+impl Criteria {
+    fn query(&self, head: &'static str, green_since: Timestamp) -> Query {
+        let mut query = shown(head, green_since)
+            .when(IN_ORG, self.org.as_ref().map(Key::as_str))
+            .when("AND apps LIKE ? ESCAPE '!'", self.app.as_ref().map(|app| containing(&format!(",{app},"))))
+            .when("AND state = ?", self.state.map(State::as_str))
+            .when("AND impact = ?", self.impact.map(Impact::as_str))
+            .when("AND kind = ?", self.kind.as_deref());
+        for word in &self.words {
+            query = query.and("AND name LIKE ? ESCAPE '!'", row![containing(&word.to_lowercase())]);
+        }
+        if let Some(scopes) = &self.scopes {
+            query = query.and("AND scope IN", row![]).list(scopes.iter().map(Scope::to_string));
+        }
+        if let Some(ids) = &self.ids {
+            query = query.and("AND id IN", row![]).list(ids.iter().cloned());
+        }
+        query
+    }
+}
+
+impl Store {
+    pub async fn browse(
+        &self,
+        criteria: &Criteria,
+        window: Window,
+        green_since: Timestamp,
+    ) -> Result<Vec<ResourceView>> {
+        let order = |query: Query| {
+            let by = match window.sort {
+                SortBy::State => {
+                    "CASE shown WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END"
+                }
+                SortBy::Kind => "kind",
+                SortBy::Name => "name",
+                SortBy::Scope => "scope",
+                SortBy::Impact => "CASE impact WHEN 'run' THEN 0 WHEN 'dashboard' THEN 1 ELSE 2 END",
+                SortBy::Verified => "verified_at",
+            };
+            let query = query.and("ORDER BY", row![]).and(by, row![]);
+            // Objects come before grants, and no two rows tie, so that pages neither overlap nor skip.
+            query
+                .and(if window.descending { "DESC" } else { "ASC" }, row![])
+                .and(", scope, kind = 'grant', id", row![])
+        };
+        // The page is chosen without the views, which are most of a row.
+        let head = "SELECT shown, view FROM (SELECT scope, id, shown FROM \
+            (SELECT scope, id, state AS shown, kind, name, impact, verified_at";
+        let page = criteria.query(head, green_since);
+        let page = order(page.and(") m", row![])).and("LIMIT ? OFFSET ?", row![window.limit, window.offset]);
+        let rows = order(page.and(") p JOIN states USING (scope, id)", row![])).rows(&self.reader).await?;
+        rows.iter().map(|row| Ok(as_shown(row.json(1)?, row.parsed(0)?))).collect()
+    }
+
+    pub async fn count(&self, criteria: &Criteria, green_since: Timestamp) -> Result<u64> {
+        Ok(criteria.query("SELECT COUNT(*)", green_since).number(&self.reader).await?.unsigned_abs())
+    }
+
+    pub async fn count_by_kind(
+        &self,
+        criteria: &Criteria,
+        green_since: Timestamp,
+    ) -> Result<BTreeMap<String, Counts>> {
+        let query = criteria.query("SELECT kind, state, COUNT(*)", green_since);
+        let mut counts = BTreeMap::<String, Counts>::new();
+        for row in query.and("GROUP BY kind, state", row![]).rows(&self.reader).await? {
+            counts.entry(row.text(0)?).or_default().add(row.parsed(1)?, row.count(2)?);
+        }
+        Ok(counts)
+    }
+
+    /// A shared scope is in the answer once for each org that needs it.
+    pub async fn count_by_scope(
+        &self,
+        criteria: &Criteria,
+        green_since: Timestamp,
+    ) -> Result<Vec<(Key, Scope, State, u64)>> {
+        let query = criteria
+            .query(
+                "SELECT o.org, c.scope, c.state, c.n FROM (SELECT scope, state, COUNT(*) AS n",
+                green_since,
+            )
+            .and("GROUP BY scope, state) c JOIN scope_orgs o ON o.scope = c.scope", row![])
+            .when("WHERE o.org = ?", criteria.org.as_ref().map(Key::as_str));
+        let rows = query.rows(&self.reader).await?;
+        rows.iter().map(|row| Ok((row.parsed(0)?, row.parsed(1)?, row.parsed(2)?, row.count(3)?))).collect()
+    }
+
+    /// The latest drift of each of these resources that has had one.
+    pub async fn last_drifts(&self, ids: &[&str]) -> Result<BTreeMap<String, Event>> {
+        let mut drifts = BTreeMap::new();
+        for ids in ids.chunks(BATCH) {
+            let query = sql!("SELECT event FROM events WHERE resource IN").list(ids.iter().copied());
+            let events: Vec<Event> = query.and("ORDER BY at", row![]).objects(&self.reader).await?;
+            let found = events.into_iter().filter(|event| event.kind == EventKind::Drift);
+            drifts.extend(found.map(|event| (event.resource.clone(), event)));
+        }
+        Ok(drifts)
+    }
+}
