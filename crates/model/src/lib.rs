@@ -2,8 +2,8 @@
 
 pub mod alerts;
 pub mod catalog;
-pub mod diagnosis;
 mod depends;
+pub mod diagnosis;
 pub mod edit;
 mod expand;
 pub mod inventory;

@@ -153,6 +153,8 @@ pub struct Filter {
     pub org: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub app: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
     /// A resource's id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -333,6 +335,8 @@ views! {
         pub force: bool,
         /// If given, the edit is refused unless this is the current revision.
         pub parent: Option<u64>,
+        /// For a plan: reads only the orgs and sources that the edit touches.
+        pub only_changed: bool,
     }
 
     pub struct Applied {
@@ -345,6 +349,8 @@ views! {
     }
 
     pub struct Plan {
+        /// What the edit changes in the catalog, one line each.
+        pub changes: Vec<String>,
         pub steps: Vec<PlanStep>,
         /// What is not in place and has no step, each with the reason.
         pub held: Vec<Held>,

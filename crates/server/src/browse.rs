@@ -5,12 +5,15 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use evergrant_engine::Engine;
-use evergrant_model::view::{Cost, Dependency, ResourcePage, Search, Tally, VariantView};
+use evergrant_model::view::{
+    Cost, Dependency, FailureGroup, ResourcePage, Rollout, Run, ScheduleTimes, Search, SourceView, Tally,
+    VariantView,
+};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::failure::Failure;
-use crate::input::{CountFilter, IdFilter, Nothing, OrgFilter, Params};
+use crate::input::{AppFilter, Body, CountFilter, Id, IdFilter, Nothing, OrgFilter, Params, ScheduleQuery};
 use crate::routes::{Caller, Reply};
 
 pub(crate) fn routes() -> OpenApiRouter<Engine> {
@@ -21,6 +24,11 @@ pub(crate) fn routes() -> OpenApiRouter<Engine> {
         .routes(routes!(dependencies))
         .routes(routes!(cost))
         .routes(routes!(variants))
+        .routes(routes!(failures))
+        .routes(routes!(rerun_failures))
+        .routes(routes!(sources))
+        .routes(routes!(rollouts))
+        .routes(routes!(schedule_times))
 }
 
 /// One page of the matching resources, each with who last changed it.
@@ -74,4 +82,51 @@ async fn variants(
     Params(filter): Params<OrgFilter>,
 ) -> Reply<Vec<VariantView>> {
     Ok(Json(engine.variants(&access, &filter.into()).await?))
+}
+
+/// The variants whose last run failed, grouped by cause.
+#[utoipa::path(get, path = "/failures", params(AppFilter), responses((status = OK, body = Vec<FailureGroup>)))]
+async fn failures(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<AppFilter>,
+) -> Reply<Vec<FailureGroup>> {
+    Ok(Json(engine.failures(&access, &filter.into()).await?))
+}
+
+/// Runs each variant of one group of failures again.
+#[utoipa::path(post, path = "/failures/{id}/rerun", params(("id" = String, Path)), request_body = AppFilter, responses((status = OK, body = Vec<Run>)))]
+async fn rerun_failures(
+    engine: State<Engine>,
+    access: Caller,
+    Id(id): Id,
+    Body(filter): Body<AppFilter>,
+) -> Reply<Vec<Run>> {
+    Ok(Json(engine.rerun_group(&access, &id, &filter.into()).await?))
+}
+
+/// The sources, each with its three layers, the orgs that should hold it, and its freshness.
+#[utoipa::path(get, path = "/sources", params(OrgFilter), responses((status = OK, body = Vec<SourceView>)))]
+async fn sources(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Vec<SourceView>> {
+    Ok(Json(engine.sources(&access, &filter.into()).await?))
+}
+
+/// The latest rollout of each app that has had one.
+#[utoipa::path(get, path = "/rollouts", responses((status = OK, body = Vec<Rollout>)))]
+async fn rollouts(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Vec<Rollout>> {
+    Ok(Json(engine.rollouts(&access).await?))
+}
+
+/// The next times of a schedule, or why it is none.
+#[utoipa::path(get, path = "/schedules/times", params(ScheduleQuery), responses((status = OK, body = ScheduleTimes)))]
+async fn schedule_times(
+    engine: State<Engine>,
+    access: Caller,
+    Params(query): Params<ScheduleQuery>,
+) -> Reply<ScheduleTimes> {
+    Ok(Json(engine.schedule_times(&access, &query.schedule, query.timezone.as_deref())?))
 }

@@ -10,12 +10,30 @@ use crate::failure::{Failure, FailureKind};
 /// The path of the console's first page.
 pub const OVERVIEW: &str = "/config/sync/overview";
 
-const PAGES: [&str; 5] = [OVERVIEW, "/resources", "/runs", "/runs/{id}", "/variants/{org}/{app}/{variant}"];
+const PAGES: &[&str] = &[
+    OVERVIEW,
+    "/resources",
+    "/runs",
+    "/runs/{id}",
+    "/variants/{org}/{app}/{variant}",
+    "/sources",
+    "/orgs",
+    "/orgs/{org}",
+    "/apps",
+    "/apps/{app}",
+    "/why",
+    "/events",
+    "/findings",
+    "/reports",
+    "/keys",
+    "/audit",
+    "/demo",
+];
 
 pub(crate) fn routes() -> Router {
     let page = get(|| async { file("index.html", "no-cache") });
     PAGES
-        .into_iter()
+        .iter()
         .fold(Router::new(), |router, path| router.route(path, page.clone()))
         .route("/", get(|| async { Redirect::temporary(OVERVIEW) }))
         // An asset's name holds a hash of its content, so a browser may keep it for good.

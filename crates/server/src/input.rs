@@ -37,7 +37,8 @@ filters! {
     ResourceFilter { org: String, app: String, id: String, state: State, limit: u32 }
     RetryFilter { org: String, app: String, id: String }
     EventFilter { org: String, id: String, limit: u32 }
-    RunFilter { org: String, app: String, status: RunStatus, cause: Cause, limit: u32 }
+    AppFilter { org: String, app: String }
+    RunFilter { org: String, app: String, variant: String, status: RunStatus, cause: Cause, limit: u32 }
     ReportFilter { org: String, id: String, limit: u32 }
 }
 
@@ -55,6 +56,14 @@ pub(crate) struct CountFilter {
 #[into_params(parameter_in = Query)]
 pub(crate) struct IdFilter {
     pub id: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct ScheduleQuery {
+    pub schedule: String,
+    pub timezone: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use evergrant_model::{
     Key,
     resource::Scope,
-    view::{Counts, Event, EventKind, Impact, ResourceView, SortBy, State},
+    view::{Counts, Event, EventKind, Impact, ResourceView, Run, SortBy, State},
 };
 use jiff::Timestamp;
 
 use crate::{
-    Result, Store,
+    Result, RunRecord, Store,
     query::{BATCH, Query, row, sql},
     states::{IN_ORG, as_shown, shown},
 };
@@ -125,6 +125,33 @@ impl Store {
             .when("WHERE o.org = ?", criteria.org.as_ref().map(Key::as_str));
         let rows = query.rows(&self.reader).await?;
         rows.iter().map(|row| Ok((row.parsed(0)?, row.parsed(1)?, row.parsed(2)?, row.count(3)?))).collect()
+    }
+
+    /// The state of each of these resources, and when it was verified.
+    pub async fn states_of(
+        &self,
+        ids: &[String],
+        green_since: Timestamp,
+    ) -> Result<BTreeMap<String, (State, Option<Timestamp>)>> {
+        let mut states = BTreeMap::new();
+        for ids in ids.chunks(BATCH) {
+            let criteria = Criteria { ids: Some(ids.to_vec()), ..Criteria::default() };
+            for row in criteria.query("SELECT id, state, verified_at", green_since).rows(&self.reader).await?
+            {
+                let verified_at = Some(row.time(2)?).filter(|at| *at > Timestamp::UNIX_EPOCH);
+                states.insert(row.text(0)?, (row.parsed(1)?, verified_at));
+            }
+        }
+        Ok(states)
+    }
+
+    /// The run of each variant that was queued last; with `judged`, among those that succeeded or failed. Newest first.
+    pub async fn last_runs(&self, org: Option<&Key>, judged: bool) -> Result<Vec<Run>> {
+        let query = sql!("SELECT record FROM (SELECT org, app, variant, MAX(queued_at) AS queued_at FROM runs WHERE 1 = 1")
+            .when("AND org = ?", org.map(Key::as_str))
+            .and(if judged { "AND status IN ('succeeded', 'failed')" } else { "" }, row![])
+            .and("GROUP BY org, app, variant) l JOIN runs USING (org, app, variant, queued_at) ORDER BY queued_at DESC", row![]);
+        Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())
     }
 
     /// The latest drift of each of these resources that has had one.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use evergrant_model::{
     naming::{self, OrgNames},
+    resource::Scope,
     runs::{Runnable, Target},
     view::{
-        Counts, Dependency, Filter, Listed, ResourcePage, ResourceView, Search, SortBy, State, Tally,
-        VariantSource, VariantView,
+        Counts, Dependency, Filter, Listed, ResourcePage, ResourceView, RunBrief, Search, SortBy, State,
+        Tally, VariantSource, VariantView,
     },
 };
 use evergrant_store::{Criteria, Window};
@@ -28,9 +29,17 @@ impl Engine {
             return Err(Error::BadRequest(format!("q: over {LONGEST_SEARCH} characters")));
         }
         let platform = self.platform().await?;
+        // A shared source may serve this app in another org only.
+        let mut scopes = org.as_ref().zip(app.as_ref()).map(|(org, app)| platform.scopes_of(org, Some(app)));
+        if let Some(table) = &search.source {
+            if app.is_some() {
+                return Err(Error::BadRequest("give `source` or `app`, not both".into()));
+            }
+            let table = table.parse().map_err(|cause| Error::BadRequest(format!("source: {cause}")))?;
+            scopes = Some([Scope::Source(table)].into());
+        }
         Ok(Criteria {
-            // A shared source may serve this app in another org only.
-            scopes: org.as_ref().zip(app.as_ref()).map(|(org, app)| platform.scopes_of(org, Some(app))),
+            scopes,
             org,
             app,
             ids: None,
@@ -117,6 +126,9 @@ impl Engine {
         let successes: BTreeMap<_, _> = successes
             .map(|it| (Target { org: it.install.org, app: it.install.app, variant: it.variant }, it.at))
             .collect();
+        let last_runs = self.store.last_runs(only.as_ref(), false).await?;
+        let mut last_runs: BTreeMap<_, _> =
+            last_runs.iter().filter_map(|run| Some((run.target().ok()?, RunBrief::from(run)))).collect();
         let view = |it: Runnable| {
             let Target { org, app, variant } = &it.target;
             let source = |table| {
@@ -126,6 +138,7 @@ impl Engine {
             VariantView {
                 org: org.to_string(),
                 app: app.to_string(),
+                app_title: catalog.apps.get(app).and_then(|app| app.title.clone()),
                 variant: variant.to_string(),
                 version: it.install.version,
                 procedure: it.procedure().to_string(),
@@ -141,6 +154,7 @@ impl Engine {
                 sources: it.install.tables(it.version).into_values().filter_map(source).collect(),
                 schedule: schedules.remove(&it.target.to_string()),
                 succeeded_at: successes.get(&it.target).copied(),
+                last_run: last_runs.remove(&it.target),
             }
         };
         let orgs = catalog.orgs.keys().filter(|org| only.as_ref().is_none_or(|only| only == *org));

@@ -3,6 +3,7 @@
 mod alerts;
 mod browse;
 mod edits;
+mod failures;
 mod findings;
 mod plan;
 mod removals;
@@ -11,6 +12,7 @@ mod requests;
 mod rollouts;
 mod runs;
 mod schedules;
+mod sources;
 mod status;
 mod why;
 

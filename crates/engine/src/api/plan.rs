@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    edit::warnings,
+    edit::{changes, difference, warnings},
     platform::Platform,
     resource::Scope,
     review::{Ask, Review},
@@ -23,11 +23,30 @@ impl Engine {
     pub async fn plan(&self, access: &Access, edit: &Edit) -> Result<Plan> {
         let (revision, stored) = self.current().await?;
         let platform = self.edited(access, revision, &stored, edit).await?;
+        let mut scopes = self.store.known_scopes().await?;
+        scopes.extend(platform.scopes());
+        let (pair, only_changed) = ((stored.clone(), platform.clone()), edit.only_changed);
+        let compare = move || {
+            let touched = only_changed.then(|| difference(&pair.0, &pair.1).scopes.into_keys().collect());
+            (changes(&pair.0.catalog, &pair.1.catalog), touched)
+        };
+        let (changes, touched): (_, Option<BTreeSet<Scope>>) = tokio::task::spawn_blocking(compare).await?;
+        if let Some(touched) = touched {
+            // An org's review rests on its sources' ledgers, and what is removed on those of its former ones.
+            let orgs =
+                touched.iter().filter_map(|scope| if let Scope::Org(org) = scope { Some(org) } else { None });
+            scopes = orgs
+                .flat_map(|org| [&stored, &platform].map(|it| it.scopes_of(org, None)))
+                .flatten()
+                .collect();
+            scopes.extend(touched.iter().cloned());
+        }
         let session = self.session(Priority::Sync);
-        let reviews = self.preview(&platform, &session).await;
+        let reviews = self.preview(&platform, &session, scopes).await;
         self.charge(&session).await?;
 
         let mut plan = Plan {
+            changes,
             steps: Vec::new(),
             held: Vec::new(),
             warnings: warnings(&stored.catalog, &platform.catalog),
@@ -39,9 +58,12 @@ impl Engine {
         Ok(plan)
     }
 
-    async fn preview(&self, platform: &Platform, session: &Session) -> Result<BTreeMap<Scope, Review>> {
-        let mut open = self.store.known_scopes().await?;
-        open.extend(platform.scopes());
+    async fn preview(
+        &self,
+        platform: &Platform,
+        session: &Session,
+        mut open: BTreeSet<Scope>,
+    ) -> Result<BTreeMap<Scope, Review>> {
         let mut study =
             Study::begin(self, Ask { preview: true, ..Ask::since(self.now()) }, &open, None).await?;
         let mut done = BTreeMap::new();

@@ -154,6 +154,15 @@ impl Engine {
             .ok_or_else(|| Error::NotFound(format!("{app} has had no rollout")))
     }
 
+    /// The latest rollout of each app that has had one.
+    pub async fn rollouts(&self, _: &Access) -> Result<Vec<Rollout>> {
+        let mut found = Vec::new();
+        for app in self.platform().await?.catalog.apps.keys() {
+            found.extend(self.store.note::<Saved>(&note_name(app)).await?.map(|saved| saved.rollout));
+        }
+        Ok(found)
+    }
+
     pub async fn rollout(&self, _: &Access, app: &str) -> Result<Rollout> {
         Ok(self.latest_rollout(&key("app", app)?).await?.rollout)
     }

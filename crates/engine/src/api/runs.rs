@@ -85,9 +85,13 @@ impl Engine {
                 ended.remove(&target);
             }
         }
+        self.run_again(access, ended.into_keys().collect()).await
+    }
+
+    pub(super) async fn run_again(&self, access: &Access, targets: Vec<Target>) -> Result<Vec<Run>> {
         let (revision, platform) = self.current().await?;
         let mut started = Vec::new();
-        for runnable in ended.keys().filter_map(|target| platform.catalog.runnable(target)) {
+        for runnable in targets.iter().filter_map(|target| platform.catalog.runnable(target)) {
             let record = self.new_run(&runnable, revision, Trigger::Rerun, &access.actor);
             started.push(
                 self.queue_run(record, |open| {
@@ -133,7 +137,7 @@ impl Engine {
             .runs(&RunSelection {
                 org,
                 app,
-                variant: None,
+                variant: filter.variant.as_deref().map(|variant| key("variant", variant)).transpose()?,
                 status: filter.status,
                 cause: filter.cause,
                 limit: filter.limit,

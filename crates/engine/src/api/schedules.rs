@@ -7,12 +7,14 @@ use evergrant_model::{
     catalog::{AFTER_SOURCES, Mode},
     resource::Scope,
     runs::{Rule, Target, fits, is_within},
-    view::{Filter, Loaded, Pause, PauseRequest, RunStatus, Scheduled, Trigger},
+    view::{Filter, Loaded, Pause, PauseRequest, RunStatus, ScheduleTimes, Scheduled, Trigger},
 };
 use evergrant_store::{Job, Reason, Request};
 
 use super::{not_found, note_fits, runs::runnable};
 use crate::{Access, Engine, Error, Result, access::key, jobs::schedule::may_start};
+
+const LONGEST_SCHEDULE: usize = 1000;
 
 fn shown(path: &str) -> &str {
     if path.is_empty() { "everything" } else { path }
@@ -49,6 +51,19 @@ impl Engine {
             });
         }
         Ok(found)
+    }
+
+    /// When a schedule would start runs. One that is not valid is an answer too, since a form asks as it is typed.
+    pub fn schedule_times(
+        &self,
+        _: &Access,
+        schedule: &str,
+        timezone: Option<&str>,
+    ) -> Result<ScheduleTimes> {
+        if schedule.len().max(timezone.map_or(0, str::len)) > LONGEST_SCHEDULE {
+            return Err(Error::BadRequest(format!("schedule, timezone: over {LONGEST_SCHEDULE} bytes")));
+        }
+        Ok(ScheduleTimes::of(schedule, timezone.unwrap_or("UTC"), self.now()))
     }
 
     pub async fn pause(&self, access: &Access, request: &PauseRequest) -> Result<Pause> {

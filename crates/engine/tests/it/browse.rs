@@ -1,6 +1,6 @@
 //! What the console's pages ask.
 
-use evergrant_model::view::{Filter, Impact, Listed, Search, State};
+use evergrant_model::view::{Cause, Edit, Filter, Impact, Listed, Search, State};
 
 use crate::world::*;
 
@@ -82,4 +82,56 @@ async fn the_stated_costs_are_within_a_fifth_of_what_is_sent() {
     let pairs =
         [(cost.observe_statements, observed), (cost.sync_statements, world.sent(mark).await.len() as u64)];
     assert!(pairs.iter().all(|(stated, sent)| stated.abs_diff(*sent) * 5 <= *sent), "{pairs:?}");
+}
+
+#[tokio::test]
+async fn failures_are_grouped_by_cause_until_each_variant_succeeds_and_a_source_shows_its_broken_layer() {
+    let world = World::green(Setup::default(), &["alpine", "prairie"]).await;
+    let (engine, all) = (&world.engine, Filter::default());
+    let select = "SELECT ON TABLE FREIGHT.PRICES.DIESEL";
+    world.outside(OWNER, &format!("REVOKE {select} FROM ROLE FREIGHT__PRICES__DIESEL__ROLE")).await;
+    world.outside(ADMIN, "GRANT ROLE FREIGHT__TRACKING__LANES__ROLE TO ROLE PRAIRIE__F_APPS_RUNNER").await;
+    for variant in ["alpine/fuel_cost/default", "prairie/fuel_cost/heavy", "prairie/delays/default"] {
+        world.run(variant).await;
+    }
+    let [group] = engine.failures(&admin(), &all).await.unwrap().try_into().unwrap();
+    assert_eq!((group.cause, group.runs.len()), (Some(Cause::ProxySelectMissing), 2));
+    let heavy = Filter { variant: Some("Heavy".into()), ..org("prairie") };
+    let [run] = engine.runs(&admin(), &heavy).await.unwrap().try_into().unwrap();
+    assert_eq!(run.diagnosis.unwrap().runner.unwrap().held, Some(true));
+
+    world.pass(10 * MINUTE).await;
+    world.observe().await;
+    let sources = engine.sources(&admin(), &all).await.unwrap();
+    let source = |name: &str| sources.iter().find(|it| it.table.ends_with(name)).unwrap();
+    let layers = Vec::from_iter(source("DIESEL").layers.iter().map(|it| it.state.unwrap()));
+    assert_eq!(layers, [State::Synced, State::Failed, State::Synced]);
+    assert_eq!(
+        (&*source("LANES").holders[0].org, &source("LANES").unexpected),
+        ("alpine", &vec!["prairie".to_owned()])
+    );
+    assert_eq!(source(SHIPMENTS).freshness.as_ref().unwrap().rows, Some(8));
+
+    world.outside(OWNER, &format!("GRANT {select} TO ROLE FREIGHT__PRICES__DIESEL__ROLE")).await;
+    let [rerun] = engine.rerun_group(&admin(), &group.id, &org("alpine")).await.unwrap().try_into().unwrap();
+    world.ended(&rerun).await;
+    let [left] = engine.failures(&admin(), &all).await.unwrap().try_into().unwrap();
+    assert_eq!(Vec::from_iter(left.runs.iter().map(|run| &*run.id)), [&*run.id]);
+}
+
+#[tokio::test]
+async fn a_plan_of_only_what_an_edit_changes_has_the_same_steps_and_reads_no_other_org() {
+    let world = World::green(Setup::default(), &["fjord", "prairie"]).await;
+    for change in [
+        serde_json::json!({"prairie": {"installs": {"delays": {"version": 2}, "fuel_cost": null}}}),
+        serde_json::json!({"prairie": null}),
+        serde_json::json!({"newcomer": {"installs": {"delays": {"version": 2}}}}),
+    ] {
+        let edit = Edit { patch: Some(serde_json::json!({"orgs": change})), ..Edit::default() };
+        let (whole, mark) = (world.engine.plan(&admin(), &edit).await.unwrap(), world.mark().await);
+        let narrow = world.engine.plan(&admin(), &Edit { only_changed: true, ..edit }).await.unwrap();
+        assert!(!whole.steps.is_empty() && !whole.changes.is_empty());
+        assert_eq!(narrow, whole);
+        assert!(world.sent(mark).await.iter().all(|it| !it.sql.contains("FJORD__F_APPS_VIEWER")));
+    }
 }

@@ -395,7 +395,10 @@ impl World {
     /// The stored states say so, and so does a fresh look.
     pub async fn assert_green(&self) {
         assert_eq!((self.not_green().await, self.status().await.troubles), (BTreeMap::new(), vec![]));
-        assert_eq!(self.plan().await, Plan { steps: vec![], held: vec![], warnings: vec![] });
+        assert_eq!(
+            self.plan().await,
+            Plan { changes: vec![], steps: vec![], held: vec![], warnings: vec![] }
+        );
         assert!(self.status().await.totals.synced > 0);
     }
 

@@ -59,7 +59,7 @@ impl Alert {
         let name = format!("{}/{}/{}", run.org, run.app, run.variant);
         Alert {
             hits: vec![hit(&run.org, Some(&run.app))],
-            link: format!("{OVERVIEW}?org={}&run={}", run.org, run.id),
+            link: format!("/runs/{}", run.id),
             ..Alert::new(kind, run.finished_at.unwrap_or(run.queued_at), format!("run:{name}"), &name, text)
         }
     }

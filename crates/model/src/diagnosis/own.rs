@@ -12,7 +12,7 @@ use crate::{
     naming::OrgNames,
     resource::{Grant, Grantee, OWNERSHIP, Resource, Scope, Securable, Spec},
     step::Remedy,
-    view::{Cause, Impact},
+    view::{Cause, Impact, RunnerCheck},
 };
 
 pub(super) struct Own<'a> {
@@ -229,6 +229,18 @@ impl<'a> Own<'a> {
             Some(Gap { resources, mends, closer, ..Gap::new(cause, name(object), text) })
         };
         self.resources.iter().filter_map(gap).collect()
+    }
+
+    /// The first link of every path to a table.
+    pub fn runner(&self) -> Option<RunnerCheck> {
+        let names = OrgNames(&self.work.org);
+        let (user, role) = (names.runner_user(), names.runner_role());
+        let membership = Grant::membership(&role, Grantee::User(user.clone()));
+        let link = [Securable::User(user.clone()).id(), Securable::Role(role.clone()).id(), membership.id()];
+        let mut resources = self.resources.iter().filter(|resource| link.contains(&resource.id));
+        let held =
+            if resources.any(|it| self.trouble(it).is_some()) { Some(false) } else { self.has(&membership) };
+        self.work.role.is_none().then(|| RunnerCheck { user: user.to_string(), role: role.to_string(), held })
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &String> {

@@ -1,4 +1,4 @@
-//! What the API says to those who browse: pages, counts, dependencies, variants and costs.
+//! What the API says to those who browse: pages, counts, dependencies, variants, failures, sources and costs.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Counts, Event, Impact, ResourceView, Scheduled, State};
-use crate::catalog::Value;
+use super::{Cause, Counts, Event, Freshness, Impact, ResourceView, Run, RunStatus, Scheduled, State};
+use crate::catalog::{Schedule, Value, time_zone};
 
 words!(SortBy {
     /// Worst first.
@@ -33,6 +33,8 @@ pub struct Search {
     #[param(inline)]
     pub impact: Option<Impact>,
     pub kind: Option<String>,
+    /// A source's table. It chooses that source's own resources.
+    pub source: Option<String>,
     /// Words that the name must all contain, in any letter case.
     pub q: Option<String>,
     #[param(inline)]
@@ -91,6 +93,7 @@ views! {
     pub struct VariantView {
         pub org: String,
         pub app: String,
+        pub app_title: Option<String>,
         pub variant: String,
         pub version: u32,
         pub procedure: String,
@@ -106,6 +109,78 @@ views! {
         /// When its output was last made.
         #[schema(value_type = Option<String>, format = DateTime)]
         pub succeeded_at: Option<Timestamp>,
+        /// The one that was queued last.
+        pub last_run: Option<RunBrief>,
+    }
+
+    pub struct RunBrief {
+        pub id: String,
+        pub org: String,
+        pub app: String,
+        pub variant: String,
+        pub status: RunStatus,
+        pub error_line: Option<String>,
+        #[schema(value_type = String, format = DateTime)]
+        pub queued_at: Timestamp,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub started_at: Option<Timestamp>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub finished_at: Option<Timestamp>,
+    }
+
+    /// The variants whose last run failed for one cause. The details are those of the newest.
+    pub struct FailureGroup {
+        /// That of their alerts' cause, so a silence can name it.
+        pub id: String,
+        pub cause: Option<Cause>,
+        pub summary: Option<String>,
+        pub contact: Option<String>,
+        pub retry_helps: bool,
+        /// Newest first.
+        pub runs: Vec<RunBrief>,
+    }
+
+    pub struct SourceView {
+        pub table: String,
+        pub contact: Option<String>,
+        /// False if the engine only watches its proxy role.
+        pub managed: bool,
+        pub proxy_role: String,
+        pub layers: Vec<SourceLayer>,
+        /// The orgs that should hold the proxy role.
+        pub holders: Vec<Holder>,
+        /// Orgs that a finding shows to hold it, and that should not.
+        pub unexpected: Vec<String>,
+        pub fresh_within_seconds: Option<u64>,
+        /// As the latest run that reads it found it, at `looked_at`.
+        pub freshness: Option<Freshness>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub looked_at: Option<Timestamp>,
+    }
+
+    pub struct SourceLayer {
+        pub layer: u8,
+        /// The worst of its resources. Null while no install reads the source.
+        pub state: Option<State>,
+        /// The oldest of theirs.
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub verified_at: Option<Timestamp>,
+    }
+
+    pub struct Holder {
+        pub org: String,
+        /// The id of the grant by which it holds the role.
+        pub resource: String,
+        pub state: State,
+    }
+
+    pub struct ScheduleTimes {
+        pub timezone: String,
+        /// The next six; none for `never` and `after_sources`.
+        #[schema(value_type = Vec<String>)]
+        pub times: Vec<Timestamp>,
+        /// Why a catalog would refuse this schedule or zone.
+        pub fault: Option<String>,
     }
 
     pub struct VariantSource {
@@ -125,5 +200,47 @@ impl Listed {
             _ => (resource.placed_by_engine.then(|| "evergrant".into()), resource.placed_at),
         };
         Listed { resource, changed_by, changed_at, last_drift }
+    }
+}
+
+impl From<&Run> for RunBrief {
+    fn from(run: &Run) -> RunBrief {
+        RunBrief {
+            id: run.id.clone(),
+            org: run.org.clone(),
+            app: run.app.clone(),
+            variant: run.variant.clone(),
+            status: run.status,
+            error_line: run.error_line.clone(),
+            queued_at: run.queued_at,
+            started_at: run.started_at,
+            finished_at: run.finished_at,
+        }
+    }
+}
+
+impl SourceLayer {
+    /// From the state of each of its resources, and when that was verified.
+    pub fn of(layer: u8, states: &[(State, Option<Timestamp>)]) -> SourceLayer {
+        let worst_first = [State::Failed, State::Observed, State::Transient, State::Pending, State::Synced];
+        SourceLayer {
+            layer,
+            state: worst_first.into_iter().find(|worst| states.iter().any(|(state, _)| state == worst)),
+            verified_at: states.iter().map(|(_, at)| *at).min().flatten(),
+        }
+    }
+}
+
+impl ScheduleTimes {
+    pub fn of(schedule: &str, timezone: &str, now: Timestamp) -> ScheduleTimes {
+        let (times, fault) = match (schedule.parse::<Schedule>(), time_zone(timezone)) {
+            (Ok(schedule), Some(zone)) => {
+                let slots = std::iter::successors(Some(now), |time| schedule.next_after(*time, &zone));
+                (slots.skip(1).take(6).collect(), None)
+            }
+            (Err(cause), _) => (Vec::new(), Some(format!("this is no schedule: {cause}"))),
+            (_, None) => (Vec::new(), Some(format!("`{timezone}` is not a time zone"))),
+        };
+        ScheduleTimes { timezone: timezone.into(), times, fault }
     }
 }

@@ -64,6 +64,9 @@ views! {
         pub object: Option<String>,
         /// Layers 1 to 3, each over all of `sources`.
         pub layers: Vec<Layer>,
+        /// Null for a question about a role and a table.
+        #[serde(default)]
+        pub runner: Option<RunnerCheck>,
         /// One statement each, in order. Empty unless they mend all that stands in the way.
         pub fix_sql: Vec<String>,
         /// A role that may run all of `fix_sql`.
@@ -99,6 +102,13 @@ views! {
         /// Null where the engine cannot see enough to tell.
         pub ok: Option<bool>,
         pub detail: String,
+    }
+
+    pub struct RunnerCheck {
+        pub user: String,
+        pub role: String,
+        /// Whether both are there and the user holds the role. Null where that could not be read.
+        pub held: Option<bool>,
     }
 
     pub struct CustomSetup {
@@ -221,6 +231,7 @@ impl Diagnosis {
             table: None,
             object: None,
             layers: Vec::new(),
+            runner: None,
             fix_sql: Vec::new(),
             run_as: None,
             contact: None,

@@ -114,6 +114,7 @@ impl Judge<'_> {
             table: table.as_ref().map(Name::to_string),
             object: Some(first.object.clone()).filter(|object| !object.is_empty()),
             layers: self.layers(),
+            runner: self.own.runner(),
             run_as: run_as(&mends, self.evidence),
             contact: self.contact(first.cause, table.as_ref()),
             retry_helps: closer != Closer::Person,
