@@ -36,15 +36,66 @@ export function ago(then: number, now: number): string {
   return seconds < 5 ? "just now" : `${Math.floor(seconds / size)} ${unit} ago`;
 }
 
+export function until(then: number, now: number): string {
+  const seconds = (then - now) / 1000;
+  return seconds < 1 ? "now" : `in ${duration(seconds < 3600 ? seconds - (seconds > 60 ? seconds % 60 : 0) : seconds)}`;
+}
+
+/** Finer than `duration` for what is short. */
+export function elapsed(milliseconds: number): string {
+  if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
+  return milliseconds < 10_000 ? `${(milliseconds / 1000).toFixed(1)} s` : duration(milliseconds / 1000);
+}
+
+/** With its weekday and zone; the browser's zone unless one is given. */
+export function moment(at: string, timeZone?: string): string {
+  const parts = { weekday: "short", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" } as const;
+  return new Date(at).toLocaleString("en-GB", { ...parts, timeZone, timeZoneName: "short" });
+}
+
+/** One of the API's words, as prose. */
+export function spaced(word = ""): string {
+  return word.replaceAll("_", " ");
+}
+
+export function capital(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function script(statements: string[]): string {
+  return statements.map((statement) => statement.replace(/;?\s*$/, ";")).join("\n");
+}
+
+/** Whether each word of `search` is in one of `texts`, in any letter case and without accents. */
+export function matches(search: string | undefined, ...texts: (string | null | undefined)[]): boolean {
+  const plain = (text: string): string => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  const all = search ? plain(texts.join(" ")) : "";
+  return (
+    !search ||
+    plain(search)
+      .split(/\s+/)
+      .every((word) => all.includes(word))
+  );
+}
+
+export function groupBy<T>(items: T[], key: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const group = groups.get(key(item));
+    if (group) group.push(item);
+    else groups.set(key(item), [item]);
+  }
+  return groups;
+}
+
 function largestUnit(seconds: number): (typeof UNITS)[number] {
   return UNITS.find(([size]) => seconds >= size) ?? UNITS[3];
 }
 
 /** What a resource waits for: prose as it is, and another resource's id put into words. */
 export function awaited(cause: string): string {
-  const spaced = (word = ""): string => word.replaceAll("_", " ");
   const grant = /^\w+:grant:(\w+):(\w+):(.+):(role|user):(.+)$/s.exec(cause);
   if (grant) return `${spaced(grant[1])} on ${spaced(grant[2])} ${grant[3]} to ${grant[4]} ${grant[5]}`;
-  const object = /^snowflake:(\w+):(.+)$/s.exec(cause);
+  const object = /^(?:snowflake|sigma):(\w+):(.+)$/s.exec(cause);
   return object ? `${spaced(object[1])} ${object[2]}` : cause;
 }

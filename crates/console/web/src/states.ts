@@ -1,4 +1,4 @@
-import type { Counts, State } from "./api/types";
+import type { Counts, Impact, State } from "./api/types";
 
 /** In reading order of the corners of a node. */
 export const STATES = ["failed", "pending", "transient", "observed", "synced"] as const satisfies State[];
@@ -29,6 +29,18 @@ export const WORDS: Record<State, { label: string; gist: string; meaning: string
   },
   synced: { label: "Synced", gist: "read back", meaning: "Read back from the service at the time shown." },
 };
+
+export const NONE: Counts = { failed: 0, pending: 0, transient: 0, observed: 0, synced: 0 };
+
+export const IMPACTS: Record<Impact, string> = {
+  run: "breaks runs",
+  dashboard: "breaks the dashboard",
+  none: "breaks nothing",
+};
+
+export function isBroken(state: State): boolean {
+  return state === "failed" || state === "observed";
+}
 
 export function worst(counts: Counts): State {
   return WORST_FIRST.find((state) => counts[state] > 0) ?? "synced";

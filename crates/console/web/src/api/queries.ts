@@ -1,61 +1,109 @@
-import { useMutation, useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { keepPreviousData, useQuery, type UseQueryResult } from "@tanstack/react-query";
 
 import { api, body, cache } from "./client";
-import type { Progress, Queued, Resource, State, Status } from "./types";
+import type { paths } from "./schema";
+import type { Failure, Status } from "./types";
 
-const FOLLOW_MS = 1_000;
+type Route<Method extends string> = {
+  [Path in keyof paths]: paths[Path] extends Record<Method, object>
+    ? Path extends `/api/v1/${infer Rest}`
+      ? Rest
+      : never
+    : never;
+}[keyof paths];
+type Operation<R extends string, Method extends "get" | "post"> = paths[`/api/v1/${R}` & keyof paths][Method];
+type Reply<O> = O extends { responses: { 200: { content: { "application/json": infer T } } } } ? T : never;
+type Sent<O> = O extends { requestBody: { content: { "application/json": infer T } } } ? T : Record<string, never>;
+type Params<O> = O extends { parameters: infer P } ? P : never;
+
+export type Got<R extends Route<"get">> = Reply<Operation<R, "get">>;
+
+/** What the server said no with, for callers that act on more than its message. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly failure?: Partial<Failure>,
+  ) {
+    super(message);
+  }
+}
+
+type Call = (path: string, init: object) => Promise<{ data?: unknown; error?: unknown; response: Response }>;
+
+async function send<T>(call: unknown, route: string, init: object): Promise<T> {
+  let failure: Partial<Failure> | undefined;
+  const request = (call as Call)(`/api/v1/${route}`, init).then((reply) => {
+    failure = reply.error as typeof failure;
+    return reply;
+  });
+  try {
+    return (await body(request)) as T;
+  } catch (error) {
+    throw new Refusal((error as Error).message, failure);
+  }
+}
+
+export function get<R extends Route<"get">>(route: R, params?: Params<Operation<R, "get">>): Promise<Got<R>> {
+  return send(api.GET, route, { params });
+}
+
+export function post<R extends Route<"post">>(
+  route: R,
+  fields: Sent<Operation<R, "post">>,
+  path?: Record<string, string>,
+): Promise<Reply<Operation<R, "post">>> {
+  return send(api.POST, route, { body: fields, params: { path } });
+}
+
+/** Saves a reply as a file. */
+export async function download<R extends Route<"get">>(
+  route: R,
+  params: Params<Operation<R, "get">>,
+  name: string,
+): Promise<void> {
+  const href = URL.createObjectURL(await send<Blob>(api.GET, route, { params, parseAs: "blob" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** Marks a query that Refresh leaves alone, because it costs statements or has a rhythm of its own. */
+export const APART = { apart: true };
 
 /** Reads again all that is on the screen. */
 export function refresh(): Promise<void> {
-  return cache.invalidateQueries({ predicate: ({ queryKey }) => queryKey[0] !== "progress" }, { cancelRefetch: false });
+  return cache.invalidateQueries({ predicate: ({ meta }) => !meta?.apart }, { cancelRefetch: false });
 }
 
-export function useStatus(): UseQueryResult<Status> {
-  return useQuery({ queryKey: ["status"], queryFn: () => body(api.GET("/api/v1/status")), staleTime: Infinity });
+/** After a change. A read that was under way may be from before it, so it does not count. */
+export async function reread(): Promise<void> {
+  await cache.invalidateQueries({ predicate: ({ meta }) => !meta?.apart });
 }
 
-/** A higher `limit` keeps the shorter list on the screen until the longer one is there. */
-export function useResources(query: { org?: string; state?: State; limit?: number }): UseQueryResult<Resource[]> {
-  return useQuery({
-    queryKey: ["resources", query],
-    queryFn: () => body(api.GET("/api/v1/resources", { params: { query } })),
-    placeholderData: (shorter) => shorter,
+interface Options<T> {
+  enabled?: boolean;
+  /** Keeps the last answer on the screen while the one for new parameters is on its way. */
+  smooth?: boolean;
+  /** Polls every second while this is true of the answer. */
+  changing?: (data: T) => boolean;
+}
+
+export function useGet<R extends Route<"get">>(
+  route: R,
+  params?: Params<Operation<R, "get">>,
+  { enabled, smooth, changing }: Options<Got<R>> = {},
+): UseQueryResult<Got<R>> {
+  return useQuery<Got<R>>({
+    queryKey: [route, params],
+    queryFn: () => get(route, params),
+    enabled,
+    placeholderData: smooth ? keepPreviousData : undefined,
+    refetchInterval: ({ state }) => (state.data !== undefined && changing?.(state.data) ? 1000 : false),
+    // Many rows may ask for one thing as they appear.
+    staleTime: 1000,
     gcTime: 0,
   });
 }
 
-export type Verb = "sync" | "retry";
-
-export interface Work {
-  start: (verb: Verb) => void;
-  verb?: Verb;
-  queued?: Queued;
-  progress?: Progress;
-  error: Error | null;
-  busy: boolean;
-}
-
-/** Queues work on an org, then keeps the page fresh until the engine has nothing left that it can do there. */
-export function useWork(org: string): Work {
-  const request = useMutation({ mutationFn: (verb: Verb) => body(api.POST(`/api/v1/${verb}`, { body: { org } })) });
-  const progress = useQuery({
-    queryKey: ["progress", org, request.submittedAt],
-    queryFn: async () => {
-      const progress = await body(api.GET("/api/v1/progress", { params: { query: { org } } }));
-      // The last picture must be read after the work has ended, so a read that is under way does not count.
-      if (progress.idle) await refresh();
-      await refresh();
-      return progress;
-    },
-    enabled: request.isSuccess,
-    refetchInterval: ({ state }) => (state.data?.idle ? false : FOLLOW_MS),
-  });
-  return {
-    start: request.mutate,
-    verb: request.variables,
-    queued: request.data,
-    progress: progress.data,
-    error: request.error ?? progress.error,
-    busy: request.isPending || (request.isSuccess && !progress.data?.idle),
-  };
+export function useStatus(enabled = true): UseQueryResult<Status> {
+  return useQuery({ queryKey: ["status"], queryFn: () => get("status"), staleTime: 5000, enabled });
 }

@@ -1,14 +1,32 @@
 import type { components } from "./schema";
 
-type Schemas = components["schemas"];
+export type Schemas = components["schemas"];
 
 export type Attempt = Schemas["Attempt"];
+export type Cause = Schemas["Cause"];
+export type ChangedBy = Schemas["ChangedBy"];
 export type Counts = Schemas["Counts"];
+export type Dependency = Schemas["Dependency"];
+export type Diagnosis = Schemas["Diagnosis"];
+export type Exhibit = Schemas["Exhibit"];
+export type Failure = Schemas["Failure"];
+export type Finding = Schemas["Finding"];
+export type Freshness = Schemas["Freshness"];
 export type Impact = Schemas["Impact"];
+export type Layer = Schemas["Layer"];
+export type Listed = Schemas["Listed"];
 export type OrgStatus = Schemas["OrgStatus"];
 export type Progress = Schemas["Progress"];
 export type Queued = Schemas["Queued"];
+export type Report = Schemas["Report"];
+export type ReportGroup = Schemas["ReportGroup"];
 export type Resource = Schemas["ResourceView"];
+export type Run = Schemas["Run"];
+export type RunBrief = Schemas["RunBrief"];
+export type RunStatus = Schemas["RunStatus"];
+export type SourceCheck = Schemas["SourceCheck"];
 export type State = Schemas["State"];
 export type Status = Schemas["Status"];
+export type TimelineEvent = Schemas["Event"];
 export type Trouble = Schemas["Trouble"];
+export type Variant = Schemas["VariantView"];

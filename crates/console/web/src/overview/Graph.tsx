@@ -1,46 +1,23 @@
 import "@xyflow/react/base.css";
 import "./graph.css";
 
-import {
-  BaseEdge,
-  Panel,
-  Position,
-  ReactFlow,
-  ReactFlowProvider,
-  useReactFlow,
-  type Edge,
-  type EdgeProps,
-  type NodeHandle,
-} from "@xyflow/react";
-import { useEffect, useEffectEvent, useMemo, useState, type FocusEvent, type ReactElement } from "react";
+import { BaseEdge, ReactFlow, ReactFlowProvider, useReactFlow, type EdgeProps } from "@xyflow/react";
+import { useEffect, useEffectEvent, useMemo, useRef, useState, type FocusEvent, type ReactElement } from "react";
 
-import type { Status } from "../api/types";
-import { plural } from "../format";
-import { worst, worstFirst } from "../states";
 import { Button } from "../ui/Button";
-import type { Selection } from "./address";
-import { branch, GAP, layOut, MARGIN, NODE, panToShow } from "./layout";
-import { OrgNode, type OrgNodeType } from "./OrgNode";
+import { draw, type Drawing, type Drawn, type Scene } from "./draw";
+import { GAP, MARGIN, NODE, panToShow } from "./layout";
+import { CategoryNode, FoldNode, ItemNode, OrgNode } from "./Nodes";
 
-/** No org has this key. */
-const ROOT = "*";
-const NODE_TYPES = { org: OrgNode };
-const EDGE_TYPES = { branch: Branch };
-// Stated sizes and handles let a node that was never on the screen be placed and joined.
-const ROOT_HANDLES = handles(Position.Bottom, NODE.width / 2, NODE.height);
-const ORG_HANDLES = handles(Position.Left, 0, NODE.height / 2);
-
-interface Props {
-  status: Status;
-  selection: Selection;
-}
+const NODE_TYPES = { org: OrgNode, category: CategoryNode, fold: FoldNode, item: ItemNode };
+const EDGE_TYPES = { line: Line };
 
 interface Size {
   width: number;
   height: number;
 }
 
-export function Graph(props: Props): ReactElement {
+export function Graph({ scene }: { scene: Scene }): ReactElement {
   const [frame, setFrame] = useState<HTMLElement | null>(null);
   const [size, setSize] = useState<Size>();
   useEffect(() => {
@@ -51,70 +28,70 @@ export function Graph(props: Props): ReactElement {
   }, [frame]);
   return (
     <div className="graph" ref={setFrame}>
-      <ReactFlowProvider>{size && <Canvas {...props} size={size} />}</ReactFlowProvider>
+      <ReactFlowProvider>{size && <Canvas scene={scene} size={size} />}</ReactFlowProvider>
     </div>
   );
 }
 
-function Canvas({ status, selection: { org, state }, size }: Props & { size: Size }): ReactElement {
+function bounds(nodes: Drawn[]): { left: number; top: number; right: number; bottom: number } {
+  return {
+    left: Math.min(...nodes.map(({ position }) => position.x)),
+    top: Math.min(...nodes.map(({ position }) => position.y)),
+    right: Math.max(...nodes.map(({ position, width = 0 }) => position.x + width)),
+    bottom: Math.max(...nodes.map(({ position, height = 0 }) => position.y + height)),
+  };
+}
+
+function Canvas({ scene, size }: { scene: Scene; size: Size }): ReactElement {
   const flow = useReactFlow();
   const [ready, setReady] = useState(false);
-  const { nodes, edges, height } = useMemo(
-    () => draw(status, { org, state }, size.width),
-    [status, org, state, size.width],
-  );
+  const { nodes, edges } = useMemo(() => draw(scene, size.width), [scene, size.width]);
+  const whole = useMemo(() => bounds(nodes), [nodes]);
 
-  function show(id: string): void {
-    const place = nodes.find((node) => node.id === id)?.position;
-    if (!place) return;
+  function show(some: Drawn[], clearance: number): void {
     const { x, y, zoom } = flow.getViewport();
-    // Only nodes on the screen exist, so the next row has to show for Tab to reach it.
-    const clearance = id === ROOT ? MARGIN.y : GAP.y + NODE.height / 2;
-    void flow.setViewport({
-      x: panToShow(x, { start: place.x * zoom, size: NODE.width * zoom, clearance: MARGIN.x }, size.width),
-      y: panToShow(y, { start: place.y * zoom, size: NODE.height * zoom, clearance: clearance * zoom }, size.height),
-      zoom,
-    });
+    const { left, top, right, bottom } = bounds(some);
+    const across = panToShow(x, { start: left * zoom, size: (right - left) * zoom, clearance: MARGIN.x }, size.width);
+    const down = panToShow(y, { start: top * zoom, size: (bottom - top) * zoom, clearance }, size.height);
+    const lowest = size.height - (whole.bottom + NODE.height) * zoom;
+    void flow.setViewport({ x: Math.min(0, across), y: Math.min(0, Math.max(lowest, down)), zoom });
   }
 
-  // A refresh leaves the view where it is; opening an org, by a link too, brings it into view.
-  const showOpened = useEffectEvent(show);
+  // A refresh leaves the view where it is. Opening an org or an item, by a link too, brings it into view.
+  const { org, app, impact, q, having } = scene.view;
+  const opened = nodes.filter(({ id, type }) => id === org || type === "category" || type === "item");
+  const wasOpen = useRef<string>(undefined);
+  const showOpened = useEffectEvent(() => {
+    const own = nodes.filter(({ id }) => id === (org ?? wasOpen.current));
+    // Between the grid and the column every org moves, so the eye gets a fixed place to find this one.
+    const hasMoved = !org || !wasOpen.current;
+    wasOpen.current = org;
+    if (own.length === 0) return;
+    if (hasMoved) show(own, (size.height - NODE.height) / 2);
+    if (org) show(opened, MARGIN.y);
+    // In a window too low for all of that, the org itself matters most.
+    show(own, MARGIN.y);
+  });
+  const toTop = useEffectEvent(() => void flow.setViewport({ ...flow.getViewport(), x: 0, y: 0 }));
+  useEffect(() => toTop(), [app, impact, q, having]);
+  const [hasKinds, item] = [Boolean(scene.kinds), scene.plucked?.[0]?.resource.id];
   useEffect(() => {
-    if (ready && org) showOpened(org);
-  }, [ready, org]);
+    if (ready) showOpened();
+  }, [ready, org, hasKinds, item, app, impact]);
 
   function followKeyboard({ target }: FocusEvent<HTMLElement>): void {
-    const node = target.closest<HTMLElement>(".node");
-    if (node && target.matches(":focus-visible")) show(node.dataset.org ?? ROOT);
+    const id = target.closest<HTMLElement>(".react-flow__node")?.dataset.id;
+    // Only nodes on the screen exist, so the next row has to show for Tab to reach it.
+    if (id && target.matches(":focus-visible"))
+      show(
+        nodes.filter((node) => node.id === id),
+        GAP.y + NODE.height / 2,
+      );
   }
 
   return (
-    <ReactFlow
-      nodes={nodes}
-      edges={edges}
-      nodeTypes={NODE_TYPES}
-      edgeTypes={EDGE_TYPES}
-      onInit={() => setReady(true)}
-      onFocus={followKeyboard}
-      translateExtent={[
-        [0, 0],
-        [size.width, Math.max(height + GAP.y, size.height)],
-      ]}
-      minZoom={0.5}
-      maxZoom={1.5}
-      onlyRenderVisibleElements
-      panOnScroll
-      panOnScrollSpeed={1}
-      zoomOnDoubleClick={false}
-      nodesDraggable={false}
-      nodesConnectable={false}
-      nodesFocusable={false}
-      edgesFocusable={false}
-      elementsSelectable={false}
-      panActivationKeyCode={null}
-      deleteKeyCode={null}
-    >
-      <Panel position="top-right" className="graph-tools">
+    <>
+      <div className="graph-tools">
         <Button look="quiet" icon="minus" title="Zoom out" onClick={() => void flow.zoomOut()} />
         <Button look="quiet" icon="plus" title="Zoom in" onClick={() => void flow.zoomIn()} />
         <Button
@@ -123,61 +100,36 @@ function Canvas({ status, selection: { org, state }, size }: Props & { size: Siz
           title="Back to the top"
           onClick={() => void flow.setViewport({ x: 0, y: 0, zoom: 1 })}
         />
-      </Panel>
-    </ReactFlow>
+      </div>
+      <ReactFlow
+        nodes={nodes}
+        edges={edges}
+        nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
+        onInit={() => setReady(true)}
+        onFocus={followKeyboard}
+        translateExtent={[
+          [0, 0],
+          [Math.max(whole.right + MARGIN.x, size.width), Math.max(whole.bottom + NODE.height, size.height)],
+        ]}
+        minZoom={0.5}
+        maxZoom={1.5}
+        onlyRenderVisibleElements
+        panOnScroll
+        panOnScrollSpeed={1}
+        zoomOnDoubleClick={false}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        panActivationKeyCode={null}
+        deleteKeyCode={null}
+      />
+    </>
   );
 }
 
-function draw(
-  status: Status,
-  selection: Selection,
-  width: number,
-): { nodes: OrgNodeType[]; edges: Edge[]; height: number } {
-  const orgs = worstFirst(status.orgs, worst, ({ org, title }) => title || org);
-  const layout = layOut(orgs.length, width);
-  const opened = (org?: string): Pick<OrgNodeType["data"], "org" | "open" | "listed"> =>
-    org === selection.org ? { org, open: true, listed: selection.state } : { org, open: false };
-  const root: OrgNodeType = {
-    id: ROOT,
-    type: "org",
-    position: layout.root,
-    handles: ROOT_HANDLES,
-    ...NODE,
-    data: {
-      title: "All orgs",
-      note: plural(orgs.length, "org"),
-      counts: status.totals,
-      ...opened(),
-    },
-  };
-  const leaves = orgs.map((org, index): OrgNodeType => ({
-    id: org.org,
-    type: "org",
-    position: layout.orgs[index]!,
-    handles: ORG_HANDLES,
-    ...NODE,
-    data: {
-      title: org.title || org.org,
-      note: org.mode === "observe" ? "observe-only" : org.org,
-      counts: org,
-      ...opened(org.org),
-    },
-  }));
-  // Edges that all began at the root would all cross the screen, and so all be drawn. Each goes on from the one above.
-  const edges = orgs.map(({ org }, index): Edge => ({
-    id: org,
-    type: "branch",
-    source: orgs[index - layout.columns]?.org ?? ROOT,
-    target: org,
-    domAttributes: { "aria-hidden": true },
-  }));
-  return { nodes: [root, ...leaves], edges, height: layout.height };
-}
-
-function handles(position: Position, x: number, y: number): NodeHandle[] {
-  return (["source", "target"] as const).map((type) => ({ type, position, x, y, width: 0, height: 0 }));
-}
-
-function Branch({ sourceX, sourceY, targetX, targetY }: EdgeProps): ReactElement {
-  return <BaseEdge path={branch({ x: sourceX, y: sourceY }, { x: targetX, y: targetY })} interactionWidth={0} />;
+function Line({ data }: EdgeProps<Drawing["edges"][number]>): ReactElement {
+  return <BaseEdge path={data!.path} interactionWidth={0} />;
 }

@@ -1,103 +1,151 @@
 import "./panel.css";
 
+import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactElement } from "react";
 import { Link, useLocation } from "wouter";
 
-import type { Counts, Status } from "../api/types";
-import { number, shortNumber } from "../format";
-import { STATES, total, WORDS, worst } from "../states";
+import { useGet } from "../api/queries";
+import type { Counts, Dependency, Listed, OrgStatus } from "../api/types";
+import { retry, sync } from "../api/work";
+import { shortNumber } from "../format";
+import { kindTitle } from "../resources/kinds";
+import { ResourceDetail } from "../resources/ResourceDetail";
+import { ResourceList } from "../resources/ResourceList";
+import { May } from "../shell/role";
+import { NONE, STATES, total, WORDS, worst } from "../states";
+import { Act } from "../ui/Act";
 import { Button } from "../ui/Button";
-import { StateIcon } from "../ui/Icon";
-import { Notice } from "../ui/Notice";
-import { addressOf, OVERVIEW, type Selection } from "./address";
-import { OrgActions } from "./OrgActions";
-import { ResourceList } from "./ResourceList";
+import { Icon, StateIcon } from "../ui/Icon";
+import { Loaded, Notice } from "../ui/Notice";
+import { select, type View } from "./address";
+import { Verdicts } from "./Verdicts";
 
 interface Props {
-  status: Status;
-  selection: Selection;
-  /** The page already says that it is out of date. */
-  stale: boolean;
+  view: View;
+  org?: OrgStatus;
+  totals: Counts;
+  plucked: UseQueryResult<Dependency[]>;
 }
 
 /** With no org open, it lists the platform's worst state, so the page opens on what matters most. */
-export function Panel({ status, selection, stale }: Props): ReactElement {
+export function Panel({ view, org, totals, plucked }: Props): ReactElement {
   const [, navigate] = useLocation();
-  const org = status.orgs.find(({ org }) => org === selection.org);
-  const counts = org ?? status.totals;
-  const listed = org ? selection : { state: selection.state ?? worst(counts) };
+  const { kind, app, impact, item } = view;
+  const state = org ? view.state : (view.state ?? worst(totals));
+  const tally = useGet("resources/counts", { query: { org: view.org, app, impact } }, { enabled: Boolean(kind) });
+  const counts = kind ? (tally.data?.kinds[kind] ?? NONE) : (org ?? totals);
+  const pluck = ({ id, orgs }: Listed): string => select(view, { org: view.org ?? orgs[0], state, kind, item: id });
+  const list = select(view, { ...view, item: undefined });
 
-  function close(): void {
-    document.querySelector<HTMLElement>(".node[data-open=true] .node-card")?.focus();
-    if (selection.org || selection.state) navigate(OVERVIEW);
+  function stepBack(): void {
+    if (item) return navigate(list);
+    const opener = kind ? ".category[data-open=true] a" : ".node[data-open=true] .node-card";
+    document.querySelector<HTMLElement>(opener)?.focus();
+    if (view.org ?? view.state ?? kind) navigate(select(view, kind ? { org: view.org } : {}));
   }
 
+  if (view.org && !org) {
+    return (
+      <section id="panel" className="panel" aria-label="Resources" tabIndex={-1}>
+        <Notice icon="info" title="No such org">
+          <p>
+            The catalog has no org <code>{view.org}</code>.
+          </p>
+          <Link className="button" href={select(view, {})}>
+            Show all orgs
+          </Link>
+        </Notice>
+      </section>
+    );
+  }
+  // What a click or Enter opens takes the place of the link, so the panel keeps the keyboard.
+  const holdFocus = (): void => document.getElementById("panel")?.focus();
+  const failed = (org ?? totals).failed;
   return (
     <section
       id="panel"
       className="panel"
       aria-label="Resources"
       tabIndex={-1}
-      onKeyDown={({ key }) => key === "Escape" && close()}
+      onKeyDown={({ key }) => key === "Escape" && stepBack()}
     >
-      {selection.org && !org ? (
-        <Notice icon="info" title="No such org">
-          <p>
-            The catalog has no org <code>{selection.org}</code>.
-          </p>
-          <Link className="button" href={OVERVIEW}>
-            Show all orgs
-          </Link>
-        </Notice>
+      <header className="panel-header">
+        <div className="panel-title">
+          <h2 className="clipped">{org ? org.title || org.org : "All orgs"}</h2>
+          {org && <span className="soft small clipped">{org.org}</span>}
+          {org?.mode === "observe" && (
+            <span className="tag" title="The engine writes nothing here">
+              observe-only
+            </span>
+          )}
+          {org && <Button look="quiet" icon="close" title="Close" onClick={() => navigate(select(view, {}))} />}
+        </div>
+        <May need="operate">
+          <div className="row">
+            <Act
+              icon="retry"
+              look={failed > 0 ? "primary" : "plain"}
+              title={failed > 0 ? `Try again all that has failed${app ? ` for ${app}` : ""}` : "Nothing has failed"}
+              disabled={failed === 0}
+              does={() => retry({ org: org?.org, app })}
+            >
+              Retry failed resources
+            </Act>
+            {org && (
+              <Act
+                icon="sync"
+                title="Read this org from Snowflake now, and repair what differs"
+                does={() => sync(org.org)}
+              >
+                Trigger resource sync
+              </Act>
+            )}
+          </div>
+        </May>
+      </header>
+      {item ? (
+        <>
+          <nav className="tabs small" aria-label="Back">
+            <Link href={list} onClick={holdFocus}>
+              <Icon name="back" /> Back to the list
+            </Link>
+          </nav>
+          <div className="panel-body" role="group" aria-label="Resource" tabIndex={0}>
+            <Loaded what="the resource" query={plucked}>
+              {([first]) => first && <ResourceDetail resource={first.resource} org={view.org} />}
+            </Loaded>
+          </div>
+        </>
       ) : (
         <>
-          <header className="panel-header">
-            <div className="panel-title">
-              <h2 className="clipped">{org ? org.title || org.org : "All orgs"}</h2>
-              <p className="soft clipped">
-                {org ? org.org : "Open an org to sync it or retry its failures."}
-                {org?.mode === "observe" && " · observe-only: the engine writes nothing"}
-              </p>
-            </div>
+          <nav className="tabs small" aria-label="States">
             {org && (
-              <OrgActions key={org.org} org={org}>
-                <Button look="quiet" icon="close" title="Close (Esc)" onClick={close} />
-              </OrgActions>
+              <Link href={select(view, { org: view.org, kind })} aria-current={!state}>
+                {kind ? kindTitle(kind) : "All"} <b>{shortNumber(total(counts))}</b>
+              </Link>
             )}
-          </header>
-          <Tabs counts={counts} listed={listed} />
-          <ResourceList
-            key={addressOf(listed)}
-            listed={listed}
-            count={listed.state ? counts[listed.state] : total(counts)}
-            stale={stale}
-          />
+            {STATES.map((it) => (
+              <Link
+                key={it}
+                href={select(view, { org: view.org, kind, state: it })}
+                data-state={counts[it] > 0 ? it : undefined}
+                aria-current={state === it}
+                title={WORDS[it].meaning}
+              >
+                <StateIcon state={it} />
+                <span className={state === it || counts[it] > 0 || !org ? undefined : "unseen"}>
+                  {WORDS[it].label}
+                </span>{" "}
+                <b>{shortNumber(counts[it])}</b>
+              </Link>
+            ))}
+          </nav>
+          <div key={list} className="panel-body" role="group" aria-label="List" tabIndex={0}>
+            {org && !state && !kind && <Verdicts org={org.org} view={view} />}
+            <ResourceList query={{ org: view.org, state, kind, app, impact }} pluck={pluck} onPluck={holdFocus} />
+          </div>
         </>
       )}
     </section>
-  );
-}
-
-function Tabs({ counts, listed: { org, state: listed } }: { counts: Counts; listed: Selection }): ReactElement {
-  return (
-    <nav className="tabs" aria-label="States">
-      {org && (
-        <Link href={addressOf({ org })} aria-current={!listed}>
-          All <b>{number(total(counts))}</b>
-        </Link>
-      )}
-      {STATES.map((state) => (
-        <Link
-          key={state}
-          href={addressOf({ org, state })}
-          data-state={counts[state] > 0 ? state : undefined}
-          aria-current={listed === state}
-          title={WORDS[state].meaning}
-        >
-          <StateIcon state={state} />
-          {WORDS[state].label} <b>{shortNumber(counts[state])}</b>
-        </Link>
-      ))}
-    </nav>
   );
 }

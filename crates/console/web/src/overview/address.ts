@@ -1,23 +1,41 @@
-import type { State } from "../api/types";
-import { STATES } from "../states";
+import { address, asKey, oneOf, OVERVIEW } from "../address";
+import type { Impact, State } from "../api/types";
+import { IMPACTS, STATES } from "../states";
 
-export const OVERVIEW = "/config/sync/overview";
-
-/** What the side panel lists: one org or all, in one state or any. */
-export interface Selection {
+/** All that the overview's address says. */
+export interface View {
+  /** What the side panel lists: one org or all, in one state or any, of one kind or any. */
   org?: string;
   state?: State;
+  kind?: string;
+  /** The id of the resource that is plucked into the graph. */
+  item?: string;
+  /** These two narrow every count and list. */
+  app?: string;
+  impact?: Impact;
+  /** These choose the orgs that are drawn. */
+  q?: string;
+  having?: State;
+  healthy?: "shown";
 }
 
-export function addressOf({ org, state }: Selection): string {
-  const query = new URLSearchParams({ ...(org && { org }), ...(state && { state }) }).toString();
-  return query ? `${OVERVIEW}?${query}` : OVERVIEW;
-}
+export type Selection = Pick<View, "org" | "state" | "kind" | "item">;
 
-/** Spells the org as the catalog does: keys ignore case and treat `-` as `_`. */
-export function selectionOf(query: URLSearchParams): Selection {
+export function viewOf(fields: Record<string, string | undefined>): View {
   return {
-    org: query.get("org")?.trim().toLowerCase().replaceAll("-", "_") || undefined,
-    state: STATES.find((state) => state === query.get("state")?.trim().toLowerCase()),
+    org: asKey(fields.org),
+    state: oneOf(STATES, fields.state),
+    kind: asKey(fields.kind),
+    item: fields.item || undefined,
+    app: asKey(fields.app),
+    impact: oneOf(IMPACTS, fields.impact),
+    q: fields.q?.trim() || undefined,
+    having: oneOf(STATES, fields.having),
+    healthy: fields.healthy ? "shown" : undefined,
   };
+}
+
+/** Another selection under the same filters. */
+export function select({ app, impact, q, having, healthy }: View, { org, state, kind, item }: Selection): string {
+  return address(OVERVIEW, { org, state, kind, item, app, impact, q, having, healthy });
 }

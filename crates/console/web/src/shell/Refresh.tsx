@@ -40,7 +40,7 @@ export function Refresh({ updatedAt, working }: { updatedAt: number; working: bo
   return (
     <div className="refresh">
       {updatedAt > 0 && (
-        <span className="soft">
+        <span className="soft nowrap">
           Updated <Ago at={updatedAt} />
         </span>
       )}

@@ -1,6 +1,6 @@
 import { useSyncExternalStore, type ReactElement } from "react";
 
-import { ago } from "../format";
+import { ago, until } from "../format";
 
 const ticks = new EventTarget();
 let now = Date.now();
@@ -15,10 +15,10 @@ function subscribe(listener: () => void): () => void {
   return () => ticks.removeEventListener("tick", listener);
 }
 
-/** How long ago, kept current; the tooltip has the exact time. */
-export function Ago({ at }: { at: string | number }): ReactElement {
+/** How long ago, or with `ahead` how long until, kept current. The tooltip has the exact time. */
+export function Ago({ at, ahead }: { at: string | number; ahead?: boolean }): ReactElement {
   const then = new Date(at);
-  const text = useSyncExternalStore(subscribe, () => ago(then.getTime(), now));
+  const text = useSyncExternalStore(subscribe, () => (ahead ? until : ago)(then.getTime(), now));
   return (
     <time dateTime={then.toISOString()} title={then.toString()}>
       {text}

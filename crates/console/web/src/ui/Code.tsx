@@ -1,8 +1,10 @@
 import { useRef, useState, type ReactElement } from "react";
 
+import type { State } from "../api/types";
 import { Button } from "./Button";
 
-export function Code({ text, name }: { text: string; name: string }): ReactElement {
+/** Text to be copied exactly. `name` completes "Copy …". */
+export function Code({ text, name, state }: { text: string; name: string; state?: State }): ReactElement {
   const block = useRef<HTMLPreElement>(null);
   const [copied, setCopied] = useState(false);
 
@@ -17,8 +19,10 @@ export function Code({ text, name }: { text: string; name: string }): ReactEleme
   }
 
   return (
-    <div className="code">
-      <pre ref={block}>{text}</pre>
+    <div className="code" data-state={state}>
+      <pre ref={block} tabIndex={text.length > 300 || text.split("\n").length > 12 ? 0 : undefined}>
+        {text}
+      </pre>
       <Button
         look="quiet"
         icon={copied ? "synced" : "copy"}

@@ -1,5 +1,7 @@
 import type { ReactElement, ReactNode } from "react";
 
+import { Refusal } from "../api/queries";
+import { capital } from "../format";
 import { Button } from "./Button";
 import { Icon, type IconName } from "./Icon";
 
@@ -38,10 +40,30 @@ export function Unloaded({
       </div>
     );
   }
+  if (query.error instanceof Refusal && query.error.failure?.error === "not_found") {
+    return (
+      <Notice icon="info" title="Not found">
+        <p role="alert">{capital(query.error.message)}</p>
+      </Notice>
+    );
+  }
   return (
     <Notice icon="failed" title={`Cannot load ${what}`}>
       <p role="alert">{query.error.message}</p>
       <Button onClick={() => query.refetch()}>Try again</Button>
     </Notice>
   );
+}
+
+/** Shows `children` once the query has data. */
+export function Loaded<T>({
+  what,
+  query,
+  children,
+}: {
+  what: string;
+  query: { data?: T; error: Error | null; refetch: () => unknown };
+  children: (data: T) => ReactNode;
+}): ReactElement {
+  return query.data === undefined ? <Unloaded what={what} query={query} /> : <>{children(query.data)}</>;
 }

@@ -3,9 +3,32 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 
-import { badge, button, evergrant, expectAccessible, node, resources, sandbox, setting, sql, visit } from "./support";
+import type { Report, Run, Schemas } from "../../src/api/types";
+import {
+  arrive,
+  attributes,
+  badge,
+  button,
+  card,
+  enterKey,
+  evergrant,
+  expectAccessible,
+  expectSound,
+  exported,
+  get,
+  go,
+  KEY,
+  node,
+  resources,
+  sandbox,
+  setting,
+  sql,
+  told,
+  visit,
+} from "./support";
 
 const PROXY = "FREIGHT__TRACKING__LANES__ROLE";
+const MARKUP = setting("EVERGRANT_TEST_MARKUP");
 
 /** So that only the button under test can bring news. */
 async function visitWithoutAuto(query = ""): Promise<Page> {
@@ -14,60 +37,203 @@ async function visitWithoutAuto(query = ""): Promise<Page> {
   return page;
 }
 
-function work(page: Page, text: RegExp): Promise<void> {
-  return page.getByRole("status").getByText(text).waitFor();
+/** Takes a proxy role from a runner, and has the engine's three tries to give it back fail. */
+async function turnRed(org: string, role: string): Promise<void> {
+  const [runner, message] = [`${org.toUpperCase()}__F_APPS_RUNNER`, `${MARKUP};=1+1`];
+  await sandbox("POST", "/sandbox/faults", {
+    match: `^GRANT ROLE .*${role}.*${runner}`,
+    fail: "sql_error",
+    times: 3,
+    message,
+  });
+  await sql("ACCOUNTADMIN", `REVOKE ROLE ${role} FROM ROLE ${runner}`);
 }
 
-test("an empty platform says what to do, and auto refresh brings the first orgs", async () => {
+test("every page of an empty platform says so, and auto refresh brings the first orgs", async () => {
   const page = await visit();
-  await page.getByRole("heading", { name: "No orgs yet" }).waitFor();
+  const empty = {
+    Resources: "No resource matches",
+    Runs: "No runs",
+    Sources: "No sources yet",
+    Orgs: "No orgs yet",
+    Apps: "No apps yet",
+    Events: "Nothing has drifted or failed",
+    Findings: "No findings",
+    Reports: "No reports",
+    Overview: "No orgs yet",
+  };
+  for (const [name, words] of Object.entries(empty)) {
+    await page.getByRole("link", { name, exact: true }).press("Enter");
+    await page.getByRole("heading", { name: words }).waitFor();
+  }
   await expectAccessible(page);
   await evergrant("apply", setting("EVERGRANT_TEST_CATALOG"), "--wait");
   await page.clock.fastForward("00:30");
   await node(page, "alpine").waitFor();
 });
 
-test("Sync mends a revoked grant", async () => {
+test("Trigger resource sync mends a revoked grant", async () => {
   const page = await visitWithoutAuto("?org=fjord");
   await sql("ACCOUNTADMIN", `REVOKE ROLE ${PROXY} FROM ROLE FJORD__F_APPS_RUNNER`);
-  await button(page, "Sync").click();
-  await work(page, /^Sync finished: \d+ synced\.$/);
+  await button(page, "Trigger resource sync").click();
+  await told(page, /^Sync of fjord finished: \d+ synced\.$/);
   await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.LANES");
 });
 
-test("Retry takes a red to yellow, and after a run Refresh shows it green", async () => {
+test("the retry sequence goes from red through yellow to green, and the graph does not move", async () => {
   const page = await visitWithoutAuto("?org=fjord");
-  await sandbox("POST", "/sandbox/faults", { match: `^GRANT ROLE .*${PROXY}`, fail: "sql_error", times: 3 });
-  await sql("ACCOUNTADMIN", `REVOKE ROLE ${PROXY} FROM ROLE FJORD__F_APPS_RUNNER`);
-  await button(page, "Sync").click();
-  await work(page, /^Sync finished: 1 failed/);
-  expect(await badge(page, "fjord", "failed").innerText()).toBe("1");
+  await page.getByRole("group", { name: "Grants" }).waitFor();
+  const place = await node(page, "fjord").boundingBox();
+  await turnRed("fjord", PROXY);
+  await button(page, "Trigger resource sync").click();
+  await told(page, /^Sync of fjord finished: 1 failed/);
+  await expect.poll(() => badge(page, "fjord", "failed").innerText()).toBe("1");
+  expect(await node(page, "fjord").boundingBox()).toEqual(place);
+  expect(await page.locator(".tries pre").innerText()).toContain(MARKUP);
+  expect(await page.locator("main img, main i").count()).toBe(0);
 
-  await button(page, "Retry failed").click();
-  await work(page, /^Retry finished: 1 transient/);
-  const [yellow] = await resources("?org=fjord&state=transient");
-  expect(await page.locator(".resource[data-state=transient]").textContent()).toContain(
-    `Waits for${yellow!.waiting_for}`,
-  );
-  await expectAccessible(page);
+  const csv = await exported(await visit({ path: "/resources?state=failed" }));
+  expect(csv).toContain(";'=1+1");
+  expect(csv).not.toMatch(/(^|[,;])"?=/m);
 
-  await evergrant("run", "fjord/delays/default", "--wait");
-  await expect.poll(() => resources("?org=fjord&state=transient")).toEqual([]);
+  await button(page, "Retry failed resources").click();
+  await told(page, /^Retry of 1 resource finished: 1 transient/);
+  const yellow = page.locator(".resource[data-state=transient]");
+  expect(await yellow.textContent()).toContain("Waits fora successful run that needs it");
+  await expectSound(page);
+
+  await button(yellow, "Run delays/default").click();
+  await told(page, /^Run of fjord\/delays\/default succeeded/);
+  await expect.poll(() => badge(page, "fjord", "transient").innerText()).toBe("0");
+  expect(await badge(page, "fjord", "synced").innerText()).toBe(String((await resources("?org=fjord")).length));
+});
+
+test("Refresh works with no org open, and is the only read while Auto is off", async () => {
+  const page = await visitWithoutAuto();
+  await page.locator(".resource").first().waitFor();
   let reads = 0;
   page.on("request", (request) => request.url().endsWith("/status") && reads++);
   await page.clock.fastForward("05:00");
   await page.getByText("Updated 5 min ago").waitFor();
   await button(page, "Refresh").click();
-  await expect.poll(() => badge(page, "fjord", "transient").innerText()).toBe("0");
+  await page.getByText("Updated just now").waitFor();
   expect(reads).toBe(1);
 });
 
+test("the global buttons show their cost first, then follow the work; a retry takes one app, or one item", async () => {
+  const page = await visitWithoutAuto();
+  await turnRed("prairie", "ESTIMATES_WRITER");
+  await turnRed("alpine", "ESTIMATES_WRITER");
+  await turnRed("alpine", PROXY);
+  const cost = await get<Schemas["Cost"]>("cost");
+  await button(page, "Observe External Resources").click();
+  await page.getByRole("dialog").getByText(`about ${cost.observe_statements}`).waitFor();
+  await page.getByRole("dialog").getByText("Under way now").waitFor();
+  await expectSound(page);
+  await button(page, "Start observing").click();
+  await told(page, /^Observation finished: 3 failed/);
+  await expect
+    .poll(() => page.locator(".cause header p").allTextContents())
+    .toEqual(["breaks runsof fuel_cost2 resources", "breaks runsof delays1 resource"]);
+
+  const drawn = (): Promise<(string | null)[]> => attributes(page.locator(".node[data-org]"), "data-org");
+  expect(await drawn()).toEqual(["alpine", "fjord", "prairie", "tidewater"]);
+  await button(page, "Sort").click();
+  await expect.poll(drawn).toEqual(["alpine", "prairie", "fjord", "tidewater"]);
+
+  await button(page.locator(".resource", { hasText: "PRAIRIE" }), "Retry").click();
+  await told(page, /^Retry of 1 resource finished: 2 failed, 1 transient/);
+  await node(page, "alpine").locator(".node-card").click();
+  await button(page, "Retry delays").click();
+  await told(page, /^Retry of 1 resource finished: 1 failed, 1 transient/);
+  expect((await resources("?state=failed")).map(({ apps }) => apps)).toEqual([["fuel_cost"]]);
+  await evergrant("retry", "--wait");
+
+  await button(page, "Trigger Global Sync").press("Enter");
+  await page.getByRole("dialog").getByText(`about ${cost.sync_statements}`).waitFor();
+  await page.keyboard.press("Escape");
+  await page.locator("button:focus", { hasText: "Trigger Global Sync" }).press("Enter");
+  await button(page, "Start the sync").click();
+  await page.getByRole("link", { name: "Resources", exact: true }).click();
+  await told(page, /^Global sync finished: 3 transient/);
+});
+
+test("a failed run leads from its alert, on a phone, through its error and diagnosis to its report", async () => {
+  await sql("FREIGHT_DATA", "REVOKE SELECT ON TABLE FREIGHT.PRICES.DIESEL FROM ROLE FREIGHT__PRICES__DIESEL__ROLE");
+  const desk = await visit({ path: "/variants/alpine/fuel_cost/default" });
+  await desk.getByText("It has not run yet.").waitFor();
+  await button(desk, "Run").click();
+  await desk.locator(".path").first().waitFor();
+  expect(await desk.locator("main .card h2").first().innerText()).toContain("Error");
+  await expectSound(desk);
+
+  const run = (await get<Run[]>("runs?status=failed"))[0]!;
+  const alert = (await get<Schemas["Alert"][]>("alerts")).find(({ kind }) => kind === "run_failed")!;
+  const page = await arrive({
+    path: alert.link,
+    viewport: { width: 375, height: 667 },
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  await enterKey(page, KEY);
+  await button(page, "Copy the error").click();
+  await button(page, "Copied").waitFor();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(run.error);
+  const path = page.getByRole("list", { name: "The path to FREIGHT.PRICES.DIESEL" });
+  expect(await path.locator("code").allTextContents()).toEqual([
+    "ALPINE__RUNNER",
+    "ALPINE__F_APPS_RUNNER",
+    "FREIGHT__PRICES__DIESEL__ROLE",
+    "FREIGHT.PRICES.DIESEL",
+  ]);
+  expect(await attributes(path.locator(".joint"), "data-state")).toEqual(["synced", "synced", "failed"]);
+  await page.getByText(/^Evidence/).click();
+  await expectSound(page);
+
+  await button(page, "Contact Us").click();
+  await page.getByLabel("Note").fill(MARKUP);
+  await button(page, "Send the report").click();
+  await page.getByText("Your report is filed").waitFor();
+  expect(await get<Report[]>("reports")).toMatchObject([{ run: run.id, note: MARKUP, cause: "proxy_select_missing" }]);
+  await button(page, "Done").click();
+
+  await sql(run.diagnosis!.run_as!, await card(page, "Diagnosis").locator(".code pre").innerText());
+  await button(page, "Run again").click();
+  await page.locator(".page-bar", { hasText: "Succeeded" }).waitFor();
+  await expect.poll(() => attributes(page.locator(".chart li"), "data-state")).toEqual(["failed", "synced"]);
+});
+
+test("a variant shows its next run, and a run that hangs can be cancelled", async () => {
+  await sandbox("POST", "/sandbox/faults", { match: "^CALL", fail: "hang" });
+  const page = await visit({ path: "/variants/fjord/delays/default", allowed: /404/ });
+  await page.locator(".stats > div", { hasText: /Next runin \d.*05:15/ }).waitFor();
+  await card(page, "Sources").getByText("8 rows").waitFor();
+  await button(page, "Run").click();
+  await told(page, /is running/);
+  await button(page, "Cancel").click();
+  await told(page, /^Run of fjord\/delays\/default cancelled/);
+  await sandbox("DELETE", "/sandbox/faults");
+
+  await button(page, "Diagnose now").click();
+  await page.getByRole("heading", { name: "Nothing is wrong" }).waitFor();
+  for (const [path, name] of [
+    ["/runs/none", "Not found"],
+    ["/variants/fjord/delays/none", "No such variant"],
+    ["/orgs/constructor", "No such org"],
+    ["/apps/none", "No such app"],
+    ["/sources?table=none", "No such source"],
+  ]) {
+    await go(page, path!);
+    await page.getByRole("heading", { name }).waitFor();
+  }
+});
+
 test("an outage shows as one banner and no red", async () => {
+  await evergrant("sync", "--wait");
   const page = await visitWithoutAuto("?org=alpine");
-  await sandbox("POST", "/sandbox/faults", { match: ".", fail: "http_503", times: 1_000_000 });
-  await button(page, "Sync").click();
-  await work(page, /^Sync is held up/);
+  await sandbox("POST", "/sandbox/faults", { match: "^SHOW", fail: "http_503", times: 1_000_000 });
+  await button(page, "Trigger resource sync").click();
+  await told(page, /^Sync of alpine is held up/);
   expect(await page.getByRole("alert").innerText()).toMatch(/on hold.*HTTP 503/s);
-  expect(await badge(page, undefined, "failed").innerText()).toBe("0");
+  expect(await badge(page, "alpine", "failed").innerText()).toBe("0");
   await expectAccessible(page);
 });

@@ -11,6 +11,9 @@ import {
   button,
   enterKey,
   expectAccessible,
+  expectSound,
+  exported,
+  go,
   KEY,
   node,
   OVERVIEW,
@@ -106,6 +109,64 @@ describe("the graph", () => {
     expect(await page.locator("main img, main script, main i").count()).toBe(0);
   });
 
+  test("opens an org into categories that add up to its badges, and each lists what it counts", async () => {
+    const page = await visit({ query: "?org=tidewater" });
+    const own = await resources("?org=tidewater");
+    const grants = page.getByRole("group", { name: "Grants" });
+    await grants.waitFor();
+    for (const state of STATES) {
+      const counts = await page.locator(`.category .badge[data-state=${state}]`).allInnerTexts();
+      expect(String(counts.reduce((sum, count) => sum + Number(count), 0))).toBe(
+        await badge(page, "tidewater", state).innerText(),
+      );
+    }
+    for (const [name, state] of [["Grants"], ["1 failed", "failed"]]) {
+      await grants.getByRole("link", { name }).click();
+      const ids = own.filter((it) => it.kind === "grant" && (!state || it.state === state)).map(({ id }) => id);
+      await expect
+        .poll(async () => (await attributes(page.locator(".resource"), "data-id")).sort())
+        .toEqual(ids.sort());
+    }
+  });
+
+  test("plucks an item with what it depends on, at an address of its own, and says who changed it", async () => {
+    const page = await visit({ query: "?org=watchful&state=observed" });
+    const [blue] = await resources("?state=observed");
+    await page.locator(".resource-name").click();
+    await page.reload();
+    await page.locator(".detail", { hasText: /Changed\s*by ADMIN.*REVOKE ROLE ESTIMATES_WRITER/s }).waitFor();
+    expect(await attributes(page.locator(".item[aria-current=true]"), "data-id")).toEqual([blue!.id]);
+    await expectSound(page);
+    await page.locator('.item[data-id="snowflake:role:ESTIMATES_WRITER"]').click();
+    await page.locator(".detail", { hasText: /watched.*outside evergrant/s }).waitFor();
+    await page.locator("#panel").press("Escape");
+    await page.waitForURL(`${OVERVIEW}?org=watchful&state=observed`);
+  });
+
+  test("is narrowed by search, state, app and impact, and its badges still open what they count", async () => {
+    const page = await visit();
+    const expectDrawn = (orgs: string[]) =>
+      expect.poll(() => attributes(page.locator(".node[data-org]"), "data-org")).toEqual(orgs);
+    await page.getByLabel("Search orgs").pressSequentially("GRAIN prair");
+    await expectDrawn(["prairie"]);
+    await page.getByLabel("State", { exact: true }).selectOption("failed");
+    await page.getByRole("link", { name: "Clear the filters" }).click();
+    await page.getByLabel("State", { exact: true }).selectOption("observed");
+    await expectDrawn(["watchful"]);
+
+    await go(page, OVERVIEW);
+    await page.getByLabel("App", { exact: true }).selectOption("fuel_cost");
+    await expectDrawn(["watchful", "markup", "alpine", "prairie"]);
+    await page.getByLabel("Impact").selectOption("dashboard");
+    await expectDrawn(["markup", "alpine", "prairie", "watchful"]);
+    const counted = (await resources("?org=alpine&app=fuel_cost")).filter(({ impact }) => impact === "dashboard");
+    expect(await badge(page, "alpine", "synced").innerText()).toBe(String(counted.length));
+    await badge(page, "alpine", "synced").click();
+    await expect
+      .poll(async () => (await attributes(page.locator(".resource"), "data-id")).sort())
+      .toEqual(counted.map(({ id }) => id).sort());
+  });
+
   test("has a line for sweep, backlog and budget", async () => {
     const page = await visit();
     expect(await page.locator("footer").innerText()).toMatch(
@@ -141,11 +202,19 @@ describe("the panel", () => {
     const page = await visit();
     const { synced } = (await status()).totals;
     await badge(page, undefined, "synced").click();
-    await page.getByText(`200 of ${synced}`).waitFor();
-    expect(await page.locator(".resource").count()).toBe(200);
-    await button(page, "Show more").click();
+    for (let shown = 100; shown < synced; shown += 100) {
+      await page.getByText(`${shown} of ${synced}`).waitFor();
+      expect(await page.locator(".resource").count()).toBe(shown);
+      await button(page, "Show more").click();
+    }
     await expect.poll(() => page.locator(".resource").count()).toBe(synced);
     expect(await button(page, "Show more").count()).toBe(0);
+  });
+
+  test("says of each app whether it is affected", async () => {
+    const page = await visit({ query: "?org=watchful" });
+    await page.locator("[data-app=fuel_cost]", { hasText: "Runs affected" }).waitFor();
+    expect(await page.locator("[data-app=delays]").innerText()).toContain("Access is fine");
   });
 
   test("gives a red its tries, their error, its contact and SQL to copy", async () => {
@@ -154,9 +223,9 @@ describe("the panel", () => {
       permissions: ["clipboard-read", "clipboard-write"],
     });
     const red = (await resources("?state=failed"))[0]!;
-    const text = await page.locator(".resource").textContent();
+    const text = await page.locator(".cause").textContent();
     for (const part of [
-      "breaks runs",
+      "breaks runsof delays",
       "onboarding@example.com",
       "or the engine's role has no privilege on it",
       ...red.attempts.map(({ error }) => error),
@@ -186,20 +255,52 @@ describe("the panel", () => {
     await badge(page, "alpine", "synced").click();
     await page.clock.fastForward("02:30:00");
     const { length } = await resources("?org=alpine");
-    await expect.poll(() => page.locator(".resource", { hasText: "verified 2 h ago" }).count()).toBe(length);
+    await expect
+      .poll(() => page.locator(".resource", { hasText: /verified 2 h ago.*evergrant.*2 h ago/ }).count())
+      .toBe(length);
   });
 
   test("says so when a list is empty or an org does not exist", async () => {
     const page = await visit({ query: "?org=alpine&state=failed" });
     await page.getByRole("heading", { name: "No failed resources" }).waitFor();
-    expect(await button(page, "Retry failed").isDisabled()).toBe(true);
+    expect(await button(page, "Retry failed resources").isDisabled()).toBe(true);
     await page.goto(`${OVERVIEW}?org=<i>gone</i>`);
     await page.getByText("The catalog has no org <i>gone</i>.").waitFor();
   });
 });
 
+describe("the table of resources", () => {
+  test("filters, sorts and pages on the server, at addresses that can be shared", async () => {
+    const page = await visit({ path: "/resources" });
+    const ids = (): Promise<(string | null)[]> => attributes(page.locator("tbody tr"), "data-id");
+    const all = await resources("");
+    await page.getByText(`1 to 50 of ${all.length}`).waitFor();
+    const first = await ids();
+    expect(first[0]).toBe(all[0]!.id);
+    await expectSound(page);
+    await button(page, "Next page").click();
+    await page.getByText("51 to 100").waitFor();
+    expect(new Set([...first, ...(await ids())]).size).toBe(100);
+
+    await page.getByLabel("Kind").selectOption("database");
+    await page.getByRole("link", { name: "Name" }).click();
+    await page.getByRole("link", { name: "Name" }).click();
+    await page.reload();
+    const databases = all.filter(({ kind }) => kind === "database").map(({ id }) => id);
+    await expect.poll(ids).toEqual(databases.sort().reverse());
+    await page.getByLabel("Search names").fill("100%");
+    await page.getByRole("heading", { name: "No resource matches" }).waitFor();
+  });
+
+  test("exports all that matches as CSV", async () => {
+    const page = await visit({ path: "/resources?app=fuel_cost" });
+    const csv = await exported(page);
+    expect(csv.trimEnd().split("\r\n")).toHaveLength((await resources("?app=fuel_cost")).length + 1);
+  });
+});
+
 describe("a window too small for every org", () => {
-  const viewport = { width: 1000, height: 420 };
+  const viewport = { width: 1000, height: 560 };
 
   test("lets the keyboard reach each org, open it and come back", async () => {
     const page = await visit({ viewport });
@@ -220,9 +321,10 @@ describe("a window too small for every org", () => {
     await page.keyboard.press("Enter");
     await page.waitForURL(`${OVERVIEW}?org=${last}`);
     await page.locator("#panel:focus").waitFor();
+    await page.getByRole("group", { name: "Roles" }).waitFor();
     await page.keyboard.press("Escape");
     await page.waitForURL(OVERVIEW);
-    expect(await focused()).toBe(last);
+    await expect.poll(focused).toBe(last);
   });
 
   test("brings the org of a shared address into view", async () => {
@@ -244,6 +346,10 @@ test("a server that does not answer leaves the last picture and its age, or an e
   await expectAccessible(page);
 
   await page.reload();
+  await page.getByRole("heading", { name: "Cannot load the overview" }).waitFor();
+  await go(page, "/runs/any");
+  await page.getByRole("heading", { name: "Cannot load the run" }).waitFor();
+  await go(page, OVERVIEW);
   await page.getByRole("heading", { name: "Cannot load the overview" }).waitFor();
   await page.unrouteAll();
   let release = (): void => {};

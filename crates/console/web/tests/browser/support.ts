@@ -51,13 +51,15 @@ function findChromium(): string {
 }
 
 interface Visit extends BrowserContextOptions {
+  /** The overview's unless given. */
+  path?: string;
   query?: string;
   /** Chromium logs each failed request, so a test that causes one has to allow it. */
   allowed?: RegExp;
 }
 
 /** A new visitor at the login. The test fails on a console error, a dialog or a request to another host. */
-export async function arrive({ query = "", allowed, ...options }: Visit = {}): Promise<Page> {
+export async function arrive({ path = OVERVIEW, query = "", allowed, ...options }: Visit = {}): Promise<Page> {
   const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
@@ -74,7 +76,7 @@ export async function arrive({ query = "", allowed, ...options }: Visit = {}): P
     expect(faults.filter((fault) => !allowed?.test(fault))).toEqual([]);
   });
   await page.clock.install();
-  await page.goto(OVERVIEW + query);
+  await go(page, path + query);
   return page;
 }
 
@@ -87,11 +89,35 @@ export async function enterKey(page: Page, key: string): Promise<void> {
 export async function visit(options?: Visit): Promise<Page> {
   const page = await arrive(options);
   await enterKey(page, KEY);
-  await page.getByRole("heading", { name: "Sync overview" }).waitFor();
+  await page.getByRole("navigation", { name: "Pages" }).waitFor();
   return page;
 }
 
-export function button(page: Page, name: string): Locator {
+export async function go(page: Page, path: string): Promise<void> {
+  await page.goto(new URL(path, OVERVIEW).href);
+}
+
+/** Waits until a task that the visitor started says this. */
+export function told(page: Page, text: RegExp): Promise<void> {
+  return page.locator(".task p", { hasText: text }).waitFor();
+}
+
+export function card(page: Page, title: string | RegExp): Locator {
+  return page.locator(".card", { has: page.locator("> header h2", { hasText: title }) });
+}
+
+/** In both themes, once nothing is loading: axe finds nothing serious, and the page does not scroll sideways. */
+export async function expectSound(page: Page): Promise<void> {
+  await page.locator("main h1").waitFor();
+  await expect.poll(() => page.locator(".notice[role=status]").count()).toBe(0);
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme });
+    await expectAccessible(page, colorScheme === "dark" ? "color-contrast" : undefined);
+  }
+  expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), page.url()).toBeLessThan(1);
+}
+
+export function button(page: Page | Locator, name: string): Locator {
   return page.getByRole("button", { name, exact: true });
 }
 
@@ -108,14 +134,18 @@ export function attributes(items: Locator, name: string): Promise<(string | null
   return items.evaluateAll((elements, name) => elements.map((element) => element.getAttribute(name)), name);
 }
 
-export async function expectAccessible(page: Page): Promise<void> {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate<axe.AxeResults>("axe.run()");
+export async function expectAccessible(page: Page, onlyRule?: string): Promise<void> {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const options = JSON.stringify({ runOnly: onlyRule && [onlyRule], resultTypes: ["violations"] });
+  const { violations } = await page.evaluate<axe.AxeResults>(`axe.run(${options})`);
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
+  expect(
+    serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),
+    page.url(),
+  ).toEqual([]);
 }
 
-async function get<T>(path: string): Promise<T> {
+export async function get<T>(path: string): Promise<T> {
   const reply = await fetch(new URL(`/api/v1/${path}`, OVERVIEW), { headers: { Authorization: `Bearer ${KEY}` } });
   expect(reply.status).toBe(200);
   return (await reply.json()) as T;
@@ -151,4 +181,9 @@ export async function sandbox(method: "POST" | "DELETE", path: string, body?: ob
 
 export function sql(role: string, statement: string): Promise<void> {
   return sandbox("POST", "/api/v2/statements", { role, statement });
+}
+
+export async function exported(page: Page): Promise<string> {
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Export CSV").click()]);
+  return readFileSync(await download.path(), "utf8");
 }

@@ -1,0 +1,96 @@
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+
+import { address, asKey } from "../address";
+import { own, useCatalog } from "../api/catalog";
+import { useGet } from "../api/queries";
+import { number } from "../format";
+import { Page } from "../shell/Page";
+import { May } from "../shell/role";
+import { Opens } from "../ui/Dialog";
+import { Notice, Unloaded } from "../ui/Notice";
+import { Card, Contact, Links, Name, Table } from "../ui/Parts";
+import { spread } from "./Apps";
+import { isRolling, RolloutCard, RolloutForm } from "./Rollout";
+
+export function AppPage({ params }: { params: { app: string } }): ReactElement {
+  const key = asKey(params.app) ?? "";
+  const reading = useCatalog();
+  const rollout = useGet("rollouts", undefined, { changing: (all) => all.some(isRolling) }).data?.find(
+    ({ app }) => app === key,
+  );
+  const stored = reading.data;
+  const app = stored && own(stored.catalog.apps, key);
+  if (!stored || !app) {
+    return (
+      <Page title={key} above={[["Apps", "/apps"]]}>
+        {stored ? <Notice icon="info" title="No such app" /> : <Unloaded what="the app" query={reading} />}
+      </Page>
+    );
+  }
+  const versions = spread(stored, key);
+  const actions = versions.length > 1 && (
+    <May need="administer">
+      <Opens
+        icon="up"
+        look="primary"
+        heading={`Roll out ${key}`}
+        wide
+        disabled={rollout && isRolling(rollout)}
+        dialog={<RolloutForm name={key} app={app} versions={versions} />}
+      >
+        Start a rollout
+      </Opens>
+    </May>
+  );
+  return (
+    <Page
+      title={app.title || key}
+      above={[["Apps", "/apps"]]}
+      note={app.contact && <Contact>{app.contact}</Contact>}
+      actions={actions}
+    >
+      {rollout && <RolloutCard key={rollout.id} rollout={rollout} />}
+      <Card
+        title="Versions"
+        flush
+        actions={
+          <Link className="link" href={address("/runs", { app: key })}>
+            Its runs
+          </Link>
+        }
+      >
+        <Table label="Versions" columns={["Version", "Orgs", "Which", "Reads", "Parameters"]}>
+          {versions.map(([version, orgs]) => (
+            <tr key={version} data-version={version}>
+              <td className="lead">{version}</td>
+              <td>{number(orgs.length)}</td>
+              <td className="wide">
+                <Links items={orgs} most={16} to={(org) => `/orgs/${org}`} />
+              </td>
+              <td>
+                {Object.values(app.versions[version]!.sources).map((table) => (
+                  <p key={table}>
+                    <Link className="link" href={address("/sources", { table })}>
+                      <Name>{table}</Name>
+                    </Link>
+                  </p>
+                ))}
+              </td>
+              <td className="nowrap">
+                {Object.entries(app.versions[version]!.params).map(([name, param]) => (
+                  <p key={name}>
+                    <code>{name}</code>{" "}
+                    <span className="soft small">
+                      {param.default === null ? param.type : `= ${JSON.stringify(param.default)}`}
+                    </span>
+                  </p>
+                ))}
+              </td>
+            </tr>
+          ))}
+        </Table>
+      </Card>
+    </Page>
+  );
+}

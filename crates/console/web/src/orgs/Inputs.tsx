@@ -1,0 +1,146 @@
+import { useState, type ReactElement } from "react";
+
+import { own, versionsOf, type App, type Settings, type Value, type Version } from "../api/catalog";
+import { useGet } from "../api/queries";
+import { capital, moment } from "../format";
+import { Field } from "../ui/Field";
+
+const PRESETS = {
+  daily: "Every midnight",
+  weekly: "Sunday midnight",
+  monthly: "The first of the month",
+  "0 6 * * 1-5": "Weekdays at 06:00",
+  after_sources: "When its sources are loaded",
+};
+const INPUTS = {
+  string: { type: "text" },
+  date: { type: "date" },
+  integer: { type: "number", step: 1 },
+  number: { type: "number", step: "any" },
+};
+
+export function ParamInputs({
+  version,
+  values = {},
+}: {
+  version: Version;
+  values?: Record<string, Value>;
+}): ReactElement | null {
+  const params = Object.entries(version.params);
+  if (params.length === 0) return null;
+  return (
+    <div className="pair">
+      {params.map(([name, { type, default: usual }]) => {
+        const common = {
+          name: `param.${name}`,
+          defaultValue: String(own(values, name) ?? ""),
+          required: usual === null,
+        };
+        return (
+          <Field
+            key={name}
+            label={name}
+            hint={`${capital(type)}; ${usual === null ? "required" : `${JSON.stringify(usual)} if empty`}.`}
+          >
+            {type === "boolean" ? (
+              <select {...common}>
+                <option />
+                <option>true</option>
+                <option>false</option>
+              </select>
+            ) : (
+              <input {...common} {...INPUTS[type]} />
+            )}
+          </Field>
+        );
+      })}
+    </div>
+  );
+}
+
+export function VersionInput(props: {
+  app: App;
+  value: number;
+  installed?: number;
+  onChange: (version: number) => void;
+}): ReactElement {
+  const tables = Object.values(props.app.versions[props.value]?.sources ?? {});
+  return (
+    <Field label="Version" hint={tables.length > 0 && `Reads ${tables.join(", ")}.`}>
+      <select value={props.value} onChange={({ target }) => props.onChange(Number(target.value))}>
+        {versionsOf(props.app).map((version) => (
+          <option key={version} value={version}>
+            {version}
+            {version === props.installed && " (installed)"}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+/** The server works out the next times, by the rules that will start the runs. */
+export function ScheduleInputs({ settings }: { settings?: Settings }): ReactElement {
+  const [schedule, setSchedule] = useState(settings?.schedule ?? "");
+  const [timezone, setTimezone] = useState(settings?.timezone ?? "");
+  const query = { schedule: schedule.trim(), timezone: timezone.trim() || undefined };
+  const { data, error } = useGet("schedules/times", { query }, { enabled: query.schedule !== "", smooth: true });
+  const fault = data?.fault ?? error?.message;
+  return (
+    <>
+      <div className="pair">
+        <Field label="Schedule" hint="A cron line, daily, weekly, monthly or after_sources.">
+          <input
+            className="typed"
+            name="schedule"
+            list="presets"
+            autoComplete="off"
+            maxLength={200}
+            value={schedule}
+            onChange={({ target }) => setSchedule(target.value)}
+          />
+        </Field>
+        <Field label="Time zone" hint="UTC if empty.">
+          <input
+            name="timezone"
+            list="zones"
+            autoComplete="off"
+            maxLength={200}
+            value={timezone}
+            onChange={({ target }) => setTimezone(target.value)}
+          />
+        </Field>
+      </div>
+      <datalist id="presets">
+        {Object.entries(PRESETS).map(([value, label]) => (
+          <option key={value} value={value} label={label} />
+        ))}
+      </datalist>
+      <datalist id="zones">
+        {Intl.supportedValuesOf("timeZone").map((zone) => (
+          <option key={zone} value={zone} />
+        ))}
+      </datalist>
+      <div
+        className="callout next-times small"
+        data-state={query.schedule && fault ? "transient" : undefined}
+        role="status"
+      >
+        <b>Next runs</b>
+        {!query.schedule ? (
+          "Only by hand."
+        ) : fault ? (
+          capital(fault)
+        ) : data?.times.length === 0 ? (
+          "At no fixed time."
+        ) : (
+          <ol>
+            {data?.times.map((at) => (
+              <li key={at}>{moment(at, data.timezone)}</li>
+            ))}
+          </ol>
+        )}
+      </div>
+    </>
+  );
+}

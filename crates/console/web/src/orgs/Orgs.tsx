@@ -1,0 +1,120 @@
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+
+import { address, asKey, OVERVIEW, useAddress } from "../address";
+import { own, useCatalog, versionsOf, type App, type Org } from "../api/catalog";
+import { useStatus } from "../api/queries";
+import type { Counts } from "../api/types";
+import { matches, number, plural } from "../format";
+import { Page } from "../shell/Page";
+import { May } from "../shell/role";
+import { total, worst } from "../states";
+import { Opens } from "../ui/Dialog";
+import { Choice, Search } from "../ui/Field";
+import { Loaded, Notice } from "../ui/Notice";
+import { Card, Some, Table, Tag } from "../ui/Parts";
+import { OrgForm } from "./forms";
+
+export function Orgs(): ReactElement {
+  const [fields, change] = useAddress();
+  const reading = useCatalog();
+  const counts = new Map(useStatus().data?.orgs.map((it) => [it.org, it]));
+  const [stored, app] = [reading.data, asKey(fields.app)];
+  const actions = stored && (
+    <May need="administer">
+      <Opens icon="plus" look="primary" heading="New org" wide dialog={<OrgForm stored={stored} />}>
+        New org
+      </Opens>
+    </May>
+  );
+  return (
+    <Page title="Orgs" note={stored && plural(Object.keys(stored.catalog.orgs).length, "org")} actions={actions}>
+      <div className="row" role="search">
+        <Search label="Search orgs" value={fields.q} onChange={(q) => change({ q }, true)} />
+        <Choice
+          label="App"
+          value={app}
+          options={Object.keys(stored?.catalog.apps ?? {})}
+          onChange={(app) => change({ app })}
+        />
+      </div>
+      <Card flush>
+        <Loaded what="the orgs" query={reading}>
+          {({ catalog }) => {
+            const orgs = Object.entries(catalog.orgs).filter(
+              ([key, org]) => matches(fields.q, key, org.title) && (!app || own(org.installs, app)),
+            );
+            if (orgs.length === 0)
+              return <Notice icon="search" title={(fields.q ?? app) ? "No org matches" : "No orgs yet"} />;
+            return (
+              <Some items={orgs}>
+                {(orgs) => (
+                  <Table label="Orgs" columns={["Org", "Resources", "Apps", "Contact"]}>
+                    {orgs.map(([key, org]) => (
+                      <tr key={key}>
+                        <td>
+                          <span className="row">
+                            <Link className="lead" href={`/orgs/${key}`}>
+                              {org.title || key}
+                            </Link>
+                            <span className="soft small">{key}</span>
+                            <Standing org={org} />
+                          </span>
+                        </td>
+                        <td>
+                          <Health org={key} counts={counts.get(key)} />
+                        </td>
+                        <td>
+                          <span className="row">
+                            {Object.entries(org.installs).map(([app, { version }]) => (
+                              <VersionTag key={app} name={app} app={catalog.apps[app]} version={version} />
+                            ))}
+                          </span>
+                        </td>
+                        <td className="soft">{org.contact}</td>
+                      </tr>
+                    ))}
+                  </Table>
+                )}
+              </Some>
+            );
+          }}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+export function Standing({ org }: { org: Org }): ReactElement {
+  return (
+    <>
+      {org.suspended && <Tag icon="pause">suspended</Tag>}
+      {org.mode === "observe" && <Tag icon="observed">observe-only</Tag>}
+    </>
+  );
+}
+
+/** Its worst state, as a link to those resources. */
+export function Health({ org, counts }: { org: string; counts?: Counts }): ReactElement | null {
+  if (!counts || total(counts) === 0) return null;
+  const state = worst(counts);
+  return (
+    <Link href={address(OVERVIEW, { org, state })}>
+      <Tag state={state}>
+        {number(counts[state])} {state}
+      </Tag>
+    </Link>
+  );
+}
+
+export function VersionTag({ name, app, version }: { name?: string; app?: App; version: number }): ReactElement {
+  const newest = app ? versionsOf(app)[0]! : version;
+  return (
+    <Tag
+      icon={newest > version ? "up" : undefined}
+      title={newest > version ? `Version ${newest} is available` : undefined}
+    >
+      {name} v{version}
+    </Tag>
+  );
+}

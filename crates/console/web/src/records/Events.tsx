@@ -1,0 +1,136 @@
+import { useState, type ReactElement } from "react";
+import { Link } from "wouter";
+
+import { address, asKey, oneOf, OVERVIEW, useAddress } from "../address";
+import { useGet } from "../api/queries";
+import { matches } from "../format";
+import { EVENT_STATES, EventKind, EventStory } from "../resources/EventParts";
+import { Page } from "../shell/Page";
+import { Ago } from "../ui/Ago";
+import { Choice, Search } from "../ui/Field";
+import { Loaded, Notice } from "../ui/Notice";
+import { Card, More, Table } from "../ui/Parts";
+import { OrgChoice } from "./OrgChoice";
+
+const PAGE = 100;
+
+export function Events(): ReactElement {
+  const [fields, change] = useAddress();
+  const ofCatalog = fields.of === "catalog";
+  return (
+    <Page title="Events" note="Who changed what, and when">
+      <nav className="tabs" aria-label="Timelines">
+        <Link href="/events" aria-current={!ofCatalog}>
+          Drift and repair
+        </Link>
+        <Link href="/events?of=catalog" aria-current={ofCatalog}>
+          Edits of the catalog
+        </Link>
+      </nav>
+      {!ofCatalog && (
+        <div className="row" role="search">
+          <Search label="Search names and users" value={fields.q} onChange={(q) => change({ q }, true)} />
+          <OrgChoice />
+          <Choice
+            label="Kind"
+            value={oneOf(EVENT_STATES, fields.kind)}
+            options={Object.keys(EVENT_STATES)}
+            onChange={(kind) => change({ kind })}
+          />
+        </div>
+      )}
+      <Card flush>{ofCatalog ? <Revisions /> : <Timeline />}</Card>
+    </Page>
+  );
+}
+
+function Timeline(): ReactElement {
+  const [fields] = useAddress();
+  const [limit, setLimit] = useState(PAGE);
+  const [org, kind] = [asKey(fields.org), oneOf(EVENT_STATES, fields.kind)];
+  const reading = useGet("events", { query: { org, limit } }, { smooth: true });
+  return (
+    <Loaded what="the events" query={reading}>
+      {(all) => {
+        const events = all.filter(
+          (it) => (!kind || it.kind === kind) && matches(fields.q, it.name, it.changed_by?.user, it.changed_by?.role),
+        );
+        return (
+          <>
+            {events.length === 0 ? (
+              <Notice
+                icon="clock"
+                title={all.length > 0 ? "None of these events matches" : "Nothing has drifted or failed"}
+              />
+            ) : (
+              <Table label="Events" columns={["When", "Event", "Resource", "What happened"]}>
+                {events.map((event, index) => (
+                  <tr key={index} className="small">
+                    <td className="soft">
+                      <Ago at={event.at} />
+                    </td>
+                    <td>
+                      <EventKind event={event} />
+                    </td>
+                    <td className="wide">
+                      {event.kind === "removed" ? (
+                        <code>{event.name}</code>
+                      ) : (
+                        <Link className="resource-name" href={address(OVERVIEW, { org, item: event.resource })}>
+                          <code>{event.name}</code>
+                        </Link>
+                      )}
+                    </td>
+                    <td className="wide">
+                      <EventStory event={event} />
+                    </td>
+                  </tr>
+                ))}
+              </Table>
+            )}
+            {all.length >= limit && <More shown={all.length} onClick={() => setLimit(limit * 2)} />}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}
+
+function Revisions(): ReactElement {
+  const [limit, setLimit] = useState(PAGE / 4);
+  const reading = useGet("history", { query: { limit } }, { smooth: true });
+  return (
+    <Loaded what="the revisions" query={reading}>
+      {(revisions) =>
+        revisions.length === 0 ? (
+          <Notice icon="clock" title="No catalog has been applied" />
+        ) : (
+          <>
+            <Table label="Revisions" columns={["Revision", "When", "By", "Through", "Changes"]}>
+              {revisions.map(({ number, at, actor, via, changes }) => (
+                <tr key={number}>
+                  <td className="lead">{number}</td>
+                  <td className="soft">
+                    <Ago at={at} />
+                  </td>
+                  <td>{actor}</td>
+                  <td className="soft">{via}</td>
+                  <td className="wide">
+                    <code className="lines">{changes.slice(0, 5).join("\n")}</code>
+                    {changes.length > 5 && (
+                      <details>
+                        <summary className="small">The rest</summary>
+                        <code className="lines">{changes.slice(5).join("\n")}</code>
+                      </details>
+                    )}
+                  </td>
+                </tr>
+              ))}
+            </Table>
+            {revisions.length >= limit && <More shown={revisions.length} onClick={() => setLimit(limit * 2)} />}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,196 @@
+import { useState, type ReactElement } from "react";
+
+import { address, asKey, OVERVIEW, useAddress } from "../address";
+import { post, Refusal, useGet, useStatus } from "../api/queries";
+import type { Finding, State } from "../api/types";
+import { follow } from "../api/work";
+import { number, plural, spaced } from "../format";
+import { Page } from "../shell/Page";
+import { May } from "../shell/role";
+import { Ago } from "../ui/Ago";
+import { Ask, Opens, type Fields } from "../ui/Dialog";
+import { Choice, Field } from "../ui/Field";
+import { Icon } from "../ui/Icon";
+import { Loaded, Notice } from "../ui/Notice";
+import { Card, Fact, Links, Name, Some, Tag } from "../ui/Parts";
+import { OrgChoice } from "./OrgChoice";
+
+/** Gravest first. */
+const TITLES: Record<Finding["kind"], string> = {
+  cross_org_access: "An org can reach another’s data",
+  rights_lost: "The engine has lost rights",
+  name_taken: "A name is taken",
+  unexpected_grant: "A grant that the catalog does not ask for",
+  flapping: "Something keeps undoing a repair",
+  shared_writes: "Several orgs write to one table",
+  retained_data: "Data that is no longer needed",
+};
+const KINDS = Object.keys(TITLES);
+
+export function Findings(): ReactElement {
+  const [fields, change] = useAddress();
+  const reading = useGet("findings", { query: { org: asKey(fields.org) } });
+  const partial = useStatus().data?.findings_partial;
+  const rank = ({ accepted, blocks_repair, kind }: Finding): number =>
+    (accepted ? 200 : blocks_repair ? 0 : 100) + KINDS.indexOf(kind);
+  const findings =
+    reading.data?.filter(({ kind }) => !fields.kind || kind === fields.kind).sort((a, b) => rank(a) - rank(b)) ?? [];
+  return (
+    <Page title="Findings" note="What exists or happens that the catalog does not ask for">
+      <div className="row" role="search">
+        <OrgChoice />
+        <Choice
+          label="Kind"
+          value={fields.kind}
+          options={Object.fromEntries(KINDS.map((kind) => [kind, spaced(kind)]))}
+          onChange={(kind) => change({ kind })}
+        />
+      </div>
+      {partial && (
+        <p className="callout">
+          The engine lacks MANAGE GRANTS, so some grants are hidden from it and this list may be short.
+        </p>
+      )}
+      <Loaded what="the findings" query={reading}>
+        {() =>
+          findings.length === 0 ? (
+            <Notice icon="synced" title="No findings" />
+          ) : (
+            <Some items={findings} step={30}>
+              {(findings) => findings.map((finding) => <FindingCard key={finding.id} finding={finding} />)}
+            </Some>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function FindingCard({ finding }: { finding: Finding }): ReactElement {
+  const { id, kind, orgs, detail, resource, blocks_repair, grants, paths, accepted } = finding;
+  const state: State = accepted ? "pending" : blocks_repair || KINDS.indexOf(kind) < 2 ? "failed" : "observed";
+  const kept = kind === "retained_data" ? resource?.replace(/^\w+:\w+:/, "") : undefined;
+  const accepting = (
+    <Ask verb="Accept" does={({ note }) => post("findings/{id}/accept", { note }, { id })}>
+      <p>{detail}</p>
+      <p>It stays listed, with your name{blocks_repair && ", and the repair that it holds back goes ahead"}.</p>
+      <Field label="Why it is acceptable">
+        <input name="note" maxLength={2000} />
+      </Field>
+    </Ask>
+  );
+  const actions = (
+    <May need="administer">
+      {!accepted && (
+        <Opens icon="synced" heading="Accept this finding" dialog={accepting}>
+          Accept
+        </Opens>
+      )}
+      {grants.length > 0 && (
+        <Opens icon="ban" heading="Revoke" wide dialog={<Revoke finding={finding} />}>
+          Revoke
+        </Opens>
+      )}
+      {kept && (
+        <Opens icon="trash" heading={`Purge ${kept}`} dialog={<Purge name={kept} />}>
+          Purge
+        </Opens>
+      )}
+    </May>
+  );
+  const title = (
+    <>
+      <Icon name={state === "pending" ? "info" : state} className="state-icon" /> {TITLES[kind]}
+    </>
+  );
+  const note = blocks_repair ? <Tag state="failed">holds back a repair</Tag> : accepted && <Tag>accepted</Tag>;
+  return (
+    <Card title={title} note={note} actions={actions} state={state}>
+      <p>{detail}</p>
+      <dl className="facts">
+        <Fact name="Orgs">
+          {orgs.length > 0 && <Links items={orgs} most={12} to={(org) => address(OVERVIEW, { org })} />}
+        </Fact>
+        <Fact name="How">
+          {paths.length > 0 && (
+            <ul className="stack tight">
+              {paths.slice(0, 5).map((path, index) => (
+                <li key={index}>
+                  <code className="lines">{path.join("\n→ ")}</code>
+                </li>
+              ))}
+            </ul>
+          )}
+        </Fact>
+        <Fact name="Accepted">
+          {accepted && (
+            <>
+              by {accepted.by}, <Ago at={accepted.at} />
+              {accepted.note && `: ${accepted.note}`}
+            </>
+          )}
+        </Fact>
+      </dl>
+    </Card>
+  );
+}
+
+function Revoke({ finding: { id, grants } }: { finding: Finding }): ReactElement {
+  // Only the server's refusal, which names what depends on these grants, turns this on.
+  const [cascade, setCascade] = useState(false);
+  async function revoke(fields: Fields): Promise<void> {
+    const chosen = grants.filter((_, index) => fields[`grant.${index}`]).map(({ id }) => id);
+    if (chosen.length === 0) throw new Error("Choose at least one grant.");
+    try {
+      await post("findings/{id}/revoke", { grants: chosen, cascade }, { id });
+    } catch (error) {
+      setCascade(error instanceof Refusal && error.failure?.flag === "cascade");
+      throw error;
+    }
+    follow({ kind: "scopes", name: `Revoke of ${plural(chosen.length, "grant")}` });
+  }
+  return (
+    <Ask verb={cascade ? "Revoke those too" : "Revoke"} danger does={revoke}>
+      <p>The engine did not make these grants, so something may rely on them.</p>
+      {grants.map(({ id, name }, index) => (
+        <label key={id} className="check">
+          <input type="checkbox" name={`grant.${index}`} defaultChecked onChange={() => setCascade(false)} />{" "}
+          <code>{name}</code>
+        </label>
+      ))}
+    </Ask>
+  );
+}
+
+function Purge({ name }: { name: string }): ReactElement {
+  const preview = useGet("purge", { query: { name } });
+  async function purge({ confirm = "" }: Fields): Promise<void> {
+    await post("purge", { name, confirm });
+    follow({ kind: "scopes", name: `Purge of ${name}` });
+  }
+  return (
+    <Ask verb="Drop it" danger disabled={!preview.data} does={purge}>
+      <Loaded what="its contents" query={preview}>
+        {({ kind, tables }) => (
+          <>
+            <p>
+              This drops the {kind}, with {plural(tables.length, "table")}.
+            </p>
+            <ul className="bullets small">
+              {tables.slice(0, 50).map(({ name, rows }) => (
+                <li key={name}>
+                  <Name>{name}</Name>{" "}
+                  <span className="soft">{typeof rows === "number" ? plural(rows, "row") : "a view"}</span>
+                </li>
+              ))}
+              {tables.length > 50 && <li>and {number(tables.length - 50)} more</li>}
+            </ul>
+          </>
+        )}
+      </Loaded>
+      <Field label={`Type ${name} to confirm`}>
+        <input className="typed" name="confirm" required autoComplete="off" />
+      </Field>
+    </Ask>
+  );
+}

@@ -1,0 +1,145 @@
+import type { ReactElement } from "react";
+
+import { address, OVERVIEW } from "../address";
+import { useGet } from "../api/queries";
+import type { Attempt, Listed, Resource, TimelineEvent } from "../api/types";
+import { retry, startRun } from "../api/work";
+import { awaited, script } from "../format";
+import { needs } from "../overview/verdict";
+import { useMay } from "../shell/role";
+import { isBroken } from "../states";
+import { Act } from "../ui/Act";
+import { Ago } from "../ui/Ago";
+import { Code } from "../ui/Code";
+import { Contact, Fact, Links, Name, Tag } from "../ui/Parts";
+import { reason } from "./causes";
+
+export const UNATTRIBUTED: Record<NonNullable<TimelineEvent["attribution"]>, string> = {
+  found: "someone",
+  awaiting_history: "someone whom Snowflake’s history has yet to name",
+  no_warehouse: "someone; set snowflake.history_warehouse to learn who",
+  not_found: "someone whom Snowflake’s history does not name",
+};
+
+export function ResourceName({ resource }: { resource: Resource }): ReactElement {
+  const { kind, name, managed, privilege, on, on_kind, grantee } = resource;
+  return (
+    <>
+      {privilege && on && grantee ? (
+        <>
+          <code>{privilege}</code> <span className="soft">on {on_kind?.toLowerCase()}</span> <Name>{on}</Name>{" "}
+          <span className="soft">to</span> <Name>{grantee}</Name>
+        </>
+      ) : kind === "right" || kind.startsWith("sigma_") ? (
+        name
+      ) : (
+        <Name>{name}</Name>
+      )}{" "}
+      {!managed && <Tag title="The engine checks it and never writes it">watched</Tag>}
+    </>
+  );
+}
+
+/** Who last changed it, and when. */
+export function Changed({
+  resource: { changed_by, changed_at, last_drift, placed_at },
+}: {
+  resource: Listed;
+}): ReactElement {
+  if (!changed_at) return <>never seen in place</>;
+  const when = <Ago at={changed_at} />;
+  if (changed_by) {
+    return (
+      <>
+        by {changed_by}, {when}
+      </>
+    );
+  }
+  const drifted = last_drift && (!placed_at || new Date(last_drift.at) > new Date(placed_at));
+  return (
+    <>
+      {drifted ? `by ${UNATTRIBUTED[last_drift.attribution ?? "not_found"]}` : "outside evergrant"}, seen {when}
+    </>
+  );
+}
+
+/** The facts of one that is not green. */
+export function Trouble({
+  resource,
+  org,
+  withReason,
+}: {
+  resource: Resource;
+  org?: string;
+  withReason: boolean;
+}): ReactElement {
+  const { state, detail, waiting_for, attempts, contact, fix_sql, orgs, apps } = resource;
+  return (
+    <>
+      <Fact name="Why">{withReason && detail && reason(resource)}</Fact>
+      <Fact name="Waits for">{waiting_for && awaited(waiting_for)}</Fact>
+      {(isBroken(state) || !org) && orgs.length > 0 && (
+        <Fact name="Affects">
+          {apps.length > 0 && `${apps.join(", ")} in `}
+          <Links items={orgs} to={(org) => address(OVERVIEW, { org, state })} />
+        </Fact>
+      )}
+      <Fact name="Tries">{attempts.length > 0 && <Tries attempts={attempts} />}</Fact>
+      <Fact name="Contact">{contact && isBroken(state) && <Contact>{contact}</Contact>}</Fact>
+      <Fact name="Fix">{fix_sql.length > 0 && <Code name="the SQL" text={script(fix_sql)} />}</Fact>
+    </>
+  );
+}
+
+/** Tries in a row that met the same error stand together above it. */
+function Tries({ attempts }: { attempts: Attempt[] }): ReactElement {
+  return (
+    <ol className="tries">
+      {attempts.map(({ at, error }, index) => (
+        <li key={index}>
+          <span className="try">
+            #{index + 1}{" "}
+            <span className="soft">
+              · <Ago at={at} />
+            </span>
+          </span>
+          {error !== attempts[index + 1]?.error && <pre>{error}</pre>}
+        </li>
+      ))}
+    </ol>
+  );
+}
+
+/** The next step for it: a retry for a red, and for a yellow the run that it waits for. */
+export function Mend({
+  resource,
+  org,
+  compact,
+}: {
+  resource: Resource;
+  org?: string;
+  compact?: boolean;
+}): ReactElement | null {
+  const may = useMay("operate");
+  const awaitsRun = may && resource.state === "transient" && resource.impact === "run" && Boolean(resource.verified_at);
+  const variants = useGet("variants", { query: { org: org ?? resource.orgs[0] } }, { enabled: awaitsRun }).data;
+  if (may && resource.state === "failed") {
+    return (
+      <Act compact={compact} icon="retry" title="Try this resource again" does={() => retry({ org, id: resource.id })}>
+        Retry
+      </Act>
+    );
+  }
+  const variant = awaitsRun ? variants?.find((variant) => needs([variant], resource)) : undefined;
+  if (!variant) return null;
+  return (
+    <Act
+      compact={compact}
+      icon="play"
+      title={`A successful run in ${variant.org} turns it green`}
+      does={() => startRun(variant)}
+    >
+      {`Run ${variant.app}/${variant.variant}`}
+    </Act>
+  );
+}

@@ -1,0 +1,144 @@
+import type { ReactElement } from "react";
+import { Link, useLocation } from "wouter";
+
+import { address, variantAddress } from "../address";
+import { useGet } from "../api/queries";
+import type { Run } from "../api/types";
+import { startRun } from "../api/work";
+import { elapsed, moment, plural, spaced } from "../format";
+import { Page } from "../shell/Page";
+import { May } from "../shell/role";
+import { Act } from "../ui/Act";
+import { Ago } from "../ui/Ago";
+import { Unloaded } from "../ui/Notice";
+import { Card, Fact, Name, Stat } from "../ui/Parts";
+import { ContactUs } from "./ContactUs";
+import { Failure } from "./Failure";
+import { CHARTED, History } from "./History";
+import { Cancel, NextRun, nextRunNote, Parameters, RunTag, SourceAges } from "./RunParts";
+import { isOpen, nameOf, took } from "./words";
+
+export function RunPage({ params: { id } }: { params: { id: string } }): ReactElement {
+  const [, navigate] = useLocation();
+  const reading = useGet("runs/{id}", { path: { id } }, { changing: isOpen });
+  const run = reading.data;
+  if (!run) {
+    return (
+      <Page title="Run" above={[["Runs", "/runs"]]}>
+        <Unloaded what="the run" query={reading} />
+      </Page>
+    );
+  }
+  const actions = (
+    <>
+      {!isOpen(run) && <ContactUs about={{ run: run.id }} />}
+      <May need="operate">
+        {isOpen(run) ? (
+          <Cancel id={run.id} />
+        ) : (
+          <Act icon="play" look="primary" does={async () => navigate(`/runs/${(await startRun(run)).id}`)}>
+            Run again
+          </Act>
+        )}
+      </May>
+    </>
+  );
+  const above: [string, string][] = [
+    ["Runs", "/runs"],
+    [run.org, address("/runs", { org: run.org })],
+    [`${run.app}/${run.variant}`, variantAddress(run)],
+  ];
+  return (
+    <Page title={`Run of ${nameOf(run)}`} above={above} note={<RunTag status={run.status} />} actions={actions}>
+      <Body run={run} />
+    </Page>
+  );
+}
+
+function Body({ run }: { run: Run }): ReactElement {
+  const { org, app, variant: name } = run;
+  const history = useGet(
+    "runs",
+    { query: { org, app, variant: name, limit: CHARTED } },
+    { changing: (runs) => runs.some(isOpen) },
+  ).data;
+  const variant = useGet("variants", { query: { org } }).data?.find((it) => nameOf(it) === nameOf(run));
+  const later = history?.find(
+    ({ status, queued_at }) => status === "succeeded" && Date.parse(queued_at) > Date.parse(run.queued_at),
+  );
+  return (
+    <div className="columns">
+      <div className="stack">
+        {run.waiting_for && (
+          <p className="callout" data-state="pending">
+            It waits for {run.waiting_for}.
+          </p>
+        )}
+        {run.status === "failed" && later && (
+          <p className="callout" data-state="synced">
+            <span>
+              <Link className="link" href={`/runs/${later.id}`}>
+                A later run
+              </Link>{" "}
+              has succeeded.
+            </span>
+          </p>
+        )}
+        <Failure run={run} />
+        <Card flush>
+          <dl className="stats">
+            <Stat name="Queued" note={moment(run.queued_at)}>
+              <Ago at={run.queued_at} />
+            </Stat>
+            <Stat name="Took">
+              {took(run) === undefined ? (isOpen(run) ? "Not over yet" : "Never started") : elapsed(took(run)!)}
+            </Stat>
+            {variant && (
+              <>
+                <Stat name="Results made">{variant.succeeded_at ? <Ago at={variant.succeeded_at} /> : "Never"}</Stat>
+                <Stat name="Next run" note={nextRunNote(variant)}>
+                  <NextRun variant={variant} />
+                </Stat>
+              </>
+            )}
+          </dl>
+        </Card>
+        {history && (
+          <Card title="History">
+            <History runs={history} current={run.id} />
+          </Card>
+        )}
+      </div>
+      <div className="stack">
+        <Card title="This run">
+          <dl className="facts narrow">
+            <Fact name="Trigger">
+              {spaced(run.trigger)}
+              {run.actor && run.trigger !== "scheduled" && `, by ${run.actor}`}
+            </Fact>
+            <Fact name="Slot">
+              {run.slot &&
+                moment(run.slot) + (run.missed_slots > 0 ? `, and ${plural(run.missed_slots, "missed one")}` : "")}
+            </Fact>
+            <Fact name="Version">
+              {run.version} <span className="soft">· revision {run.revision}</span>
+            </Fact>
+            <Fact name="Procedure">{run.procedure && <Name>{run.procedure}</Name>}</Fact>
+            <Fact name="Parameters">
+              <Parameters params={run.params} />
+            </Fact>
+            <Fact name="Query id">{run.query_id && <code>{run.query_id}</code>}</Fact>
+            <Fact name="Run id">
+              <code>{run.id}</code>
+            </Fact>
+          </dl>
+        </Card>
+        {run.sources.length > 0 && (
+          <Card title="Sources" note="as it found them">
+            <SourceAges sources={run.sources} />
+          </Card>
+        )}
+      </div>
+    </div>
+  );
+}

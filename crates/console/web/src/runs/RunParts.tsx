@@ -1,0 +1,146 @@
+import "./runs.css";
+
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+
+import { variantAddress } from "../address";
+import { post } from "../api/queries";
+import type { Freshness, Run, RunBrief, RunStatus, Variant } from "../api/types";
+import { capital, elapsed, moment, plural, spaced } from "../format";
+import { Act } from "../ui/Act";
+import { Ago } from "../ui/Ago";
+import { Icon, type IconName } from "../ui/Icon";
+import { Name, Table, Tag } from "../ui/Parts";
+import { CAUSES, nameOf, RUN_STATES, took } from "./words";
+
+export const RUN_ICONS: Record<RunStatus, IconName> = {
+  queued: "pending",
+  running: "spinner",
+  succeeded: "synced",
+  failed: "failed",
+  cancelled: "ban",
+};
+
+export function RunTag({ status }: { status: RunStatus }): ReactElement {
+  return (
+    <Tag state={RUN_STATES[status]} icon={RUN_ICONS[status]}>
+      {capital(status)}
+    </Tag>
+  );
+}
+
+export function LastRun({ run, plain }: { run?: RunBrief | null; plain?: boolean }): ReactElement {
+  if (!run) return <span className="soft">never run</span>;
+  return (
+    <Link className="last-run" href={`/runs/${run.id}`} data-state={RUN_STATES[run.status]}>
+      {plain ? <Icon name={RUN_ICONS[run.status]} className="state-icon" /> : <RunTag status={run.status} />}
+      <span className="soft">
+        {plain && `run ${run.status} `}
+        <Ago at={run.finished_at ?? run.queued_at} />
+      </span>
+    </Link>
+  );
+}
+
+export function NextRun({ variant: { schedule } }: { variant: Variant }): ReactElement {
+  if (schedule?.next_at) return <Ago at={schedule.next_at} ahead />;
+  if (schedule?.paused) return <>Paused</>;
+  if (schedule?.observe_only) return <>None while observe-only</>;
+  return <>{schedule?.schedule === "after_sources" ? "When its data is loaded" : "By hand"}</>;
+}
+
+export function nextRunNote({ schedule }: Variant): string {
+  if (!schedule) return "It has no schedule";
+  if (schedule.paused) return `By ${schedule.paused.by}${schedule.paused.note ? `: ${schedule.paused.note}` : ""}`;
+  return schedule.next_at ? moment(schedule.next_at, schedule.timezone) : schedule.schedule;
+}
+
+export function Cancel({ id }: { id: string }): ReactElement {
+  return (
+    <Act icon="ban" title="Stop it, in Snowflake too" does={() => post("runs/{id}/cancel", {}, { id })}>
+      Cancel
+    </Act>
+  );
+}
+
+export function Age({ source: { changed_at, rows, fresh } }: { source: Freshness }): ReactElement {
+  return (
+    <>
+      {fresh === false && (
+        <Tag state="transient" icon="clock">
+          Late
+        </Tag>
+      )}{" "}
+      <span className="soft">
+        {changed_at ? (
+          <>
+            changed <Ago at={changed_at} />
+          </>
+        ) : (
+          "age not known"
+        )}
+        {typeof rows === "number" && ` · ${plural(rows, "row")}`}
+      </span>
+    </>
+  );
+}
+
+export function SourceAges({ sources }: { sources: Freshness[] }): ReactElement {
+  return (
+    <ul className="stack tight">
+      {sources.map((source) => (
+        <li key={source.table}>
+          <Name>{source.table}</Name>
+          <p className="small">
+            <Age source={source} />
+          </p>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function Parameters({ params }: { params: object }): ReactElement {
+  const given = Object.entries(params).map(([name, value]) => `${name} = ${JSON.stringify(value)}`);
+  return given.length > 0 ? <code className="lines">{given.join("\n")}</code> : <span className="soft">none set</span>;
+}
+
+/** `named` is for runs of several variants. */
+export function RunTable({ runs, named }: { runs: Run[]; named?: boolean }): ReactElement {
+  return (
+    <Table label="Runs" columns={["Status", ...(named ? ["Variant"] : []), "Queued", "Took", "Trigger", "Outcome"]}>
+      {runs.map((run) => (
+        <tr key={run.id} data-id={run.id}>
+          <td>
+            <Link href={`/runs/${run.id}`}>
+              <RunTag status={run.status} />
+            </Link>
+          </td>
+          {named && (
+            <td>
+              <Link className="lead" href={variantAddress(run)}>
+                {nameOf(run)}
+              </Link>
+            </td>
+          )}
+          <td>
+            <Link className="link" href={`/runs/${run.id}`}>
+              <Ago at={run.queued_at} />
+            </Link>
+          </td>
+          <td className="nowrap soft">{took(run) !== undefined && elapsed(took(run)!)}</td>
+          <td className="nowrap soft">
+            {spaced(run.trigger)} · v{run.version}
+          </td>
+          <td className="wide">
+            {run.status === "failed" && run.diagnosis ? CAUSES[run.diagnosis.cause] : run.error_line}
+            <span className="soft">
+              {run.waiting_for && `Waits for ${run.waiting_for}`}
+              {run.status === "succeeded" && run.earlier_attempts.length > 0 && "At its second attempt"}
+            </span>
+          </td>
+        </tr>
+      ))}
+    </Table>
+  );
+}

@@ -1,0 +1,167 @@
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+
+import { address, asKey, OVERVIEW, useAddress } from "../address";
+import { post, useGet } from "../api/queries";
+import type { Run, Variant } from "../api/types";
+import { startRun } from "../api/work";
+import { Page } from "../shell/Page";
+import { May } from "../shell/role";
+import { Act } from "../ui/Act";
+import { Ago } from "../ui/Ago";
+import { Button } from "../ui/Button";
+import { Notice, Unloaded } from "../ui/Notice";
+import { Card, Contact, Fact, Name, Stat, Tag } from "../ui/Parts";
+import { LiveDiagnosis } from "../why/LiveDiagnosis";
+import { ContactUs } from "./ContactUs";
+import { Failure } from "./Failure";
+import { CHARTED, History } from "./History";
+import { Cancel, LastRun, NextRun, nextRunNote, Parameters, RunTable, SourceAges } from "./RunParts";
+import { isOpen, nameOf } from "./words";
+
+export function VariantPage({ params }: { params: Record<"org" | "app" | "variant", string> }): ReactElement {
+  const [org, app, name] = [asKey(params.org)!, asKey(params.app)!, asKey(params.variant)!];
+  const target = { org, app, variant: name };
+  const [fields, change] = useAddress();
+  const variants = useGet("variants", { query: { org } });
+  const reading = useGet("runs", { query: { ...target, limit: CHARTED } }, { changing: (runs) => runs.some(isOpen) });
+  const [variant, runs] = [variants.data?.find((it) => nameOf(it) === nameOf(target)), reading.data];
+  const above: [string, string][] = [
+    ["Runs", "/runs"],
+    [org, address("/runs", { org })],
+  ];
+  if (!variant || !runs) {
+    return (
+      <Page title={nameOf(target)} above={above}>
+        {variants.data && !variant ? (
+          <Notice icon="info" title="No such variant">
+            <p>The catalog does not have it. Its runs, if it had any, are kept.</p>
+            <Link className="button" href={address("/runs", { org, app })}>
+              Show the runs
+            </Link>
+          </Notice>
+        ) : (
+          <Unloaded what="the variant" query={variant ? reading : variants} />
+        )}
+      </Page>
+    );
+  }
+  const [open, ended] = [
+    runs.findLast(isOpen),
+    runs.find(({ status }) => status === "failed" || status === "succeeded"),
+  ];
+  const actions = (
+    <>
+      <ContactUs about={ended ? { run: ended.id } : target} />
+      <May need="read">
+        <Button icon="why" title="Check its access in Snowflake now" onClick={() => change({ why: "now" })}>
+          Diagnose now
+        </Button>
+      </May>
+      <May need="operate">
+        {open && <Cancel id={open.id} />}
+        <Act icon="play" look="primary" does={() => startRun(target)}>
+          Run
+        </Act>
+      </May>
+    </>
+  );
+  return (
+    <Page title={nameOf(target)} above={above} note={<Tag>version {variant.version}</Tag>} actions={actions}>
+      <div className="columns">
+        <div className="stack">
+          {ended?.status === "failed" && <Failure run={fields.why ? { ...ended, diagnosis: null } : ended} />}
+          {fields.why && <LiveDiagnosis question={target} />}
+          <Card flush>
+            <dl className="stats">
+              <Stat name="Last run">
+                <LastRun run={runs[0]} />
+              </Stat>
+              <Stat name="Results made" note="by its last success">
+                {variant.succeeded_at ? <Ago at={variant.succeeded_at} /> : "Never"}
+              </Stat>
+              <Stat name="Next run" note={nextRunNote(variant)}>
+                <NextRun variant={variant} />
+              </Stat>
+            </dl>
+          </Card>
+          <Card
+            title="History"
+            flush
+            actions={
+              <Link className="link" href={address("/runs", target)}>
+                All its runs
+              </Link>
+            }
+          >
+            <div className="card-body">
+              <History runs={runs} />
+            </div>
+            {runs.length > 0 && <RunTable runs={runs.slice(0, 10)} />}
+          </Card>
+        </div>
+        <About variant={variant} noted={runs.find(({ sources }) => sources.length > 0)} />
+      </div>
+    </Page>
+  );
+}
+
+/** `noted` is the last run that looked at its sources. */
+function About({ variant, noted }: { variant: Variant; noted?: Run }): ReactElement {
+  const { org, app, schedule, contact } = variant;
+  const target = nameOf(variant);
+  const pausing = schedule && (
+    <May need="operate">
+      <Act
+        compact
+        icon={schedule.paused ? "play" : "pause"}
+        does={() => post(schedule.paused ? "schedules/resume" : "schedules/pause", { target })}
+      >
+        {schedule.paused ? "Resume" : "Pause"}
+      </Act>
+    </May>
+  );
+  const ages = variant.sources.map(({ table }) => noted?.sources.find((it) => it.table === table) ?? { table });
+  return (
+    <div className="stack">
+      <Card title={variant.app_title || app} actions={pausing}>
+        <dl className="facts narrow">
+          <Fact name="Schedule">
+            {schedule && (
+              <>
+                <code>{schedule.schedule}</code> <span className="soft">· {schedule.timezone}</span>
+              </>
+            )}
+          </Fact>
+          <Fact name="Parameters">
+            <Parameters params={variant.params} />
+          </Fact>
+          <Fact name="Procedure">{variant.procedure && <Name>{variant.procedure}</Name>}</Fact>
+          <Fact name="Runs as">{variant.runner_user && <Name>{variant.runner_user}</Name>}</Fact>
+          <Fact name="Contact">{contact && <Contact>{contact}</Contact>}</Fact>
+          <May need="read">
+            <Fact name="Needs">
+              <Link className="link" href={address(OVERVIEW, { org, app })}>
+                its resources
+              </Link>
+            </Fact>
+          </May>
+        </dl>
+      </Card>
+      {ages.length > 0 && (
+        <Card
+          title="Sources"
+          note={
+            noted && (
+              <>
+                as a run saw them <Ago at={noted.started_at ?? noted.queued_at} />
+              </>
+            )
+          }
+        >
+          <SourceAges sources={ages} />
+        </Card>
+      )}
+    </div>
+  );
+}

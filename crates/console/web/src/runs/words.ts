@@ -1,0 +1,42 @@
+import type { Cause, RunBrief, RunStatus, State } from "../api/types";
+
+/** Runs borrow the colours of the states. */
+export const RUN_STATES: Record<RunStatus, State> = {
+  queued: "pending",
+  running: "transient",
+  succeeded: "synced",
+  failed: "failed",
+  cancelled: "pending",
+};
+
+export const CAUSES: Record<Cause, string> = {
+  undeclared_source: "The app reads a table that it does not declare",
+  table_missing: "The table is gone",
+  regrant_right_missing: "The engine may not mend the access",
+  proxy_role_missing: "The proxy role is gone",
+  proxy_role_recreated: "The proxy role was recreated",
+  container_usage_missing: "The proxy role cannot enter the database or schema",
+  proxy_select_missing: "The proxy role has lost its grant on the table",
+  runner_grant_missing: "The runner does not hold the proxy role",
+  procedure_missing: "The procedure cannot be called",
+  warehouse_unavailable: "The warehouse cannot be used",
+  source_late: "The data was late",
+  service_blip: "Snowflake had a passing fault",
+  app_error: "The app’s own SQL failed",
+  reader_access_missing: "The dashboard cannot read the results",
+  none: "Nothing is wrong",
+  unknown: "The cause is not known",
+};
+
+export function isOpen({ status }: { status: RunStatus }): boolean {
+  return status === "queued" || status === "running";
+}
+
+export function nameOf({ org, app, variant }: { org: string; app: string; variant: string }): string {
+  return `${org}/${app}/${variant}`;
+}
+
+/** In milliseconds, once it has ended. */
+export function took({ started_at, finished_at }: RunBrief): number | undefined {
+  return started_at && finished_at ? Math.max(0, Date.parse(finished_at) - Date.parse(started_at)) : undefined;
+}

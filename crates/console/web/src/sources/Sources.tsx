@@ -1,0 +1,220 @@
+import "./sources.css";
+
+import type { ReactElement } from "react";
+import { Link } from "wouter";
+
+import { address, OVERVIEW, useAddress } from "../address";
+import { useGet } from "../api/queries";
+import type { Schemas, State } from "../api/types";
+import { duration, matches, number, plural } from "../format";
+import { ResourceList } from "../resources/ResourceList";
+import { Age } from "../runs/RunParts";
+import { Page } from "../shell/Page";
+import { isBroken, WORDS, WORST_FIRST, worstFirst } from "../states";
+import { Ago } from "../ui/Ago";
+import { Search } from "../ui/Field";
+import { StateIcon } from "../ui/Icon";
+import { Loaded, Notice } from "../ui/Notice";
+import { Card, Contact, Fact, Links, Name, Some, Table, Tag } from "../ui/Parts";
+
+type Source = Schemas["SourceView"];
+
+const LAYERS = [
+  ["Engine may grant", "The engine may pass on what runs need."],
+  ["Proxy can read", "The proxy role has its privileges on the table, and can enter its database and schema."],
+  ["Orgs hold the proxy", "Each org’s runner role holds the proxy role."],
+] as const;
+
+function stateOf({ layers }: Source): State {
+  return WORST_FIRST.find((state) => layers.some((layer) => layer.state === state)) ?? "synced";
+}
+
+export function Sources(): ReactElement {
+  const [{ table, q }, change] = useAddress();
+  const reading = useGet("sources");
+  if (table) {
+    const source = reading.data?.find((it) => it.table === table);
+    return (
+      <Page title={table} above={[["Sources", "/sources"]]} note={source && !source.managed && <Tag>watched</Tag>}>
+        <Loaded what="the source" query={reading}>
+          {() => (source ? <Detail source={source} /> : <Notice icon="info" title="No such source" />)}
+        </Loaded>
+      </Page>
+    );
+  }
+  const sources = worstFirst(
+    reading.data?.filter((it) => matches(q, it.table, it.contact)) ?? [],
+    stateOf,
+    (it) => it.table,
+  );
+  return (
+    <Page title="Sources" note={reading.data && plural(reading.data.length, "table")}>
+      <div className="row" role="search">
+        <Search label="Search sources" value={q} onChange={(q) => change({ q }, true)} />
+      </div>
+      <Card flush>
+        <Loaded what="the sources" query={reading}>
+          {() =>
+            sources.length === 0 ? (
+              <Notice icon="table" title={q ? "No source matches" : "No sources yet"} />
+            ) : (
+              <Some items={sources}>
+                {(sources) => (
+                  <Table
+                    label="Sources"
+                    columns={["Table", ...LAYERS.map(([name], index) => `${index + 1} · ${name}`), "Freshness"]}
+                  >
+                    {sources.map((source) => (
+                      <Row key={source.table} source={source} />
+                    ))}
+                  </Table>
+                )}
+              </Some>
+            )
+          }
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}
+
+function LayerTag({ state }: { state?: State | null }): ReactElement {
+  return state ? <Tag state={state}>{WORDS[state].label}</Tag> : <Tag>not in use</Tag>;
+}
+
+function Row({
+  source: { table, managed, contact, layers, holders, unexpected, freshness },
+}: {
+  source: Source;
+}): ReactElement {
+  return (
+    <tr data-table={table}>
+      <td>
+        <Link className="lead" href={address("/sources", { table })}>
+          <Name>{table}</Name>
+        </Link>{" "}
+        {!managed && <Tag title="Its contact keeps the proxy role’s grants">watched</Tag>}
+        <p className="soft small">{contact}</p>
+      </td>
+      {layers.map(({ layer, state }) => (
+        <td key={layer} className="nowrap">
+          <LayerTag state={state} />{" "}
+          {layer === 3 && holders.length > 0 && (
+            <span className="soft small">
+              {number(holders.filter(({ state }) => state === "synced").length)} of {number(holders.length)}
+            </span>
+          )}{" "}
+          {layer === 3 && unexpected.length > 0 && <Tag state="failed">{number(unexpected.length)} too many</Tag>}
+        </td>
+      ))}
+      <td className="small">
+        {freshness ? <Age source={freshness} /> : <span className="soft">no run has looked</span>}
+      </td>
+    </tr>
+  );
+}
+
+function Detail({ source }: { source: Source }): ReactElement {
+  const { table, managed, contact, proxy_role, layers, freshness, looked_at, fresh_within_seconds } = source;
+  const keepers = ["the table’s owner or an admin", managed ? "the engine" : (contact ?? "its contact"), "the engine"];
+  return (
+    <>
+      <div className="tiles">
+        {layers.map(({ layer, state, verified_at }, index) => (
+          <Card key={layer} title={`${layer} · ${LAYERS[index]?.[0]}`} actions={<LayerTag state={state} />}>
+            <p>{LAYERS[index]?.[1]}</p>
+            <p className="soft small">
+              Kept by {keepers[index]}
+              {state === "synced" && verified_at && (
+                <>
+                  {" "}
+                  · verified <Ago at={verified_at} />
+                </>
+              )}
+            </p>
+          </Card>
+        ))}
+      </div>
+      <div className="columns">
+        <div className="stack">
+          <Matrix source={source} />
+          <Card title="Resources" note="of layers 1 and 2" flush>
+            <ResourceList
+              query={{ source: table }}
+              pluck={({ id, orgs }) => address(OVERVIEW, { org: orgs[0], item: id })}
+            />
+          </Card>
+        </div>
+        <Card title="About">
+          <dl className="facts narrow">
+            <Fact name="Proxy role">
+              <Name>{proxy_role}</Name>
+            </Fact>
+            <Fact name="Contact">{contact && <Contact>{contact}</Contact>}</Fact>
+            <Fact name="Freshness">{freshness ? <Age source={freshness} /> : "No run has looked yet."}</Fact>
+            <Fact name="Noted">
+              {looked_at && (
+                <>
+                  by a run, <Ago at={looked_at} />
+                </>
+              )}
+            </Fact>
+            <Fact name="Late after">{fresh_within_seconds ? duration(fresh_within_seconds) : "never"}</Fact>
+          </dl>
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function Matrix({ source: { holders, unexpected, proxy_role } }: { source: Source }): ReactElement {
+  const those = (wanted: (state: State) => boolean): string[] =>
+    holders.filter(({ state }) => wanted(state)).map(({ org }) => org);
+  const cell = (state: State, orgs: string[], to: (org: string) => string): ReactElement => (
+    <td data-state={orgs.length > 0 ? state : undefined}>
+      <p className="stat">
+        {orgs.length > 0 && <StateIcon state={state} />} {number(orgs.length)}
+      </p>
+      <Links items={orgs} most={12} to={to} />
+    </td>
+  );
+  const inGraph = (org: string): string =>
+    address(OVERVIEW, { org, item: holders.find((it) => it.org === org)?.resource });
+  return (
+    <Card title="Who holds the proxy role">
+      <table className="matrix" aria-label={`Holders of ${proxy_role}`}>
+        <thead>
+          <tr>
+            <td />
+            <th scope="col">Holds it</th>
+            <th scope="col">Not confirmed yet</th>
+            <th scope="col">Does not hold it</th>
+          </tr>
+        </thead>
+        <tbody>
+          <tr>
+            <th scope="row">Should</th>
+            {cell(
+              "synced",
+              those((state) => state === "synced"),
+              inGraph,
+            )}
+            {cell(
+              "pending",
+              those((state) => state === "pending" || state === "transient"),
+              inGraph,
+            )}
+            {cell("failed", those(isBroken), inGraph)}
+          </tr>
+          <tr>
+            <th scope="row">Should not</th>
+            {cell("failed", unexpected, (org) => address("/findings", { org }))}
+            <td colSpan={2} className="soft">
+              Every other org, as far as the sweep has seen
+            </td>
+          </tr>
+        </tbody>
+      </table>
+    </Card>
+  );
+}

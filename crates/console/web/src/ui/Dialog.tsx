@@ -1,0 +1,139 @@
+import { useMutation } from "@tanstack/react-query";
+import { createContext, use, useEffect, useId, useRef, useState, type ReactElement, type ReactNode } from "react";
+import { createPortal } from "react-dom";
+
+import { Refusal, reread } from "../api/queries";
+import { capital } from "../format";
+import { Button, type ButtonProps } from "./Button";
+
+const Closing = createContext(() => {});
+
+export function useClose(): () => void {
+  return use(Closing);
+}
+
+interface Props extends ButtonProps {
+  heading: string;
+  wide?: boolean;
+  /** Made anew each time that it opens. */
+  dialog: ReactNode;
+}
+
+/** A button and the modal dialog that it opens. */
+export function Opens({ heading, wide, dialog, ...button }: Props): ReactElement {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button aria-haspopup="dialog" {...button} onClick={() => setOpen(true)} />
+      {open && (
+        <Dialog heading={heading} wide={wide} onClose={() => setOpen(false)}>
+          {dialog}
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function Dialog(props: { heading: string; wide?: boolean; onClose: () => void; children: ReactNode }): ReactElement {
+  const element = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  // The browser's own `close` gives the focus back to the button.
+  const close = (): void => element.current?.close();
+  useEffect(() => element.current?.showModal(), []);
+  return createPortal(
+    <dialog
+      ref={element}
+      className={props.wide ? "dialog wide" : "dialog"}
+      aria-labelledby={id}
+      onClose={props.onClose}
+      onKeyDown={(event) => event.stopPropagation()}
+    >
+      <h2 id={id}>{props.heading}</h2>
+      <Closing value={close}>{props.children}</Closing>
+    </dialog>,
+    document.body,
+  );
+}
+
+export type Fields = Record<string, string | undefined>;
+
+/** Trimmed, and without those left empty. */
+export function fieldsOf(form: HTMLFormElement): Fields {
+  const texts = [...new FormData(form)].map(([name, value]) => [name, (value as string).trim() || undefined]);
+  return Object.fromEntries(texts) as Fields;
+}
+
+interface Question<T> {
+  /** The button that says yes. */
+  verb: string;
+  danger?: boolean;
+  disabled?: boolean;
+  does: (fields: Fields) => Promise<T>;
+  /** Shown in place of the form afterwards. Without it, the dialog closes. */
+  outcome?: (result: T) => ReactNode;
+  children: ReactNode;
+}
+
+/** The usual content of a dialog: a form, and one thing that it does. */
+export function Ask<T>({ verb, danger, disabled, does, outcome, children }: Question<T>): ReactElement {
+  const close = useClose();
+  const request = useMutation({
+    mutationFn: does,
+    onSuccess: () => {
+      if (!outcome) close();
+      void reread();
+    },
+  });
+  if (outcome && request.isSuccess) {
+    return (
+      <div className="form">
+        {outcome(request.data)}
+        <footer>
+          <Button look="primary" onClick={close} autoFocus>
+            Done
+          </Button>
+        </footer>
+      </div>
+    );
+  }
+  return (
+    <form
+      className="form"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!disabled && !request.isPending) request.mutate(fieldsOf(event.currentTarget));
+      }}
+    >
+      {children}
+      <Complaint error={request.error} />
+      <footer>
+        <Button onClick={close}>Cancel</Button>
+        <Button
+          type="submit"
+          look={danger ? "danger" : "primary"}
+          icon={request.isPending ? "spinner" : undefined}
+          disabled={disabled || request.isPending}
+        >
+          {verb}
+        </Button>
+      </footer>
+    </form>
+  );
+}
+
+/** Why the server said no, with each fault of a catalog at its place. */
+export function Complaint({ error }: { error: Error | null }): ReactElement | null {
+  if (!error) return null;
+  const faults = (error instanceof Refusal && error.failure?.faults) || [];
+  return (
+    <div className="callout" data-state="failed" role="alert">
+      {faults.length === 0 && <p>{capital(error.message)}</p>}
+      {faults.map(({ path, message, help }, index) => (
+        <p key={index}>
+          <code>{path.join(".")}</code>: {message}
+          {help && `. ${capital(help)}`}
+        </p>
+      ))}
+    </div>
+  );
+}
