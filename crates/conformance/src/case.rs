@@ -6,7 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-const FILES: [(&str, &str); 9] = [
+/// In place of a role, for a request to Sigma.
+pub(crate) const SIGMA: &str = "SIGMA";
+
+const FILES: [(&str, &str); 10] = [
     ("roles", include_str!("../cases/roles.yaml")),
     ("grants", include_str!("../cases/grants.yaml")),
     ("objects", include_str!("../cases/objects.yaml")),
@@ -16,6 +19,7 @@ const FILES: [(&str, &str); 9] = [
     ("errors", include_str!("../cases/errors.yaml")),
     ("api", include_str!("../cases/api.yaml")),
     ("metadata", include_str!("../cases/metadata.yaml")),
+    ("sigma", include_str!("../cases/sigma.yaml")),
 ];
 
 static CASES: LazyLock<Vec<Case>> =
@@ -50,6 +54,11 @@ pub struct Case {
 }
 
 impl Case {
+    /// Whether it has a statement, or a connection that logs in as the scratch user.
+    pub(crate) fn uses_snowflake(&self) -> bool {
+        self.steps.iter().any(|step| step.action.role != SIGMA || step.action.sql.contains("/connections"))
+    }
+
     /// The fixture's optional roles that this case uses.
     pub(crate) fn roles(&self) -> Vec<&'static str> {
         let uses = |role: &&str| {
@@ -72,7 +81,9 @@ pub(crate) type Pattern = BTreeMap<String, Option<String>>;
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Step {
-    /// Takes every key not named below, so a misspelt key is refused as an unknown role.
+    #[serde(flatten)]
+    pub(crate) http: Http,
+    /// Takes every key not named elsewhere, so a misspelt key is refused as an unknown role.
     #[serde(flatten)]
     pub(crate) action: Action,
     #[serde(default)]
@@ -96,6 +107,20 @@ pub(crate) struct Step {
     pub(crate) created_on: Option<Creation>,
 }
 
+/// The keys of a request to Sigma.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Http {
+    pub(crate) body: Option<serde_json::Value>,
+    pub(crate) query: BTreeMap<String, String>,
+    /// Empty is any success.
+    pub(crate) status: Vec<u16>,
+    /// Names for later steps, and where the reply has their values.
+    pub(crate) keep: BTreeMap<String, String>,
+    /// The request that removes what this one made.
+    pub(crate) undo: Option<String>,
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "BTreeMap<String, String>")]
 pub(crate) struct Action {
@@ -111,12 +136,12 @@ impl TryFrom<BTreeMap<String, String>> for Action {
         match keys.pop_first() {
             Some((role, sql))
                 if keys.is_empty()
-                    && ["ADMIN", "OWNER", "A", "B", "C", "DEFAULT"].contains(&role.as_str()) =>
+                    && ["ADMIN", "OWNER", "A", "B", "C", "DEFAULT", SIGMA].contains(&role.as_str()) =>
             {
                 Ok(Self { role, sql: sql.trim().into() })
             }
             _ => Err(format!(
-                "a step needs exactly one of ADMIN, OWNER, A, B, C and DEFAULT, but has {names:?}"
+                "a step needs exactly one of ADMIN, OWNER, A, B, C, DEFAULT and SIGMA, but has {names:?}"
             )),
         }
     }
@@ -201,6 +226,7 @@ mod tests {
             assert_eq!(cases().iter().filter(|other| other.name == case.name).count(), 1, "{}", case.name);
             let expects = |step: &Step| {
                 step.fails.is_some()
+                    || !step.http.status.is_empty()
                     || step.rows.is_some()
                     || !step.has.is_empty()
                     || !step.columns.is_empty()

@@ -1,4 +1,4 @@
-//! Our assumptions about Snowflake, as a suite that runs against any account.
+//! Our assumptions about Snowflake and Sigma, as a suite that runs against any account.
 //!
 //! The cases are data, under `cases/`. `docs/conformance.md` describes their format.
 
@@ -7,8 +7,10 @@ mod judge;
 mod report;
 mod run;
 mod scratch;
+mod sigma;
 
 pub use case::{Case, cases};
 pub use report::{CaseReport, Failure, Report, Status};
 pub use run::{Error, Options, run};
 pub use scratch::DEFAULT_PREFIX;
+pub use sigma::Sigma;

@@ -12,14 +12,15 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use crate::case::{Delivery, FIXTURE, Names, Step};
+use crate::case::{Delivery, FIXTURE, Names, SIGMA, Step};
 use crate::judge::{Judge, Mismatch};
 use crate::scratch::Scratch;
+use crate::sigma::{Kept, Miss, Session, Sigma};
 use crate::{Case, CaseReport, DEFAULT_PREFIX, Failure, Report, Status, cases};
 
 const CASES_AT_ONCE: usize = 8;
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Options {
     /// Starts the name of everything that the run makes.
     pub prefix: String,
@@ -27,11 +28,13 @@ pub struct Options {
     pub warehouse: Option<String>,
     /// Names of cases or of topics. Empty means all.
     pub only: Vec<String>,
+    /// Without it, the cases about Sigma are skipped.
+    pub sigma: Option<Sigma>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { prefix: DEFAULT_PREFIX.into(), warehouse: None, only: Vec::new() }
+        Self { prefix: DEFAULT_PREFIX.into(), warehouse: None, only: Vec::new(), sigma: None }
     }
 }
 
@@ -51,6 +54,10 @@ pub enum Error {
     PrefixInUse { prefix: String, first: String, others: usize },
     #[error("`{sql}` failed: {cause}")]
     SetUp { sql: String, cause: ApiError },
+    #[error("Sigma's address must start with https://; plain http is for loopback addresses only")]
+    SigmaUrl,
+    #[error("cannot log in to Sigma: {0}")]
+    SigmaLogin(String),
     #[error(transparent)]
     Key(#[from] KeyError),
 }
@@ -58,7 +65,10 @@ pub enum Error {
 impl Error {
     /// Whether the options are at fault, not the account.
     pub fn is_bad_input(&self) -> bool {
-        matches!(self, Self::BadPrefix { .. } | Self::UnknownCase(_) | Self::PrefixInUse { .. })
+        matches!(
+            self,
+            Self::BadPrefix { .. } | Self::UnknownCase(_) | Self::PrefixInUse { .. } | Self::SigmaUrl
+        )
     }
 }
 
@@ -92,6 +102,11 @@ pub async fn run(
         None => "CREATE WAREHOUSE IF NOT EXISTS <warehouse> WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 INITIALLY_SUSPENDED = TRUE",
     });
 
+    let sigma = match options.sigma.as_ref().filter(|_| chosen.iter().any(|(_, case)| case.topic == "sigma"))
+    {
+        Some(sigma) => Some(Session::open(sigma).await?),
+        None => None,
+    };
     scratch.claim().await?;
     let prepared = scratch.execute(&prepare).await;
     let mut reports = Vec::new();
@@ -99,12 +114,15 @@ pub async fn run(
         let trials = chosen.iter().map(|&(number, case)| {
             let names = Names { stem: scratch.stem(number), ..names.clone() };
             let user = Login::new(&names.in_text("~USER"), Credential::KeyPair(key.clone()));
-            Trial { client, admin: login, user, names, stop }.run(case)
+            let kept = Kept::new(sigma.as_ref(), &names, &client.options().account, &key.to_pem());
+            Trial { client, admin: login, user, names, stop, sigma: sigma.as_ref() }.run(case, kept)
         });
         reports =
             stream::iter(trials).buffered(CASES_AT_ONCE).inspect(|report| progress(report)).collect().await;
     }
-    let left_behind = scratch.clean_up(&chosen.iter().map(|(number, _)| *number).collect::<Vec<_>>()).await;
+    let mut left_behind =
+        scratch.clean_up(&chosen.iter().map(|(number, _)| *number).collect::<Vec<_>>()).await;
+    left_behind.extend(sigma.into_iter().flat_map(Session::left_behind));
     prepared.map_err(|cause| Error::SetUp { sql: prepare, cause })?;
     Ok(Report { prefix: scratch.prefix, role, cases: reports, left_behind })
 }
@@ -129,13 +147,17 @@ struct Trial<'a> {
     user: Login,
     names: Names,
     stop: &'a CancellationToken,
+    sigma: Option<&'a Session<'a>>,
 }
 
 type Stopped = (Status, Option<Failure>);
 
 impl Trial<'_> {
-    async fn run(self, case: &'static Case) -> CaseReport {
-        let (status, failure) = self.all_steps(case).await.err().unwrap_or((Status::Holds, None));
+    async fn run(self, case: &'static Case, mut kept: Kept) -> CaseReport {
+        let (status, failure) = self.all_steps(case, &mut kept).await.err().unwrap_or((Status::Holds, None));
+        if let Some(sigma) = self.sigma {
+            sigma.clean_up(kept).await;
+        }
         CaseReport {
             name: &case.name,
             topic: case.topic,
@@ -146,21 +168,33 @@ impl Trial<'_> {
         }
     }
 
-    async fn all_steps(&self, case: &Case) -> Result<(), Stopped> {
-        self.steps(&FIXTURE.each_case, "", Status::Undecided).await?;
-        for role in case.roles() {
-            self.steps(&FIXTURE.each_role, role, Status::Undecided).await?;
+    async fn all_steps(&self, case: &Case, kept: &mut Kept) -> Result<(), Stopped> {
+        if case.uses_snowflake() && (case.topic != "sigma" || self.sigma.is_some()) {
+            self.steps(&FIXTURE.each_case, "", Status::Undecided, kept).await?;
         }
-        self.steps(&case.steps, "", Status::Fails).await
+        for role in case.roles() {
+            self.steps(&FIXTURE.each_role, role, Status::Undecided, kept).await?;
+        }
+        self.steps(&case.steps, "", Status::Fails, kept).await
     }
 
     /// `each` fills the fixture's `<role>`.
-    async fn steps(&self, steps: &[Step], each: &str, on_mismatch: Status) -> Result<(), Stopped> {
+    async fn steps(
+        &self,
+        steps: &[Step],
+        each: &str,
+        on_mismatch: Status,
+        kept: &mut Kept,
+    ) -> Result<(), Stopped> {
         let mut judge = Judge::new(&self.names);
         let mut handle = String::new();
         for step in steps {
             if self.stop.is_cancelled() {
                 return Err((Status::Interrupted, None));
+            }
+            if step.action.role == SIGMA {
+                self.ask_sigma(step, kept).await?;
+                continue;
             }
             let sql = self.names.in_sql(&step.action.sql.replace("<role>", each));
             let (login, role) = self.actor(&step.action.role);
@@ -182,6 +216,22 @@ impl Trial<'_> {
             }
         }
         Ok(())
+    }
+
+    async fn ask_sigma(&self, step: &Step, kept: &mut Kept) -> Result<(), Stopped> {
+        let sql = kept.fill(&self.names, &step.action.sql);
+        let (status, expected, got) = match self.sigma {
+            None => (Status::Skipped, "credentials for Sigma".into(), String::new()),
+            Some(sigma) => match (sigma.step(step, &self.names, kept).await, &step.needs) {
+                (Ok(()), _) => return Ok(()),
+                (Err(Miss::Unanswered(got)), _) => (Status::Undecided, "an answer".into(), got),
+                (Err(Miss::Otherwise(Mismatch { got, .. })), Some(need)) => {
+                    (Status::Skipped, need.clone(), got)
+                }
+                (Err(Miss::Otherwise(Mismatch { expected, got })), None) => (Status::Fails, expected, got),
+            },
+        };
+        Err((status, Some(Failure { role: "Sigma's admin".into(), sql, expected, got })))
     }
 
     fn actor(&self, role: &str) -> (Login, String) {

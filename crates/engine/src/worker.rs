@@ -95,7 +95,7 @@ impl Engine {
 
     async fn dispatch(&self, crew: &mut Crew, stop: &CancellationToken) -> Result<()> {
         let mut busy: BTreeMap<Job, Lane> = crew.busy.values().cloned().collect();
-        for lane in Lane::ALL {
+        for lane in self.store.due_lanes(self.now()).await? {
             let free = self.width(lane).saturating_sub(busy.values().filter(|it| **it == lane).count());
             if free == 0 {
                 continue;

@@ -9,7 +9,7 @@ mod sigma;
 
 pub use account::{Account, Logged, Record};
 pub use clock::TestClock;
-pub use evergrant_sandbox::{ACCOUNT, Switch};
+pub use evergrant_sandbox::{ACCOUNT, Options as SandboxOptions, Switch};
 pub use mailpit::Mailpit;
 pub use postgres::Postgres;
 pub use receiver::{Received, Receiver, SECRET_PATH};

@@ -41,7 +41,11 @@ pub fn json(value: &impl Serialize) -> String {
 
 /// PostgreSQL refuses NUL in text, so it is stored as two characters.
 fn escape(text: String) -> String {
-    if text.contains(['\0', '\x01']) { text.replace('\x01', "\x011").replace('\0', "\x010") } else { text }
+    if text.contains('\0') || text.contains('\x01') {
+        text.replace('\x01', "\x011").replace('\0', "\x010")
+    } else {
+        text
+    }
 }
 
 fn unescape(text: String) -> String {

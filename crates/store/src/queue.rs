@@ -251,6 +251,21 @@ impl Store {
         if waiting.number(&self.reader).await? == 0 { self.enqueue(&[request]).await } else { Ok(()) }
     }
 
+    /// The lanes in which any request is due. Most are empty most of the time, and this asks them all at once.
+    pub async fn due_lanes(&self, now: Timestamp) -> Result<Vec<Lane>> {
+        let query = Lane::ALL.into_iter().fold(sql!("SELECT 0"), |query, lane| {
+            let first = ", (SELECT MIN(rank) FROM requests WHERE rank >= ? AND rank < ? AND due_at <= ?) + 1";
+            query.and(first, row![lane.first_rank(), lane.first_rank() + Lane::WIDTH, now])
+        });
+        let mut due = Vec::new();
+        for row in query.rows(&self.reader).await? {
+            for (lane, column) in Lane::ALL.into_iter().zip(1..) {
+                due.extend((row.number(column)? > 0).then_some(lane));
+            }
+        }
+        Ok(due)
+    }
+
     /// Jobs that are due in a lane and that nobody holds, the most urgent first.
     pub async fn due(&self, lane: Lane, now: Timestamp, limit: usize) -> Result<Vec<Job>> {
         // Grouping by job would read the whole lane each time, so look at its head, and further only if need be.

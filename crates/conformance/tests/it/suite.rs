@@ -37,7 +37,7 @@ async fn an_ordinary_user_with_secondary_roles_and_its_own_warehouse_can_run_eve
     world.login = Login::new("person", Credential::KeyPair(key)).role("check er");
     assert_all_hold(
         &world,
-        Options { warehouse: Some("my wh".into()), prefix: "mine_".into(), only: vec![] },
+        Options { warehouse: Some("my wh".into()), prefix: "mine_".into(), ..Options::default() },
     )
     .await;
 }
@@ -74,6 +74,31 @@ async fn shuffled_columns_fail_their_case_and_no_other() {
 #[tokio::test]
 async fn a_resend_that_runs_twice_fails_its_case_and_no_other() {
     assert_only_failure(Switch::ResendRunsTwice, "resend-runs-once").await;
+}
+
+#[tokio::test]
+async fn one_grant_for_all_tags_fails_its_case_and_no_other() {
+    let report = World::new(&[Switch::SigmaOneGrant], "").await.run(only("sigma")).await.unwrap();
+    assert_eq!(not_holding(&report), [("grants-on-two-tags", Status::Fails)]);
+}
+
+#[tokio::test]
+async fn trouble_in_sigma_decides_nothing_and_what_stays_there_is_named() {
+    let mut world = World::new(&[], "").await;
+    world.account.fault("^SIGMA POST", "http_429", 3).await;
+    world.account.fault("^SIGMA (GET|DELETE) /v2(.1)?/teams", "http_503", 2).await;
+    let report = world.run(only("team-names-are-unique")).await.unwrap();
+    assert_eq!(not_holding(&report), [("team-names-are-unique", Status::Undecided)]);
+    assert!(matches!(&report.left_behind[..], [line] if line.contains("DELETE /v2/teams/")), "{report:?}");
+
+    world.sigma.as_mut().unwrap().workbook = None;
+    assert_eq!(world.run(only("workbook-grants")).await.unwrap().cases[0].status, Status::Skipped);
+    world.sigma.as_mut().unwrap().client_secret = "hunter2".into();
+    let refusal = world.run(only("members")).await.unwrap_err().to_string();
+    assert_eq!(refusal, "cannot log in to Sigma: it answered 401, and gave no token");
+    world.sigma = None;
+    let report = world.run(only("sigma")).await.unwrap();
+    assert!(report.passed() && report.count(Status::Skipped) == report.cases.len());
 }
 
 #[tokio::test]

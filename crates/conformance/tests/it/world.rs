@@ -1,5 +1,5 @@
-use evergrant_conformance::{CaseReport, Error, Options, Report, Status, run};
-use evergrant_harness::{ACCOUNT, Account, Switch, TestClock};
+use evergrant_conformance::{CaseReport, Error, Options, Report, Sigma, Status, run};
+use evergrant_harness::{ACCOUNT, Account, SandboxOptions, Switch, TestClock};
 use evergrant_sqlapi::{Client, Credential, Login};
 use tokio_util::sync::CancellationToken;
 
@@ -7,16 +7,27 @@ pub struct World {
     pub account: Account,
     pub login: Login,
     pub stop: CancellationToken,
+    pub sigma: Option<Sigma>,
     client: Client,
 }
 
 impl World {
     pub async fn new(switches: &[Switch], init: &str) -> Self {
         let clock = TestClock::new();
-        let account = Account::start(clock.clone(), switches, &[init]).await;
+        let (switches, sigma_lag) = (switches.to_vec(), std::time::Duration::from_secs(3));
+        let options =
+            SandboxOptions { clock: clock.clone(), switches, sigma_lag, ..SandboxOptions::default() };
+        let account = Account::start_with(options, &[init]).await;
+        let sigma = Some(Sigma {
+            url: account.url(),
+            client_id: account.sigma().client_id(),
+            client_secret: account.sigma().client_secret().into(),
+            workbook: Some(account.sigma().publish("Sales", &["v1", "v2"]).await),
+            clock: clock.clone(),
+        });
         let client = Client::new(evergrant_sqlapi::Options::new(account.url(), ACCOUNT), clock).unwrap();
         let login = Login::new("ADMIN", Credential::Token(account.admin_token().into()));
-        Self { account, login, stop: CancellationToken::new(), client }
+        Self { account, login, stop: CancellationToken::new(), sigma, client }
     }
 
     pub async fn run(&self, options: Options) -> Result<Report, Error> {
@@ -24,10 +35,17 @@ impl World {
     }
 
     pub async fn watch(&self, options: Options, progress: impl FnMut(&CaseReport)) -> Result<Report, Error> {
-        run(&self.client, &self.login, &options, &self.stop, progress).await
+        run(
+            &self.client,
+            &self.login,
+            &Options { sigma: self.sigma.clone(), ..options },
+            &self.stop,
+            progress,
+        )
+        .await
     }
 
-    /// Every object in the account, and every grant on it or to a role in it.
+    /// Every object in Sigma and in the account, and every grant on it or to a role in it.
     pub async fn contents(&self) -> Vec<String> {
         let mut contents = Vec::new();
         for kind in ["DATABASES", "WAREHOUSES", "USERS", "ROLES"] {
@@ -40,6 +58,11 @@ impl World {
                 };
                 contents.push(format!("{kind} {name} {:?}", self.account.sql("ACCOUNTADMIN", &grants).await));
             }
+        }
+        for list in ["teams", "members", "workspaces", "connections", "grants", "user-attributes"] {
+            contents.extend(
+                self.account.sigma().list(&format!("/v2/{list}")).await.iter().map(ToString::to_string),
+            );
         }
         contents
     }

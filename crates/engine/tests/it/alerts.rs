@@ -143,7 +143,9 @@ async fn a_new_red_is_told_once_however_often_it_is_retried_and_again_if_it_come
 
 #[tokio::test]
 async fn rebuilds_mended_drift_and_harmless_findings_raise_nothing() {
-    let (world, ops) = heard(Setup::default(), &["alpine"]).await;
+    let (world, ops) = heard(Setup::default(), &["alpine", "prairie"]).await;
+    let declared = world.engine.findings(&admin(), &Filter::default()).await.unwrap();
+    assert!(declared.iter().any(|finding| finding.kind == FindingKind::SharedWrites));
     world.rebuild_shipments().await;
     world.pulse().await;
     world.outside(ADMIN, &format!("CREATE OR REPLACE ROLE {PROXY}")).await;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap::ArgGroup;
 use evergrant_clock::SystemClock;
-use evergrant_conformance::{CaseReport, DEFAULT_PREFIX, Report, Status, cases};
+use evergrant_conformance::{CaseReport, DEFAULT_PREFIX, Report, Sigma, Status, cases};
 use evergrant_model::Ident;
 use evergrant_sqlapi::{Client, Credential, KeyPair, Login, Options};
+use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::sql::Running;
@@ -18,6 +19,8 @@ use crate::{files, process};
 const TOKEN: &str = "EVERGRANT_SNOWFLAKE__TOKEN";
 const KEY_FILE: &str = "EVERGRANT_SNOWFLAKE__PRIVATE_KEY_FILE";
 const PASSPHRASE: &str = "EVERGRANT_SNOWFLAKE__PRIVATE_KEY_PASSPHRASE";
+const SIGMA_CREDENTIALS: [&str; 2] = ["EVERGRANT_SIGMA__CLIENT_ID", "EVERGRANT_SIGMA__CLIENT_SECRET"];
+const SANDBOX_WORKBOOK: &str = "conformance";
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("target").required(true).args(["config", "data", "url", "list"])))]
@@ -46,6 +49,12 @@ pub struct Args {
     /// The warehouse for the few statements that touch rows [default: a new X-Small one]
     #[arg(long)]
     warehouse: Option<Ident>,
+    /// Check the Sigma API at this address too, with EVERGRANT_SIGMA__CLIENT_ID and EVERGRANT_SIGMA__CLIENT_SECRET
+    #[arg(long, value_name = "URL", conflicts_with = "data")]
+    sigma_url: Option<String>,
+    /// A workbook with two tags, on which scratch teams get grants
+    #[arg(long, value_name = "ID", conflicts_with = "data")]
+    sigma_workbook: Option<String>,
     /// Starts the name of everything that the check makes, and then drops
     #[arg(long, default_value = DEFAULT_PREFIX)]
     prefix: String,
@@ -66,8 +75,9 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
         login = login.role(role.as_str());
     }
     let client = Client::new(options, Arc::new(SystemClock)).map_err(bad_input)?;
+    let sigma = sigma(&args).await?;
     let warehouse = args.warehouse.map(|name| name.as_str().to_owned());
-    let options = evergrant_conformance::Options { prefix: args.prefix, warehouse, only: args.only };
+    let options = evergrant_conformance::Options { prefix: args.prefix, warehouse, only: args.only, sigma };
 
     let stop = process::stop_on_signal()?;
     let progress = |case: &CaseReport| {
@@ -110,7 +120,7 @@ fn list(out: &Output) -> Outcome {
 
 fn target(args: &Args) -> Result<(Options, Login)> {
     if let Some(folder) = &args.data {
-        let Running { snowflake_url, admin_token } = Running::find(folder)?;
+        let Running { snowflake_url, admin_token, .. } = Running::find(folder)?;
         return Ok((
             Options::new(snowflake_url, evergrant_sandbox::ACCOUNT),
             Login::new("ADMIN", Credential::Token(admin_token)),
@@ -138,6 +148,43 @@ fn target(args: &Args) -> Result<(Options, Login)> {
     let [url, account, user] =
         [&args.url, &args.account, &args.user].map(|given| given.as_deref().unwrap_or_default());
     Ok((Options::new(url, account), Login::new(user, credential)))
+}
+
+async fn sigma(args: &Args) -> Result<Option<Sigma>> {
+    let clock = Arc::new(SystemClock);
+    if let Some(folder) = &args.data {
+        let Running {
+            snowflake_url: url,
+            admin_token,
+            sigma_client_id: client_id,
+            sigma_client_secret: client_secret,
+        } = Running::find(folder)?;
+        let workbook =
+            json!({ "name": "Conformance", "workbookUrlId": SANDBOX_WORKBOOK, "tags": ["v1", "v2"] });
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        let publish =
+            http.post(format!("{url}/sandbox/sigma/workbooks")).bearer_auth(admin_token.expose_secret());
+        // It may be there from an earlier run. If it is not, its cases say so.
+        _ = publish.json(&workbook).timeout(std::time::Duration::from_secs(60)).send().await;
+        return Ok(Some(Sigma {
+            url,
+            client_id,
+            client_secret,
+            workbook: Some(SANDBOX_WORKBOOK.into()),
+            clock,
+        }));
+    }
+    let (Some(url), env) = (args.sigma_url.clone(), settings::environment()?) else { return Ok(None) };
+    let [Some(client_id), Some(secret)] = SIGMA_CREDENTIALS.map(|name| env.get(name).cloned()) else {
+        return Err(bad_input(format!("--sigma-url needs {}", SIGMA_CREDENTIALS.join(" and "))));
+    };
+    Ok(Some(Sigma {
+        url,
+        client_id,
+        client_secret: secret.into(),
+        workbook: args.sigma_workbook.clone(),
+        clock,
+    }))
 }
 
 fn read_key(file: &Path, passphrase: Option<&str>) -> Result<KeyPair> {

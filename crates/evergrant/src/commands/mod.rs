@@ -45,7 +45,7 @@ pub enum Command {
     Sandbox(sandbox::Args),
     /// Run a statement or a script on a sandbox, and print the results
     Sql(sql::Args),
-    /// Check evergrant's assumptions about Snowflake against an account
+    /// Check evergrant's assumptions about Snowflake and Sigma against an account
     Conformance(conformance::Args),
     /// Run the engine, the API and the console
     Serve(serve::Args),

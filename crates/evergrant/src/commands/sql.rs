@@ -165,6 +165,10 @@ impl Answer {
 pub struct Running {
     pub snowflake_url: String,
     pub admin_token: SecretString,
+    #[serde(default)]
+    pub sigma_client_id: String,
+    #[serde(default)]
+    pub sigma_client_secret: SecretString,
 }
 
 impl Running {

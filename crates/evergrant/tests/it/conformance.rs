@@ -4,7 +4,7 @@ use evergrant_sqlapi::KeyPair;
 use secrecy::ExposeSecret;
 
 use crate::binary::{Ended, Running, evergrant};
-use crate::stack::{Sandbox, save};
+use crate::stack::{Sandbox, save, text};
 
 fn conformance(sandbox: &Sandbox, args: &[&str]) -> Command {
     let mut command = evergrant(&["conformance", "--data"]);
@@ -30,6 +30,22 @@ async fn the_suite_passes_with_the_engines_own_settings() {
     assert_eq!((report["role"].as_str(), report["passed"].as_bool()), (Some("EVERGRANT"), Some(true)));
     assert_eq!(report["cases"].as_array().unwrap().len(), listed.as_array().unwrap().len());
     assert_nothing_is_left(&sandbox).await;
+}
+
+#[test]
+fn sigma_is_checked_from_a_sandboxs_folder_or_with_what_sandbox_json_says() {
+    let sandbox = Sandbox::start(&[]);
+    Ended::of(&mut conformance(&sandbox, &["--only", "sigma"])).exits(0).prints("11 of 11 cases hold");
+    let ready = std::fs::read(sandbox.folder.path().join("sandbox.json")).unwrap();
+    let ready: serde_json::Value = serde_json::from_slice(&ready).unwrap();
+    let mut direct =
+        evergrant(&["conformance", "--only", "members", "--sigma-url", text(&ready["sigma_url"])]);
+    direct.args(["--account", "sandbox", "--url", &sandbox.account.url()]);
+    direct
+        .env("EVERGRANT_SNOWFLAKE__TOKEN", sandbox.account.admin_token())
+        .env("EVERGRANT_SIGMA__CLIENT_ID", text(&ready["sigma_client_id"]));
+    direct.env("EVERGRANT_SIGMA__CLIENT_SECRET", text(&ready["sigma_client_secret"]));
+    Ended::of(&mut direct).exits(0).prints("holds     members");
 }
 
 #[test]

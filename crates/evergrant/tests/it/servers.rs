@@ -92,7 +92,7 @@ async fn serve_refuses_what_it_cannot_use_and_quotes_no_secret() {
 }
 
 #[test]
-fn serve_warns_of_a_short_key_and_of_alerts_and_still_starts() {
+fn serve_warns_of_a_short_key_and_still_starts() {
     let sandbox = Sandbox::start(&[]);
     let webhook = format!("{}/hunter2", sandbox.account.url());
     let server =
@@ -102,12 +102,7 @@ fn serve_warns_of_a_short_key_and_of_alerts_and_still_starts() {
         .exits(0)
         .prints("No orgs yet");
     let log = server.process.log();
-    assert!(
-        log.contains("admin key is short")
-            && log.contains("alerts are not sent yet")
-            && !log.contains("hunter2"),
-        "{log}"
-    );
+    assert!(log.contains("admin key is short") && !log.contains("hunter2"), "{log}");
 }
 
 #[test]
