@@ -84,9 +84,13 @@ impl Reviewer<'_> {
 
     /// Puts the tables that only an earlier version wrote into the ledger, where they are kept like a dropped schema.
     pub(super) fn note_leftovers(&mut self) {
-        let is_upgrading = self.out.ledger.iter().any(|(id, entry)| {
+        let leaving = self.out.ledger.iter().filter(|(id, entry)| {
             matches!(entry.spec, Spec::Procedure { .. }) && !self.readings.contains_key(id.as_str())
         });
+        let being_dropped: Vec<bool> = leaving.map(|(_, entry)| entry.record.writing).collect();
+        let is_upgrading = being_dropped.contains(&false);
+        // No run outdates a listing, so the end of an upgrade has to ask what the old version left.
+        let floor = if being_dropped.contains(&true) { self.facts.ask.repair_since } else { Timestamp::MIN };
         for resource in self.resources {
             let (Some(Grant { privilege, on: Securable::AllTables(schema), to }), Some(outputs)) =
                 (resource.spec.grant(), &resource.outputs)
@@ -101,11 +105,12 @@ impl Reviewer<'_> {
                 self.readings.contains_key(id.as_str())
                     || !matches!(&entry.spec, Spec::Table(table) if is_output(table))
             });
-            let listing = self
-                .facts
-                .inventory
-                .get(&ListingKey::TablesIn(schema.clone()))
-                .filter(|listing| !listing.outdated && !is_upgrading);
+            let key = ListingKey::TablesIn(schema.clone());
+            if is_upgrading || !self.facts.inventory.contains_key(&key) {
+                continue;
+            }
+            let (listing, evidence) = self.look.gather(floor, |look| look.listing(key, None));
+            let listing = listing.filter(|_| !evidence.stale);
             let Some(Content::Tables(tables)) = listing.map(|listing| &listing.content) else { continue };
             for (name, object) in tables
                 .iter()
