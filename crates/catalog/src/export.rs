@@ -87,6 +87,7 @@ fn version(number: u32, it: &Version, save: &mut impl FnMut(&str, &str)) -> Valu
         save(&path, text);
         path
     };
+    fields["dashboard"] = lean(json!(it.dashboard));
     match &it.logic {
         Logic::Models(models) => {
             models.iter().for_each(|(key, model)| _ = file(&format!("{key}.sql"), &model.text));
@@ -107,7 +108,8 @@ fn org(it: &Org) -> Value {
         "contact": it.contact,
         "mode": it.mode,
         "suspended": unless(it.suspended, false),
-        "warehouse": unless(it.warehouse, Warehouse::default()),
+        "members": unless(&it.members, &Default::default()),
+    "warehouse": unless(it.warehouse, Warehouse::default()),
         "installs": each(&it.installs, |_, it| install(it)),
     }))
 }

@@ -40,6 +40,7 @@ pub struct Inner {
     pub(crate) settings: Settings,
     pub(crate) store: Store,
     pub(crate) client: Client,
+    sigma: Option<evergrant_sigma::Client>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) vault: Vault,
     /// Rung when this process queues work. What other replicas queue is found by polling.
@@ -68,9 +69,24 @@ impl Engine {
             let message = "the secrets key is not the one that this store was first used with; set secrets.key or secrets.key_file to that one";
             return Err(Error::BadRequest(message.into()));
         }
+        let sigma = settings
+            .sigma
+            .as_ref()
+            .map(|sigma| evergrant_sigma::Client::new(sigma.client.clone(), clock.clone()));
+        let sigma = sigma.transpose().map_err(|cause| Error::BadRequest(format!("sigma.url: {cause}")))?;
         let (bell, outage, current) = Default::default();
-        let engine =
-            Engine(Arc::new(Inner { settings, store, client, clock, vault, bell, outage, login, current }));
+        let engine = Engine(Arc::new(Inner {
+            settings,
+            store,
+            client,
+            sigma,
+            clock,
+            vault,
+            bell,
+            outage,
+            login,
+            current,
+        }));
         engine.queue_standing_jobs().await?;
         Ok(engine)
     }
@@ -86,7 +102,12 @@ impl Engine {
         self.store.ensure_queued(Request::new(Job::Schedule, Reason::Timer, now)).await?;
         self.store.ensure_queued(Request::new(Job::Pulse, Reason::Timer, now)).await?;
 
-        let setup = (env!("CARGO_PKG_VERSION").to_owned(), settings.mode, settings.role.clone());
+        let setup = (
+            env!("CARGO_PKG_VERSION").to_owned(),
+            settings.mode,
+            settings.role.clone(),
+            settings.sigma.as_ref().map(|it| it.setup.clone()),
+        );
         if self.store.note(notes::SETUP).await?.as_ref() != Some(&setup) {
             self.wake(self.all_scopes().await?).await?;
             self.store.set_note(notes::SETUP, &setup).await?;
@@ -119,6 +140,7 @@ impl Engine {
         let setup = Setup {
             engine_role: self.settings.role.clone(),
             mode: self.settings.mode,
+            sigma: self.settings.sigma.as_ref().map(|it| it.setup.clone()),
             compile: evergrant_snowflake::compile,
         };
         Arc::new(Platform::new(catalog, setup))
@@ -133,6 +155,13 @@ impl Engine {
 
     pub(crate) fn session(&self, priority: Priority) -> Session {
         Session::new(self.client.clone(), self.login.clone(), self.settings.role.clone(), priority)
+    }
+
+    pub(crate) fn sigma(&self) -> Result<&evergrant_sigma::Client, Failure> {
+        self.sigma.as_ref().ok_or_else(|| Failure {
+            cause: "sigma_unreachable",
+            message: "the settings have no [sigma]".into(),
+        })
     }
 
     /// Charges what a session has sent to today's budget, and returns the count.

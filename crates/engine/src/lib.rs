@@ -20,7 +20,7 @@ pub use self::{
     access::Access,
     engine::{Engine, Parts},
     error::Error,
-    settings::{RunSettings, Settings},
+    settings::{RunSettings, Settings, SigmaSettings},
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

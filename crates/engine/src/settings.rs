@@ -21,6 +21,7 @@ pub struct Settings {
     pub role: Ident,
     pub history_warehouse: Option<Ident>,
     pub runs: RunSettings,
+    pub sigma: Option<SigmaSettings>,
 }
 
 impl Default for Settings {
@@ -37,6 +38,7 @@ impl Default for Settings {
             role: Ident::exact("EVERGRANT"),
             history_warehouse: None,
             runs: RunSettings::default(),
+            sigma: None,
         }
     }
 }
@@ -71,4 +73,10 @@ impl Default for RunSettings {
             retention: Some(Duration::from_hours(90 * 24)),
         }
     }
+}
+
+#[derive(Clone, Debug)]
+pub struct SigmaSettings {
+    pub client: evergrant_sigma::Options,
+    pub setup: evergrant_model::sigma::Setup,
 }

@@ -54,13 +54,13 @@ impl Study {
         scope: &Scope,
         resources: &[Resource],
     ) -> Review {
+        review(self.facts(engine, platform), scope, resources)
+    }
+
+    pub fn facts<'a>(&'a self, engine: &Engine, platform: &'a Platform) -> Facts<'a> {
         let Study { ask, inventory, ledgers, accepted, expected_rights, runs, .. } = self;
         let (timing, now) = (engine.settings.timing(), engine.now());
-        review(
-            Facts { platform, inventory, ledgers, accepted, expected_rights, runs, ask: *ask, timing, now },
-            scope,
-            resources,
-        )
+        Facts { platform, inventory, ledgers, accepted, expected_rights, runs, ask: *ask, timing, now }
     }
 
     pub fn learn(&mut self, batch: Batch) {

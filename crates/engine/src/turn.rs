@@ -9,12 +9,16 @@ use std::{
 use evergrant_model::{
     inventory::{Content, ListingKey},
     platform::Platform,
+    resource::Service,
+    sigma::Call,
     view::Trouble,
 };
 use evergrant_snowflake::{Failure, Session};
 use evergrant_sqlapi::Priority;
 use evergrant_store::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request};
+use futures::future::join_all;
 use jiff::Timestamp;
+use secrecy::SecretString;
 use tokio::sync::Mutex;
 
 use crate::{Engine, Error, Result};
@@ -46,7 +50,13 @@ pub(crate) struct Batch {
 impl Batch {
     pub async fn read(engine: &Engine, session: &Session, keys: &BTreeSet<ListingKey>) -> Batch {
         let mut batch = Batch { began: engine.now(), ..Batch::default() };
-        for (key, answer) in session.read(keys).await {
+        let ask_sigma = async |key: &ListingKey| {
+            let ListingKey::Sigma(question) = key else { return None };
+            Some((key.clone(), async { engine.sigma()?.read(question).await }.await))
+        };
+        let statements = keys.iter().filter(|key| key.service() == Service::Snowflake).cloned().collect();
+        let (rows, replies) = tokio::join!(session.read(&statements), join_all(keys.iter().map(ask_sigma)));
+        for (key, answer) in rows.into_iter().chain(replies.into_iter().flatten()) {
             match answer {
                 Ok(content) => _ = batch.found.insert(key, content),
                 Err(failure) => _ = batch.failed.insert(key, failure),
@@ -141,23 +151,44 @@ impl Turn {
         }
     }
 
-    /// The gate: every write to Snowflake passes here. The inner error is Snowflake's refusal.
-    pub async fn write(&self, platform: &Platform, sql: &str) -> Result<Result<(), String>> {
-        if !matches!(self.job(), Job::Sync(scope) if platform.may_write(scope)) {
-            return Err(Error::Internal(format!("{} may not write to Snowflake", self.job())));
+    /// Every remote write passes here.
+    async fn gate(&self, platform: &Platform, service: Service) -> Result<()> {
+        if !matches!(self.job(), Job::Sync(scope) if scope.service() == service && platform.may_write(scope))
+        {
+            return Err(Error::Internal(format!("{} may not write to {service}", self.job())));
         }
-        self.hold().await?;
+        self.hold().await
+    }
+
+    /// The inner error is Snowflake's refusal.
+    pub async fn write(&self, platform: &Platform, sql: &str) -> Result<Result<(), String>> {
+        self.gate(platform, Service::Snowflake).await?;
         Ok(self.writer.write(sql).await?)
     }
 
-    /// Reads, and stores nothing. While Snowflake is known to be away it fails at once.
+    /// Returns the id of what was made, or Sigma's refusal.
+    pub async fn call(
+        &self,
+        platform: &Platform,
+        call: &Call,
+        key: Option<&SecretString>,
+    ) -> Result<Result<Option<String>, String>> {
+        self.gate(platform, Service::Sigma).await?;
+        Ok(self.engine.sigma()?.write(call, key).await?)
+    }
+
+    /// Reads, and stores nothing. While Snowflake is known to be away, its part fails at once.
     pub async fn read(&self, keys: &BTreeSet<ListingKey>) -> Result<Batch> {
-        if let Some(failure) = self.known_outage(&*self.engine.outage.lock().await) {
-            let failed = keys.iter().map(|key| (key.clone(), failure.clone())).collect();
-            return Ok(Batch { began: self.engine.now(), failed, ..Batch::default() });
+        let is_statement = |key: &ListingKey| key.service() == Service::Snowflake;
+        let outage = self.known_outage(&*self.engine.outage.lock().await);
+        if let Some(failure) = outage {
+            let (away, others): (BTreeSet<_>, _) = keys.iter().cloned().partition(is_statement);
+            let mut batch = Batch::read(&self.engine, &self.reader, &others).await;
+            batch.failed.extend(away.into_iter().map(|key| (key, failure.clone())));
+            return Ok(batch);
         }
         let batch = Batch::read(&self.engine, &self.reader, keys).await;
-        self.answered.fetch_or(!batch.found.is_empty(), Ordering::Relaxed);
+        self.answered.fetch_or(batch.found.keys().any(is_statement), Ordering::Relaxed);
         if let Some(Content::Rights(rights)) = batch.found.get(&ListingKey::Rights) {
             self.engine.expect_rights(rights).await?;
         }

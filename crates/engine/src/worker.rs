@@ -85,7 +85,7 @@ impl Engine {
     fn width(&self, lane: Lane) -> usize {
         match lane {
             Lane::Run => RUNS_AT_ONCE,
-            Lane::Watch => 8,
+            Lane::Watch | Lane::Dashboards => 8,
             Lane::Notify => 1,
             Lane::Send => 16,
             // Each turn sends several statements at once, so this many keep the client's limit busy.

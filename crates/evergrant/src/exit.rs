@@ -78,6 +78,6 @@ fn exit_for(kind: FailureKind) -> Exit {
         BadRequest | Unauthorized | NotFound | MethodNotAllowed | NeedsApproval | TooLarge | BadCatalog => {
             Exit::BadInput
         }
-        Conflict | Internal | SnowflakeUnreadable | StoreUnavailable => Exit::Failed,
+        Conflict | Internal | SnowflakeUnreadable | SigmaUnreadable | StoreUnavailable => Exit::Failed,
     }
 }

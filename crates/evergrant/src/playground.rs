@@ -20,8 +20,8 @@ use crate::{files, process};
 const KEY_FILE: &str = "evergrant.p8";
 const SCRIPT_LIMIT_MIB: u64 = 64;
 const SETTINGS_HEADER: &str = "\
-# Settings for `evergrant serve`. Each start of the sandbox renews snowflake.url and
-# snowflake.private_key_file, and keeps every other value, but not comments.
+# Settings for `evergrant serve`. Each start of the sandbox renews its addresses, Sigma's
+# credentials and snowflake.private_key_file, and keeps every other value, but not comments.
 ";
 
 pub struct Playground {
@@ -51,6 +51,12 @@ impl Playground {
         let (sandbox, key) = open_account(&key_file, options, manage_grants, init)?;
 
         let admin_key = complete_settings(&mut table, &url, &key_file, &key);
+        let sigma = [
+            ("url", url.clone()),
+            ("client_id", sandbox.sigma_client_id()),
+            ("client_secret", sandbox.sigma_client_secret()),
+        ];
+        section(&mut table, "sigma").extend(sigma.map(|(name, value)| (name.to_owned(), value.into())));
         files::write_private(&settings_file, &format!("{SETTINGS_HEADER}\n{table}"))?;
         let ready = json!({
             "snowflake_url": url,

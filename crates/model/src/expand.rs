@@ -213,6 +213,6 @@ pub(crate) fn holders(platform: &Platform, role: &Ident) -> BTreeSet<Grantee> {
                 [Grantee::Role(names.viewer_role())].into()
             }
         }
-        None => BTreeSet::new(),
+        _ => BTreeSet::new(),
     }
 }

@@ -1,4 +1,4 @@
-//! What was last read from Snowflake: one listing for each question asked.
+//! What was last read from Snowflake and Sigma: one listing for each question asked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,8 @@ use crate::{
     Ident, Name,
     catalog::Size,
     digest_of,
-    resource::{Grant, Securable},
+    resource::{Grant, Securable, Service},
+    sigma::{Found, Question},
 };
 
 pub const MANAGE_GRANTS: &str = "MANAGE GRANTS";
@@ -34,6 +35,7 @@ pub enum ListingKey {
     /// The roles and users that hold a role.
     Holders(Ident),
     GrantsOn(Securable),
+    Sigma(Question),
 }
 
 impl ListingKey {
@@ -41,8 +43,22 @@ impl ListingKey {
         ListingKey::Object(Securable::Role(name.clone()))
     }
 
-    /// Whether a sweep reads it once for all scopes, with a few statements for all of its kind.
+    pub fn service(&self) -> Service {
+        if matches!(self, ListingKey::Sigma(_)) { Service::Sigma } else { Service::Snowflake }
+    }
+
+    /// Whether a sweep reads it once for all scopes.
     pub fn is_wide(&self) -> bool {
+        self.is_surveyed() || matches!(self, ListingKey::Sigma(question) if question.is_shared())
+    }
+
+    /// Whether a sweep spends a statement on it alone.
+    pub fn costs_a_statement(&self) -> bool {
+        self.service() == Service::Snowflake && !self.is_surveyed()
+    }
+
+    /// Whether a sweep begins by reading it, with a few statements for all of its kind.
+    pub fn is_surveyed(&self) -> bool {
         matches!(self, ListingKey::Rights | ListingKey::Object(_) | ListingKey::TablesIn(_))
             || matches!(self, ListingKey::GrantsTo(role) if role.is_public())
     }
@@ -68,6 +84,7 @@ pub enum Content {
     /// The fingerprints of a user's public keys.
     UserKeys(Vec<String>),
     Grants(BTreeSet<GrantRow>),
+    Sigma(Found),
 }
 
 impl Content {
@@ -184,3 +201,19 @@ impl Listing {
 }
 
 pub type Inventory = BTreeMap<ListingKey, Listing>;
+
+/// Why a listing could not be read, or a write not be sent. Never a sign that something is absent.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// `unreachable`, `login_refused`, `timed_out`, `unreadable` or `cut_off`; from Sigma, with `sigma_` before it.
+    pub cause: &'static str,
+    pub message: String,
+}
+
+impl Failure {
+    /// Whether other statements to Snowflake would fare no better.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.cause, "unreachable" | "login_refused")
+    }
+}

@@ -57,11 +57,15 @@ record! {
     condemned: bool,
     /// And for the grants that depend on it to go too.
     cascade: bool,
-    /// The fingerprint of a service user's key.
+    /// Sigma's id of it.
+    remote: Option<String>,
+    /// The fingerprint of a service user's key, or of the one that a connection was given.
     key: Option<String>,
     /// A write has been begun and has not been read back. Saved before the write is sent.
     writing: bool,
-    /// Snowflake's answer to the last write, until the read-back has judged it.
+    /// When that write was begun.
+    sent_at: Option<Timestamp>,
+    /// The service's answer to the last write, until the read-back has judged it.
     reply: Option<Reply>,
     /// When it last came to be in place.
     placed_at: Option<Timestamp>,
@@ -119,8 +123,12 @@ impl Record {
         self.placed_at.is_some() && self.drifted_at.is_none()
     }
 
-    pub fn begin_write(&mut self) {
-        (self.made, self.writing, self.reply) = (true, true, None);
+    pub fn was_refused(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| reply.error.is_some())
+    }
+
+    pub fn begin_write(&mut self, now: Timestamp) {
+        (self.made, self.writing, self.sent_at, self.reply) = (true, true, Some(now), None);
     }
 
     pub fn condemn(&mut self, cascade: bool) {

@@ -17,6 +17,7 @@ pub mod resource;
 pub mod review;
 pub mod rollout;
 pub mod runs;
+pub mod sigma;
 pub mod step;
 pub mod view;
 

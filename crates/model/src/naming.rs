@@ -35,6 +35,16 @@ impl OrgNames<'_> {
         self.named("VIEWER")
     }
 
+    /// In Sigma.
+    pub fn connection(self) -> String {
+        self.named("CONNECTION").as_str().into()
+    }
+
+    /// In Sigma.
+    pub fn team(self) -> String {
+        self.named("TEAM").as_str().into()
+    }
+
     pub fn reader_role(self, app: &Key, version: u32) -> Ident {
         self.named(&format!("{}_APP__{version}__READER", app.upper()))
     }

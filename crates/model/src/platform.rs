@@ -11,6 +11,7 @@ use crate::{
     expand,
     naming::{self, OrgNames},
     resource::{Need, Program, Resource, Scope},
+    sigma,
 };
 
 /// What expansion needs besides the catalog.
@@ -18,6 +19,7 @@ use crate::{
 pub struct Setup {
     pub engine_role: Ident,
     pub mode: Mode,
+    pub sigma: Option<sigma::Setup>,
     /// Gives a procedure's argument types and the digest that its read-back must show. It is
     /// passed in because only the service's crate writes SQL.
     pub compile: fn(&Program) -> (Vec<String>, String),
@@ -32,6 +34,7 @@ pub struct Platform {
     users: BTreeMap<Ident, Key>,
     databases: BTreeMap<Name, Key>,
     private_sources: BTreeSet<Name>,
+    pub(crate) dashboards: sigma::Index,
 }
 
 /// Data that not every org may read.
@@ -66,17 +69,39 @@ impl Platform {
         let private = catalog.sources.iter().filter(|(_, source)| source.only_orgs.is_some());
         let private_sources = private.map(|(table, _)| table.clone()).collect();
         let needs = needs.into_iter().map(|(table, needs)| (table, needs.into_iter().collect())).collect();
-        Platform { catalog, setup, needs, roles, users, databases, private_sources }
+        let dashboards =
+            setup.sigma.as_ref().map(|sigma| sigma::Index::new(&catalog, sigma)).unwrap_or_default();
+        Platform { catalog, setup, needs, roles, users, databases, private_sources, dashboards }
     }
 
-    /// Every source in use, then every org.
+    /// Every source in use, then every org, then the same for Sigma.
     pub fn scopes(&self) -> impl Iterator<Item = Scope> + '_ {
         let orgs = self.catalog.orgs.keys().cloned().map(Scope::Org);
-        self.needs.keys().cloned().map(Scope::Source).chain(orgs)
+        let shared = self.dashboards.shared.keys().cloned().map(Scope::Shared);
+        let dashboards = self.dashboards.identities.keys().cloned().map(Scope::Dashboards);
+        self.needs.keys().cloned().map(Scope::Source).chain(orgs).chain(shared).chain(dashboards)
     }
 
-    /// The scopes that an org, or one app of it, relies on: its sources, then the org itself.
+    /// The scopes that are an org's alone: one for each service.
+    pub fn own_scopes(&self, org: &Key) -> impl Iterator<Item = Scope> + use<> {
+        [Scope::Org(org.clone())]
+            .into_iter()
+            .chain(self.setup.sigma.as_ref().map(|_| Scope::Dashboards(org.clone())))
+    }
+
+    /// The scopes that an org, or one app of it, relies on.
     pub fn scopes_of(&self, org: &Key, app: Option<&Key>) -> BTreeSet<Scope> {
+        let shared =
+            self.setup.sigma.iter().flat_map(|setup| sigma::Index::shared_of(&self.catalog, setup, org, app));
+        self.scopes_of_runs(org, app)
+            .into_iter()
+            .chain(shared.map(Scope::Shared))
+            .chain(self.own_scopes(org))
+            .collect()
+    }
+
+    /// Those of them that a run relies on: its sources, then the org itself.
+    pub fn scopes_of_runs(&self, org: &Key, app: Option<&Key>) -> BTreeSet<Scope> {
         let installs = self.catalog.orgs.get(org).into_iter().flat_map(|org| &org.installs);
         let chosen = installs.filter(|(key, _)| app.is_none_or(|app| app == *key));
         let tables =
@@ -89,6 +114,8 @@ impl Platform {
         match scope {
             Scope::Org(org) => expand::org(self, org),
             Scope::Source(table) => expand::source(self, table),
+            Scope::Shared(thing) => self.dashboards.expand_shared(&self.catalog, thing),
+            Scope::Dashboards(org) => self.dashboards.expand_org(&self.catalog, org),
         }
     }
 
@@ -98,10 +125,18 @@ impl Platform {
 
     /// The orgs in which a scope's resources count.
     pub fn orgs_of(&self, scope: &Scope) -> BTreeSet<Key> {
-        match scope {
-            Scope::Org(org) => [org.clone()].into(),
-            Scope::Source(table) => self.needs(table).iter().map(|need| need.org.clone()).collect(),
-        }
+        let sharing = self.sharing(scope).iter().map(|need| &need.org);
+        scope.org().into_iter().chain(sharing).cloned().collect()
+    }
+
+    /// The installs that need a scope which orgs share.
+    fn sharing(&self, scope: &Scope) -> &[Need] {
+        let needs = match scope {
+            Scope::Source(table) => self.needs.get(table),
+            Scope::Shared(thing) => self.dashboards.shared.get(thing),
+            Scope::Org(_) | Scope::Dashboards(_) => None,
+        };
+        needs.map_or(&[], |needs| needs)
     }
 
     pub fn mode_of(&self, org: &Key) -> Mode {
@@ -117,14 +152,12 @@ impl Platform {
         self.mode_of(org) == Mode::Repair && !self.is_suspended(org)
     }
 
-    /// A source is repaired if any org that needs it is.
+    /// What orgs share is repaired if any org that needs it is.
     pub fn may_write(&self, scope: &Scope) -> bool {
-        match scope {
-            Scope::Org(org) => self.mode_of(org) == Mode::Repair,
-            Scope::Source(table) => match self.needs.get(table) {
-                Some(needs) => needs.iter().any(|need| self.mode_of(&need.org) == Mode::Repair),
-                None => self.setup.mode == Mode::Repair,
-            },
+        match (scope.org(), self.sharing(scope)) {
+            (Some(org), _) => self.mode_of(org) == Mode::Repair,
+            (None, []) => self.setup.mode == Mode::Repair,
+            (None, needs) => needs.iter().any(|need| self.mode_of(&need.org) == Mode::Repair),
         }
     }
 

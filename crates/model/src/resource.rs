@@ -13,6 +13,7 @@ use crate::{
     Ident, Key, Name,
     catalog::{Install, Version, Warehouse},
     naming::{OrgNames, output_table},
+    sigma::Thing,
     view::{Impact, ResourceView, State},
 };
 
@@ -28,6 +29,37 @@ pub type ResourceId = String;
 pub enum Scope {
     Source(Name),
     Org(Key),
+    /// One thing in Sigma that orgs share.
+    Shared(Thing),
+    /// An org's part in Sigma. It is a scope of its own, so that neither service holds up the other.
+    Dashboards(Key),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Snowflake,
+    Sigma,
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl Scope {
+    /// The one service that it writes to.
+    pub fn service(&self) -> Service {
+        match self {
+            Scope::Source(_) | Scope::Org(_) => Service::Snowflake,
+            Scope::Shared(_) | Scope::Dashboards(_) => Service::Sigma,
+        }
+    }
+
+    /// Its org, unless orgs share it.
+    pub fn org(&self) -> Option<&Key> {
+        if let Scope::Org(org) | Scope::Dashboards(org) = self { Some(org) } else { None }
+    }
 }
 
 impl fmt::Display for Scope {
@@ -35,6 +67,8 @@ impl fmt::Display for Scope {
         match self {
             Scope::Source(table) => write!(f, "source:{table}"),
             Scope::Org(org) => write!(f, "org:{org}"),
+            Scope::Shared(thing) => f.write_str(&thing.id()),
+            Scope::Dashboards(org) => write!(f, "dashboards:{org}"),
         }
     }
 }
@@ -46,7 +80,8 @@ impl FromStr for Scope {
         let scope = match text.split_once(':') {
             Some(("source", table)) => table.parse().ok().map(Scope::Source),
             Some(("org", org)) => org.parse().ok().map(Scope::Org),
-            _ => None,
+            Some(("dashboards", org)) => org.parse().ok().map(Scope::Dashboards),
+            _ => Thing::shared(text).map(Scope::Shared),
         };
         scope.ok_or_else(|| format!("`{text}` is not a scope"))
     }
@@ -218,10 +253,11 @@ pub enum Spec {
         source: Name,
         grants: Vec<Grant>,
     },
+    Sigma(Thing),
 }
 
 impl Spec {
-    /// The object that it describes, unless it is a grant or a right.
+    /// The object in Snowflake that it describes, unless it is a grant or a right.
     pub fn object(&self) -> Option<Securable> {
         Some(match self {
             Spec::Database(name) => Securable::Database(name.clone()),
@@ -231,7 +267,7 @@ impl Spec {
             Spec::User { name, .. } => Securable::User(name.clone()),
             Spec::Procedure { name, arguments, .. } => Securable::Procedure(name.clone(), arguments.clone()),
             Spec::Table(name) => Securable::Table(name.clone()),
-            Spec::Grant(_) | Spec::Right { .. } => return None,
+            Spec::Grant(_) | Spec::Right { .. } | Spec::Sigma(_) => return None,
         })
     }
 
@@ -242,6 +278,7 @@ impl Spec {
     pub fn id(&self) -> ResourceId {
         match self {
             Spec::Grant(grant) => grant.id(),
+            Spec::Sigma(thing) => thing.id(),
             Spec::Right { source, .. } => format!("snowflake:right:{source}"),
             _ => self.object().map(|object| object.id()).unwrap_or_default(),
         }
@@ -254,6 +291,7 @@ impl Spec {
             (Spec::Right { source, .. }, _) => {
                 ("right".into(), format!("the engine's right to grant {source}"))
             }
+            (Spec::Sigma(thing), _) => (thing.kind().into(), thing.name()),
             (_, None) => ("grant".into(), self.grant().map(Grant::to_string).unwrap_or_default()),
         }
     }
@@ -261,6 +299,9 @@ impl Spec {
 
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Spec::Sigma(thing) = self {
+            return thing.fmt(f);
+        }
         let (kind, name) = self.kind_and_name();
         if self.object().is_some() { write!(f, "{kind} {name}") } else { f.write_str(&name) }
     }
@@ -338,9 +379,9 @@ impl Resource {
             state: State::Pending,
             managed: self.managed,
             impact: self.impact,
-            orgs: match scope {
-                Scope::Org(org) => vec![org.to_string()],
-                Scope::Source(_) => sorted(self.needed_by.iter().map(|need| &need.org).collect()),
+            orgs: match scope.org() {
+                Some(org) => vec![org.to_string()],
+                None => sorted(self.needed_by.iter().map(|need| &need.org).collect()),
             },
             apps: sorted(self.needed_by.iter().map(|need| &need.app).collect()),
             verified_at: None,

@@ -6,6 +6,7 @@ use crate::{
     Ident, Name,
     inventory::{ListingKey, TableKind},
     resource::{Grant, Grantee, Program, ResourceId, Securable, Spec},
+    sigma::Call,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +36,7 @@ pub enum Verb {
     /// Revokes, along with the grants that were passed on from it.
     Cascade(Via),
     Drop,
+    Sigma(Call),
 }
 
 /// How Snowflake wants a grant to be spelled.
@@ -60,13 +62,14 @@ pub enum Remedy {
 
 impl Step {
     pub fn action(&self) -> &'static str {
-        match self.verb {
+        match &self.verb {
             Verb::Create => "create",
             Verb::Alter | Verb::Rekey => "alter",
             Verb::Restore => "restore",
             Verb::Grant(_) | Verb::Own(_) => "grant",
             Verb::Revoke(_) | Verb::Cascade(_) => "revoke",
             Verb::Drop => "drop",
+            Verb::Sigma(call) => call.action(),
         }
     }
 
@@ -86,15 +89,17 @@ impl Step {
         }
     }
 
-    /// The listing whose users may be waiting for this step to let go of a role.
-    pub fn releases(&self) -> Option<ListingKey> {
-        let role = self.spec.grant()?.role()?;
-        matches!(self.verb, Verb::Revoke(_)).then(|| ListingKey::role(role))
+    /// The service user whose key it hands to Sigma.
+    pub fn lent_key(&self) -> Option<&Ident> {
+        if let Verb::Sigma(Call::PutConnection { user, .. }) = &self.verb { Some(user) } else { None }
     }
 
     /// The listings that it makes out of date.
     pub fn outdates(&self) -> Vec<ListingKey> {
         use ListingKey::{FutureGrantsTo, GrantsTo, Holders, Object, Procedure, TablesIn, UserKeys};
+        if let Verb::Sigma(call) = &self.verb {
+            return call.outdates().into_iter().map(ListingKey::Sigma).collect();
+        }
         let mut keys = match &self.spec {
             Spec::Procedure { name, arguments, .. } => {
                 return vec![Procedure(name.clone(), arguments.clone())];

@@ -43,6 +43,8 @@ macro_rules! words {
     };
 }
 
+mod dashboards;
+pub use self::dashboards::*;
 mod life;
 pub use self::life::*;
 mod diagnosis;
@@ -103,6 +105,8 @@ words!(
         /// No `snowflake.history_warehouse` is set.
         NoWarehouse = "no_warehouse",
         NotFound = "not_found",
+        /// Sigma's API has no history of changes.
+        NoHistory = "no_history",
     }
 );
 

@@ -21,6 +21,7 @@ pub enum FailureKind {
     BadCatalog,
     Internal,
     SnowflakeUnreadable,
+    SigmaUnreadable,
     StoreUnavailable,
 }
 
@@ -35,7 +36,7 @@ impl FailureKind {
             FailureKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             FailureKind::BadCatalog => StatusCode::UNPROCESSABLE_ENTITY,
             FailureKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            FailureKind::SnowflakeUnreadable => StatusCode::BAD_GATEWAY,
+            FailureKind::SnowflakeUnreadable | FailureKind::SigmaUnreadable => StatusCode::BAD_GATEWAY,
             FailureKind::StoreUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -73,6 +74,9 @@ impl From<Error> for Failure {
             Error::BadRequest(message) => Failure::new(FailureKind::BadRequest, message),
             Error::NotFound(message) => Failure::new(FailureKind::NotFound, message),
             Error::Conflict(message) => Failure::new(FailureKind::Conflict, message),
+            Error::Snowflake(failure) if failure.cause.starts_with("sigma_") => {
+                Failure::new(FailureKind::SigmaUnreadable, failure.message)
+            }
             Error::Snowflake(_) => Failure::new(FailureKind::SnowflakeUnreadable, error.to_string()),
             Error::Store(_) => Failure::new(FailureKind::StoreUnavailable, error.to_string()),
             Error::Internal(_) => Failure::new(FailureKind::Internal, error.to_string()),

@@ -5,6 +5,7 @@ mod auth;
 mod browse;
 mod console;
 mod csv;
+mod dashboards;
 mod diagnosis;
 mod failure;
 mod input;

@@ -48,6 +48,7 @@ pub(crate) fn api() -> OpenApiRouter<Engine> {
         .routes(routes!(accept))
         .routes(routes!(fixes))
         .merge(crate::diagnosis::routes())
+        .merge(crate::dashboards::routes())
         .routes(routes!(runs, start_run))
         .routes(routes!(run))
         .routes(routes!(cancel))

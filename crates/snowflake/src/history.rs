@@ -50,8 +50,10 @@ impl Session {
         let statement = values
             .map(Binding::Text)
             .fold(Statement::new(sql).warehouse(warehouse.as_str()), Statement::bind);
-        let rows =
-            self.execute(statement).await.map_err(|error| Failure::of(&error, "Reading QUERY_HISTORY"))?;
+        let rows = self
+            .execute(statement)
+            .await
+            .map_err(|error| crate::session::failure(&error, "Reading QUERY_HISTORY"))?;
         let change = |row: evergrant_sqlapi::Row| {
             let (user, role) =
                 (row.get("user_name")?.into(), row.get("role_name").unwrap_or_default().into());

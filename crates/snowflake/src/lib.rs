@@ -11,10 +11,11 @@ mod session;
 mod setup;
 mod sql;
 
+pub use evergrant_model::inventory::Failure;
 pub use fix::{fix_script, remedy_sql};
 pub use probe::mend_sql;
 pub use procedure::{call, compile};
 pub use render::{Write, render};
 pub use runner::Traced;
-pub use session::{Failure, Session};
+pub use session::Session;
 pub use setup::setup_sql;

@@ -81,7 +81,8 @@ impl Session {
             sql::name(database)
         );
         let found = self.execute(Statement::new(text).bind(Binding::Text(tag.into()))).await;
-        let rows = found.map_err(|error| Failure::of(&error, "Reading the runner's query history"))?;
+        let rows =
+            found.map_err(|error| crate::session::failure(&error, "Reading the runner's query history"))?;
         Ok(rows.first().map(|row| {
             let cell = |column| row.get(column).unwrap_or_default();
             let outcome = match cell("execution_status").to_uppercase() {

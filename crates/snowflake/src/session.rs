@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use evergrant_model::Ident;
+use evergrant_model::{Ident, inventory::Failure};
 use evergrant_sqlapi::{Client, Error, Login, Priority, Rows, Statement};
 
 #[derive(Clone)]
@@ -19,32 +19,16 @@ pub struct Session {
     sent: Arc<AtomicU64>,
 }
 
-/// Why a listing could not be read, or a write not be sent. Never a sign that something is absent.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    /// `unreachable`, `login_refused`, `timed_out`, `unreadable` or `cut_off`.
-    pub cause: &'static str,
-    pub message: String,
-}
-
-impl Failure {
-    pub(crate) fn of(error: &Error, sql: &str) -> Failure {
-        let start: String = sql.chars().take(160).collect();
-        let (cause, message) = match error {
-            Error::Unavailable(_) | Error::OutcomeUnknown(_) => ("unreachable", error.to_string()),
-            Error::Login { .. } => ("login_refused", error.to_string()),
-            Error::TimedOut => ("timed_out", format!("{start} timed out")),
-            Error::Incomplete(_) => ("cut_off", format!("{start}: {error}")),
-            _ => ("unreadable", format!("{start} failed: {error}")),
-        };
-        Failure { cause, message }
-    }
-
-    /// Whether other statements would fare no better.
-    pub fn is_outage(&self) -> bool {
-        matches!(self.cause, "unreachable" | "login_refused")
-    }
+pub(crate) fn failure(error: &Error, sql: &str) -> Failure {
+    let start: String = sql.chars().take(160).collect();
+    let (cause, message) = match error {
+        Error::Unavailable(_) | Error::OutcomeUnknown(_) => ("unreachable", error.to_string()),
+        Error::Login { .. } => ("login_refused", error.to_string()),
+        Error::TimedOut => ("timed_out", format!("{start} timed out")),
+        Error::Incomplete(_) => ("cut_off", format!("{start}: {error}")),
+        _ => ("unreadable", format!("{start} failed: {error}")),
+    };
+    Failure { cause, message }
 }
 
 impl Session {
@@ -91,7 +75,7 @@ impl Session {
                 _ => Ok(()),
             }),
             Err(error @ Error::Sql { .. }) if !is_passing(&error) => Ok(Err(error.to_string())),
-            Err(error) => Err(Failure::of(&error, sql)),
+            Err(error) => Err(failure(&error, sql)),
         }
     }
 }

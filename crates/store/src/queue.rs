@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
 
 use evergrant_model::{
     Key,
-    resource::{Grant, ResourceId, Scope},
+    resource::{Grant, ResourceId, Scope, Service},
     runs::Target,
     view::Trouble,
 };
@@ -87,11 +87,14 @@ pub enum Lane {
     Watch,
     Notify,
     Send,
+    /// All work in Sigma, so that it takes no worker from Snowflake.
+    Dashboards,
     Sweep,
 }
 
 impl Lane {
-    pub const ALL: [Lane; 6] = [Lane::Run, Lane::Sync, Lane::Watch, Lane::Notify, Lane::Send, Lane::Sweep];
+    pub const ALL: [Lane; 7] =
+        [Lane::Run, Lane::Sync, Lane::Watch, Lane::Notify, Lane::Send, Lane::Dashboards, Lane::Sweep];
     const WIDTH: i64 = 10;
 
     pub(crate) fn first_rank(self) -> i64 {
@@ -175,6 +178,7 @@ impl Request {
     pub fn lane(&self) -> Lane {
         match (&self.job, self.reason) {
             (Job::Run(_), _) => Lane::Run,
+            (Job::Sync(scope), _) if scope.service() == Service::Sigma => Lane::Dashboards,
             (Job::Sync(_), Reason::Sweep | Reason::Observe) => Lane::Sweep,
             (Job::Sync(_), _) if self.details.background => Lane::Sweep,
             (Job::Sync(_), _) => Lane::Sync,
@@ -186,7 +190,7 @@ impl Request {
 
     /// A pre-flight goes first and a sweep last. Between them, sources go before orgs, which need their proxies.
     fn rank(&self) -> i64 {
-        let is_org = matches!(self.job, Job::Sync(Scope::Org(_)));
+        let is_org = matches!(&self.job, Job::Sync(scope) if scope.org().is_some());
         self.lane().first_rank()
             + match self.reason {
                 Reason::Preflight => 0,

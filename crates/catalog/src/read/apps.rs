@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evergrant_model::catalog::{App, Logic, Param, ParamType, Version};
+use evergrant_model::catalog::{App, Dashboard, Logic, Param, ParamType, Version};
 
 use super::{
     Reader,
@@ -33,8 +33,8 @@ impl Reader {
     }
 
     fn version(&mut self, item: &Item) -> Option<Version> {
-        let [sources, params, models, procedure, idempotent] =
-            self.fields(item, ["sources", "params", "models", "procedure", "idempotent"])?;
+        let [sources, params, models, procedure, idempotent, dashboard] =
+            self.fields(item, ["sources", "params", "models", "procedure", "idempotent", "dashboard"])?;
         let mut idempotent = given(&idempotent).and_then(|flag| self.flag(flag)).unwrap_or(false);
         let misspelt = ["models", "procedure"].iter().any(|key| self.unread.contains(&item.path.at(key)));
         let mut refuse = |has: &str, help: &str| {
@@ -62,7 +62,20 @@ impl Reader {
             idempotent,
             params: self.entries(params.as_ref(), Reader::param),
             logic,
+            dashboard: given(&dashboard).and_then(|dashboard| self.dashboard(dashboard)),
         })
+    }
+
+    fn dashboard(&mut self, item: &Item) -> Option<Dashboard> {
+        let [workbook, tag, attribute] = self.fields(item, ["workbook", "tag", "database_attribute"])?;
+        let help = "a dashboard is `{workbook: ID, database_attribute: org_database}`, and may have a `tag`";
+        let [workbook, attribute] =
+            [("workbook", workbook), ("database_attribute", attribute)].map(|(key, value)| {
+                let value = self.required(item, key, value, help)?;
+                self.parsed(&value, help)
+            });
+        let tag = self.label(&tag);
+        Some(Dashboard { workbook: workbook?, tag, database_attribute: attribute? })
     }
 
     fn param(&mut self, item: &Item) -> Option<Param> {

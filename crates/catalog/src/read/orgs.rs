@@ -17,18 +17,29 @@ const MODES: [(&str, Mode); 2] = [("repair", Mode::Repair), ("observe", Mode::Ob
 
 impl Reader {
     pub(super) fn org(&mut self, item: &Item, apps: &BTreeMap<Key, App>) -> Option<Org> {
-        let [title, contact, mode, suspended, warehouse, installs] =
-            self.fields(item, ["title", "contact", "mode", "suspended", "warehouse", "installs"])?;
+        let [title, contact, mode, suspended, members, warehouse, installs] =
+            self.fields(item, ["title", "contact", "mode", "suspended", "members", "warehouse", "installs"])?;
         Some(Org {
             title: self.label(&title),
             contact: self.label(&contact),
             mode: mode.and_then(|mode| self.choice(&mode, &MODES)),
             suspended: given(&suspended).and_then(|flag| self.flag(flag)).unwrap_or(false),
+            members: given(&members)
+                .and_then(|list| self.list(list, Reader::member))
+                .into_iter()
+                .flatten()
+                .collect(),
             warehouse: warehouse.and_then(|warehouse| self.warehouse(&warehouse)).unwrap_or_default(),
             installs: self.entries(installs.as_ref(), |reader, install| {
                 reader.install(install, install.name().parse().ok().and_then(|app: Key| apps.get(&app)))
             }),
         })
+    }
+
+    fn member(&mut self, item: &Item) -> Option<String> {
+        let email = self.text(item)?.trim().to_lowercase();
+        self.places.0.insert(item.path.at(&email), item.span.clone());
+        Some(email)
     }
 
     fn warehouse(&mut self, item: &Item) -> Option<Warehouse> {

@@ -41,8 +41,9 @@ fn every_key_and_any_text_survives() {
         let install = json!({"version": 7, "custom": {"maintainer": "no"}, "variants": {"no": {"params": {"s": text}, "timeout": 86_400}}});
         let patch = json!({
             "sources": {"\"a b\".\"c.d\".E": {"only_orgs": [], "role": "\"low\"", "fresh_within": 90}},
-            "apps": {"schema": {"versions": {"7": {"params": params, "shared": shared, "logic": python, "idempotent": true}}}},
-            "orgs": {"schema": {"mode": "observe", "suspended": true, "installs": {"schema": install}}, "null": {}, "007": {"title": "007"}},
+            "apps": {"schema": {"versions": {"7": {"params": params, "shared": shared, "logic": python, "idempotent": true,
+                "dashboard": {"workbook": "007", "tag": "no", "database_attribute": "1e3"}}}}},
+            "orgs": {"schema": {"mode": "observe", "suspended": true, "installs": {"schema": install}}, "null": {}, "007": {"title": "007", "members": ["a@b.example"]}},
         });
         let catalog = evergrant_model::edit::patched(&sample, &patch).unwrap();
         assert_eq!(

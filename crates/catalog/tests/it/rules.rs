@@ -7,6 +7,25 @@ fn each_broken_rule_is_one_fault_at_its_line() {
     let role = |name: &str| format!("role: {name}");
     let writer = "role: ESTIMATES_WRITER";
     let faults = one_fault_each(&[
+        (
+            ORGS,
+            "title: Alpine Cold Chain",
+            "members: [a@b.example, Ann <a@b.example>]",
+            "not an email address",
+        ),
+        (
+            ORGS,
+            "orgs:\n",
+            "orgs:\n  x: {members: [A@b.example]}\n  y: {members: [a@b.example]}\n  z: {members: a+x@b.example}\n",
+            "would both be a+x@b.example",
+        ),
+        (
+            DELAYS,
+            "models: v1/",
+            "models: v1/\n        dashboard: {workbook: 'https://x/y', database_attribute: db}",
+            "not the id of a workbook",
+        ),
+        (DELAYS, "models: v1/", "models: v1/\n        dashboard: {workbook: abc}", "database_attribute"),
         (ORGS, "delays:", "delay:", "did you mean `delays`"),
         (ORGS, "version: 2", "version: 3", "use one of `1`, `2`"),
         (ORGS, "shipments: TIDE", "shipment: TIDE", "unknown source alias"),

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod browse;
+mod dashboards;
 mod edits;
 mod failures;
 mod findings;

@@ -7,7 +7,7 @@ use evergrant_model::{
     platform::Platform,
     resource::Scope,
     review::{Ask, Review},
-    step::Step,
+    step::{Step, Verb},
     view::{Edit, Plan, PlanStep},
 };
 use evergrant_snowflake::{Session, render};
@@ -93,8 +93,10 @@ impl Engine {
 }
 
 fn shown(step: &Step) -> PlanStep {
-    let statements: Vec<String> =
-        render(step, "<a key made at apply>").into_iter().map(|write| write.sql).collect();
+    let statements: Vec<String> = match &step.verb {
+        Verb::Sigma(call) => vec![evergrant_sigma::describe(call)],
+        _ => render(step, "<a key made at apply>").into_iter().map(|write| write.sql).collect(),
+    };
     PlanStep {
         action: step.action().into(),
         resource: step.resource.clone(),

@@ -83,7 +83,10 @@ pub(super) fn work_of(
 impl Engine {
     pub async fn why(&self, access: &Access, request: &WhyRequest) -> Result<Diagnosis> {
         let platform = self.platform().await?;
-        let WhyRequest { org, app, variant, run, error, role, table } = request;
+        let WhyRequest { org, app, variant, run, error, role, table, member } = request;
+        if member.is_some() && (app.is_none() || error.is_some()) {
+            return Err(Error::BadRequest("member: it goes with an org and an app, and nothing else".into()));
+        }
         let place = [org.as_deref(), app.as_deref(), variant.as_deref()];
         let question = match (place, run, error, role, table) {
             ([None, None, None], Some(id), None, None, None) => {
@@ -92,13 +95,9 @@ impl Engine {
             ([Some(org), Some(app), variant], None, None, None, None) => {
                 let variant =
                     variant.map_or(Ok(Key::default_variant()), |variant| key("variant", variant))?;
-                return self
-                    .why_variant(
-                        access,
-                        &platform,
-                        Target { org: key("org", org)?, app: key("app", app)?, variant },
-                    )
-                    .await;
+                let target = Target { org: key("org", org)?, app: key("app", app)?, variant };
+                let found = self.why_variant(access, &platform, target.clone()).await?;
+                return self.with_dashboard(&platform, &target, member.as_deref(), found).await;
             }
             (_, None, Some(error), None, None) => {
                 let work = work_of(&platform, access, place, clue(error)?)?;

@@ -45,7 +45,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
     let mut parting = match batch.failed.values().next() {
         Some(failure) => turn.troubled(failure).await,
         None => {
-            let narrow = uses.keys().filter(|key| !key.is_wide()).count() as u64;
+            let narrow = uses.keys().filter(|key| key.costs_a_statement()).count() as u64;
             engine.store.set_note(READS, &Reads { pulse, narrow }).await?;
             Parting::default()
         }

@@ -20,7 +20,7 @@ pub(crate) fn slot(cycle: &Cycle, scope: &Scope) -> Request {
 
 pub(super) async fn take(turn: &Turn) -> Result<Parting> {
     let (engine, now) = (&turn.engine, turn.began);
-    let wide = engine.store.uses(None).await?.into_keys().filter(ListingKey::is_wide).collect();
+    let wide = engine.store.uses(None).await?.into_keys().filter(ListingKey::is_surveyed).collect();
     // What fails here is left to the scopes that need it, which ask more narrowly and report it.
     turn.keep(&turn.read(&wide).await?).await?;
     let survey = engine.charge(&turn.reader).await?;

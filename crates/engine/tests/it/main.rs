@@ -3,6 +3,7 @@ mod browse;
 mod causes;
 mod chaos;
 mod crashes;
+mod dashboards;
 mod drift;
 mod edits;
 mod faults;

@@ -72,6 +72,7 @@ pub fn is_write(sql: &str) -> bool {
 pub struct Setup {
     pub settings: Settings,
     pub manage_grants: bool,
+    pub sigma: bool,
     pub sandbox: Options,
     pub store_url: Option<String>,
 }
@@ -84,7 +85,7 @@ impl Default for Setup {
             history_warehouse: Some(Ident::exact("EVERGRANT_WH")),
             ..Settings::default()
         };
-        Setup { settings, manage_grants: true, sandbox: Options::default(), store_url: None }
+        Setup { settings, manage_grants: true, sigma: false, sandbox: Options::default(), store_url: None }
     }
 }
 
@@ -131,7 +132,7 @@ pub fn parts(settings: &Settings, store: &Store, clock: &Arc<TestClock>, url: &s
 
 impl World {
     pub async fn new(setup: Setup) -> World {
-        let Setup { settings, manage_grants, sandbox, store_url } = setup;
+        let Setup { mut settings, manage_grants, sigma, sandbox, store_url } = setup;
         let (clock, folder) = (TestClock::new(), TempDir::new().unwrap());
         let script = |name| std::fs::read_to_string(sample_file(name)).unwrap();
         let role = &settings.role;
@@ -150,6 +151,20 @@ impl World {
         let init: Vec<&str> =
             init.iter().map(String::as_str).take(if manage_grants { 3 } else { 4 }).collect();
         let account = Account::start_with(Options { clock: clock.clone(), ..sandbox }, &init).await;
+        settings.sigma = sigma.then(|| {
+            let api = evergrant_sigma::Credentials {
+                id: account.sigma().client_id(),
+                secret: account.sigma().client_secret().into(),
+            };
+            let setup = evergrant_model::sigma::Setup {
+                account: evergrant_sandbox::ACCOUNT.into(),
+                account_type: "View".into(),
+            };
+            evergrant_engine::SigmaSettings {
+                client: evergrant_sigma::Options::new(account.url(), api),
+                setup,
+            }
+        });
         let store_url =
             store_url.unwrap_or_else(|| format!("sqlite://{}", folder.path().join("store.db").display()));
         let store = Store::open(&store_url).await.unwrap();

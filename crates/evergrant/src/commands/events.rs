@@ -32,6 +32,7 @@ fn entry(event: &Event) -> String {
         (None, Some(Attribution::AwaitingHistory)) => {
             "not known yet: Snowflake's query history lags, and the engine will look again"
         }
+        (None, Some(Attribution::NoHistory)) => "not known: Sigma's API has no history",
         (None, Some(Attribution::NoWarehouse)) => {
             "not known: set snowflake.history_warehouse, and the engine can read the query history"
         }

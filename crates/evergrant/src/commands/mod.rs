@@ -6,6 +6,7 @@ mod cancel;
 mod conformance;
 mod demo;
 mod edit;
+mod embed;
 mod events;
 mod export;
 mod findings;
@@ -100,6 +101,8 @@ pub enum Command {
     Report(report::Args),
     /// List reports by cause and object, show them or close them
     Reports(reports::Args),
+    /// Sign a link that shows a member an org's dashboard
+    Embed(embed::Args),
     /// Start a run
     Run(run::Args),
     /// List runs, newest first
@@ -146,6 +149,7 @@ impl Command {
             Command::Why(args) => why::run(args, out).await,
             Command::Report(args) => report::run(args, out).await,
             Command::Reports(args) => reports::run(args, out).await,
+            Command::Embed(args) => embed::run(args, out).await,
             Command::Run(args) => run::run(args, out).await,
             Command::Runs(args) => runs::run(args, out).await,
             Command::Rerun(args) => rerun::run(args, out).await,

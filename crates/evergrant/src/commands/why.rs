@@ -38,6 +38,9 @@ pub struct Args {
     /// Any table or view, as DATABASE.SCHEMA.TABLE
     #[arg(long, conflicts_with_all = ["target", "run", "error"])]
     table: Option<String>,
+    /// Also check this member's way to the variant's dashboard
+    #[arg(long, value_name = "EMAIL", conflicts_with_all = ["run", "error", "role"])]
+    member: Option<String>,
     /// Also print each statement that was sent, with its rows
     #[arg(long)]
     evidence: bool,
@@ -59,12 +62,16 @@ pub fn pasted(given: Option<String>) -> Result<Option<String>> {
 }
 
 pub async fn run(args: Args, out: &Output) -> Outcome {
-    let Args { target, run, error, org, app, role, table, evidence, history } = args;
+    let Args { target, run, error, org, app, role, table, member, evidence, history } = args;
     let request = match target {
-        Some(RunRequest { org, app, variant }) => {
-            WhyRequest { org: Some(org), app: Some(app), variant: Some(variant), ..WhyRequest::default() }
-        }
-        None => WhyRequest { org, app, variant: None, run, error: pasted(error)?, role, table },
+        Some(RunRequest { org, app, variant }) => WhyRequest {
+            org: Some(org),
+            app: Some(app),
+            variant: Some(variant),
+            member,
+            ..WhyRequest::default()
+        },
+        None => WhyRequest { org, app, variant: None, run, error: pasted(error)?, role, table, member },
     };
     let api = Api::from_env()?;
     let mut diagnosis: Diagnosis = api.post(&["why"], &request).await?;
@@ -161,6 +168,10 @@ fn answer(diagnosis: &Diagnosis, with_evidence: bool) -> String {
     let mut parts = vec![output::entry(&format!("{}: {}", diagnosis.subject, diagnosis.cause), details)];
     if let Some(role) = &diagnosis.run_as {
         parts.push(format!("The fix, as role {}:\n{};", output::line(role), diagnosis.fix_sql.join(";\n")));
+    }
+    if !diagnosis.dashboard.is_empty() {
+        let rows = diagnosis.dashboard.iter().map(|it| [it.link.clone(), it.name.clone(), it.detail.clone()]);
+        parts.push(output::table(&["DASHBOARD", "NAME", "IS"], rows));
     }
     let matters = |source: &&SourceCheck| with_evidence || diagnosis.table.as_ref() == Some(&source.table);
     parts.extend(diagnosis.sources.iter().filter(matters).map(source));

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod given;
+mod sigma;
 mod values;
 
 use std::collections::BTreeMap;
@@ -66,8 +67,9 @@ impl Settings {
         given.require(&["server.admin_key"], "set it, or EVERGRANT_ADMIN_KEY, to a long random text");
         let admin_key = given.read("server.admin_key", values::bearer);
         let store_url = given.read("store.url", |url| values::store_url(url, folder));
-        let engine = engine_settings(&mut given, folder);
+        let mut engine = engine_settings(&mut given, folder);
         let snowflake = snowflake_options(&mut given, engine.concurrency);
+        engine.sigma = sigma::read(&mut given, snowflake.as_ref().map(|it| it.account.as_str()));
         let login = login(&mut given, folder, &engine.role);
         let secrets_key = given.read("secrets.key", values::secrets_key).or_else(|| {
             given.read("secrets.key_file", |path| values::secrets_key(&values::file(path, folder)?))
@@ -125,6 +127,7 @@ fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settin
         role: given.read("snowflake.role", values::ident).unwrap_or(default.role),
         history_warehouse: given.read("snowflake.history_warehouse", values::ident),
         runs: run_settings(given),
+        sigma: None,
     }
 }
 

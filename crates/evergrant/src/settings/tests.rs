@@ -205,3 +205,20 @@ fn a_route_that_would_be_too_wide_or_go_nowhere_is_refused() {
         assert!(report.contains(fault), "{fault} is not in {report}");
     }
 }
+
+#[test]
+fn sigma_is_set_up_whole_or_not_at_all() {
+    let with =
+        |section: &str| load(format!("{LEAST}[sigma]\n{section}"), &[]).map(|settings| settings.engine.sigma);
+    assert!(with("").unwrap().is_none());
+    let whole =
+        with("url = 'https://api.example.com'\nclient_id = 'i'\nclient_secret = 's'").unwrap().unwrap();
+    assert_eq!((&*whole.setup.account, &*whole.setup.account_type), ("My_Org.main", "View"));
+    for (part, lacks) in [
+        ("url = 'https://api.example.com'", "client_id"),
+        ("client_id = 'i'\nclient_secret = 's'", "url"),
+        ("embed_secret = 's'", "embed_client_id"),
+    ] {
+        assert!(with(part).unwrap_err().contains(&format!("sigma.{lacks} is not set")), "{part}");
+    }
+}

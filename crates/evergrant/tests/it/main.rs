@@ -6,6 +6,7 @@ mod browser;
 mod catalogs;
 mod client;
 mod conformance;
+mod dashboards;
 mod demo;
 mod drift;
 mod http;

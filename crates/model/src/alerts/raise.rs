@@ -205,7 +205,7 @@ impl Alert {
             hits.extend(view.orgs.iter().map(|org| hit(org, None)));
         }
         let (kind, text) = (AlertKind::Red, view.detail.as_deref().unwrap_or_default());
-        let org = if let Scope::Org(org) = scope { org.as_str() } else { "" };
+        let org = scope.org().map_or("", |org| org.as_str());
         Alert {
             cause: cause(kind, None, None, (gist_without_names(text, org), &view.contact)),
             hits: hits.into_iter().collect(),

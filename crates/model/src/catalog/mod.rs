@@ -116,6 +116,17 @@ pub struct Version {
     /// Its hand-written procedure is safe to repeat.
     #[serde(default)]
     pub idempotent: bool,
+    pub dashboard: Option<Dashboard>,
+}
+
+/// A workbook in Sigma that shows a version's outputs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dashboard {
+    pub workbook: String,
+    pub tag: Option<String>,
+    /// The user attribute from which the workbook takes the org's database.
+    pub database_attribute: String,
 }
 
 /// An output of another install in the same org.
@@ -167,6 +178,8 @@ pub struct Org {
     pub mode: Option<Mode>,
     /// Its service users lose their roles, and nothing runs.
     pub suspended: bool,
+    /// The email addresses, in lower case, of those who may see its dashboards.
+    pub members: BTreeSet<String>,
     pub warehouse: Warehouse,
     pub installs: BTreeMap<Key, Install>,
 }

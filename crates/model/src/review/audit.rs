@@ -158,6 +158,7 @@ impl<'a> Look<'a> {
                 vec![Private { name: OrgNames(org).database(), readers: [org.clone()].into() }]
             }
             Scope::Source(table) => platform.private_at(table),
+            _ => Vec::new(),
         });
         let mut reached = Walk::from(role);
         if !data.found.is_empty() {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     Reviewer, audit, earliest, later,
-    look::Evidence,
+    look::{Evidence, Look},
     measure::{Measure, Reading},
     plain_time,
     record::FLAP_WINDOW,
@@ -15,7 +15,7 @@ use crate::{
     Ident, digest_of,
     inventory::ListingKey,
     ledger::{Origin, Record, TRIES},
-    resource::{OWNERSHIP, Resource, ResourceId, Scope, Securable, Spec},
+    resource::{OWNERSHIP, Resource, ResourceId, Scope, Securable, Service, Spec},
     step::{Step, Verb},
     view::{EventKind, Finding, FindingKind, Impact, State},
 };
@@ -73,9 +73,13 @@ impl<'a> Reviewer<'a> {
                 (view.detail, *slot) = (record.red.clone(), remedies);
             }
             Decision::Unknown => {
-                let lost = self.look.gather(Timestamp::MIN, |look| look.lost_rights(None)).0;
+                let service = self.scope.service();
+                let lost = match service {
+                    Service::Snowflake => self.look.gather(Timestamp::MIN, |look| look.lost_rights(None)).0,
+                    Service::Sigma => Vec::new(),
+                };
                 let what = if lost.is_empty() {
-                    "a read of Snowflake".into()
+                    format!("a read of {service}")
                 } else {
                     format!("the engine's role to get back {}", lost.join(", "))
                 };
@@ -145,6 +149,7 @@ impl<'a> Reviewer<'a> {
             failed,
             drifted_at: None,
             writing: false,
+            sent_at: None,
             tries: 0,
             cause: None,
             red: None,
@@ -169,10 +174,8 @@ impl<'a> Reviewer<'a> {
             return Decision::InPlace;
         }
         let blocker = resource.after.iter().find(|id| self.standings[id.as_str()] == Standing::Blocked);
-        let may_write = self.facts.ask.preview || self.facts.platform.may_write(self.scope);
-        if resource.managed && !may_write {
-            let state = if record.drifted_at.is_some() { State::Observed } else { State::Pending };
-            return Decision::Wait(state, "repair mode: the engine only observes here".into());
+        if let Some(decision) = self.observes_only(resource, record) {
+            return decision;
         }
         if let Some(until) = self.grace(resource, record) {
             earliest(&mut self.out.next_look, until);
@@ -189,6 +192,13 @@ impl<'a> Reviewer<'a> {
         } else {
             self.weigh_watched(resource, reading)
         }
+    }
+
+    pub(super) fn observes_only(&self, resource: &Resource, record: &Record) -> Option<Decision> {
+        let may_write = self.facts.ask.preview || self.facts.platform.may_write(self.scope);
+        let state = if record.drifted_at.is_some() { State::Observed } else { State::Pending };
+        (resource.managed && !may_write)
+            .then(|| Decision::Wait(state, "repair mode: the engine only observes here".into()))
     }
 
     /// Stops at an object that someone else made, unless it is safe to go on with.
@@ -241,7 +251,7 @@ impl<'a> Reviewer<'a> {
         None
     }
 
-    fn object_to(&mut self, mut finding: Finding) -> Decision {
+    pub(super) fn object_to(&mut self, mut finding: Finding) -> Decision {
         if finding.orgs.is_empty() {
             finding.orgs = self.orgs();
         }
@@ -343,7 +353,10 @@ impl<'a> Reviewer<'a> {
                 (None, _) => {}
             }
         }
-        if let Some(decision) = self.weigh_tries(resource, record).or_else(|| self.back_off(record)) {
+        if let Some(decision) = self
+            .weigh_tries(resource, record, |look| look.conditions(resource))
+            .or_else(|| self.back_off(record))
+        {
             return decision;
         }
 
@@ -399,7 +412,13 @@ impl<'a> Reviewer<'a> {
         }
     }
 
-    pub(super) fn weigh_tries(&mut self, resource: &Resource, record: &mut Record) -> Option<Decision> {
+    /// `conditions` gives what the step runs against. When that has changed, a red is tried again.
+    pub(super) fn weigh_tries(
+        &mut self,
+        resource: &Resource,
+        record: &mut Record,
+        conditions: impl FnOnce(&mut Look) -> Option<Vec<String>>,
+    ) -> Option<Decision> {
         let last = record.attempts.last().filter(|_| record.tries > 0 && !self.facts.ask.preview)?.clone();
         if record.tries < TRIES {
             let due = later(last.at, self.facts.timing.retry * 2u32.pow(record.tries - 1));
@@ -409,7 +428,7 @@ impl<'a> Reviewer<'a> {
                 Decision::Wait(State::Transient, what)
             });
         }
-        let (cause, evidence) = self.look.gather(Timestamp::MIN, |look| look.conditions(resource));
+        let (cause, evidence) = self.look.gather(Timestamp::MIN, |look| conditions(look));
         self.look.keep_an_eye_on(&evidence);
         if evidence.stale {
             return Some(Decision::Unknown);
@@ -449,7 +468,7 @@ impl<'a> Reviewer<'a> {
     }
 }
 
-impl super::look::Look<'_> {
+impl Look<'_> {
     fn verb(&mut self, resource: &Resource, record: &Record, measure: &Measure) -> Option<Verb> {
         Some(match (&resource.spec, measure) {
             (Spec::Grant(grant), Measure::Partial(tables)) if grant.privilege == OWNERSHIP => {

@@ -25,6 +25,7 @@ impl Reviewer<'_> {
         let own = match self.scope {
             Scope::Org(org) => Securable::Database(OrgNames(org).database()),
             Scope::Source(table) => Securable::Table(table.clone()),
+            _ => return,
         };
         let Some(name) =
             own.path().filter(|name| !self.resources.is_empty() && !platform.private_at(name).is_empty())

@@ -14,7 +14,7 @@ use crate::{
     Ident,
     inventory::{Content, Detail, GrantRow, Listing, ListingKey, Object, Rights},
     ledger::Ledger,
-    resource::{ResourceId, Scope, Securable},
+    resource::{ResourceId, Scope, Securable, Service},
 };
 
 /// `None` from a look means unread; `Some(None)` means absent.
@@ -98,7 +98,8 @@ impl<'a> Look<'a> {
 
     /// Has the pulse reread these listings, since a red rests on them.
     pub fn keep_an_eye_on(&mut self, evidence: &Evidence) {
-        self.uses.extend(evidence.keys.iter().map(|key| (key.clone(), true)));
+        let pulsed = evidence.keys.iter().filter(|key| key.service() == Service::Snowflake);
+        self.uses.extend(pulsed.map(|key| (key.clone(), true)));
     }
 
     /// A stale listing is still returned: it keeps a green green until that expires.

@@ -59,7 +59,7 @@ impl Measure {
         }
     }
 
-    fn unless(differences: impl IntoIterator<Item = Option<String>>) -> Measure {
+    pub fn unless(differences: impl IntoIterator<Item = Option<String>>) -> Measure {
         let found: Vec<String> = differences.into_iter().flatten().collect();
         if found.is_empty() { Measure::InPlace } else { Measure::Differs(found.join(", ")) }
     }

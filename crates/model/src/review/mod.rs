@@ -4,6 +4,7 @@
 //! that and reviews again. Whatever still rests on a missing or stale listing gets no step and no red.
 
 mod audit;
+mod concerned;
 mod decide;
 mod exposure;
 mod look;
@@ -12,6 +13,7 @@ mod reach;
 mod record;
 mod remedy;
 mod retire;
+mod sigma;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -20,13 +22,17 @@ use std::{
 
 use jiff::Timestamp;
 
+pub use self::{
+    concerned::{concerned, released},
+    sigma::trace_dashboard,
+};
 use self::{decide::Standing, look::Look, measure::Reading};
 use crate::{
     Key,
     inventory::{Inventory, ListingKey, Rights},
     ledger::{Entry, Ledger, Record},
     platform::Platform,
-    resource::{Need, Resource, ResourceId, Scope, Spec},
+    resource::{Need, Resource, ResourceId, Scope, Service, Spec},
     step::{Remedy, Step},
     view::{Event, Finding, Held, ResourceView, State},
 };
@@ -172,16 +178,12 @@ pub fn review(facts: Facts, scope: &Scope, resources: &[Resource]) -> Review {
         out: Review::default(),
     };
     reviewer.out.ledger = reviewer.look.ledger(scope).cloned().unwrap_or_default();
-    for resource in resources {
-        reviewer.with_record(resource, |reviewer, record| reviewer.take_reading(resource, record));
+    match scope.service() {
+        Service::Snowflake => reviewer.review_snowflake(),
+        Service::Sigma if facts.platform.setup.sigma.is_some() => reviewer.review_sigma(),
+        // What was made there is remembered, should Sigma's settings come back.
+        Service::Sigma => {}
     }
-    for resource in resources {
-        reviewer.with_record(resource, |reviewer, record| reviewer.decide(resource, record));
-    }
-    reviewer.report_public_access();
-    reviewer.report_shared_writes();
-    reviewer.note_leftovers();
-    reviewer.retire();
     let Reviewer { look, mut out, .. } = reviewer;
     (out.wanted, out.wanted_ledgers, out.uses) = look.finish();
     out.findings.sort_by(|a, b| a.id.cmp(&b.id));
@@ -195,6 +197,19 @@ pub fn review(facts: Facts, scope: &Scope, resources: &[Resource]) -> Review {
 }
 
 impl Reviewer<'_> {
+    fn review_snowflake(&mut self) {
+        for resource in self.resources {
+            self.with_record(resource, |reviewer, record| reviewer.take_reading(resource, record));
+        }
+        for resource in self.resources {
+            self.with_record(resource, |reviewer, record| reviewer.decide(resource, record));
+        }
+        self.report_public_access();
+        self.report_shared_writes();
+        self.note_leftovers();
+        self.retire();
+    }
+
     /// Lends out a resource's record, started afresh where the catalog now asks for something else.
     fn with_record(&mut self, resource: &Resource, work: impl FnOnce(&mut Self, &mut Record)) {
         let mut record = match self.out.ledger.remove(&resource.id) {
@@ -206,7 +221,7 @@ impl Reviewer<'_> {
             Some(entry) => entry.record,
             None => Record::default(),
         };
-        if matches!(self.scope, Scope::Org(_)) {
+        if self.scope.org().is_some() {
             record.needed_by = resource.needed_by.to_vec();
         }
         (record.retained, record.condemned, record.cascade) = (false, false, false);

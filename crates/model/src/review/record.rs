@@ -12,8 +12,8 @@ use super::{
 use crate::{
     inventory::{Content, ListingKey},
     ledger::{Origin, Record},
-    resource::{Grant, Resource, Scope, Securable, Spec},
-    view::{Attempt, Event, EventKind},
+    resource::{Grant, Resource, Scope, Securable, Service, Spec},
+    view::{Attempt, Attribution, Event, EventKind},
 };
 
 /// Unexplained drifts are counted over this long.
@@ -67,7 +67,13 @@ impl<'a> Reviewer<'a> {
         self.readings.insert(&resource.id, reading);
     }
 
-    fn note_drift(&mut self, resource: &Resource, record: &mut Record, reading: &Reading, after: String) {
+    pub(super) fn note_drift(
+        &mut self,
+        resource: &Resource,
+        record: &mut Record,
+        reading: &Reading,
+        after: String,
+    ) {
         let Some(placed_at) = record.placed_at.filter(|_| record.is_in_place()) else { return };
         let now = self.facts.now;
         record.drifted_at = reading.evidence.oldest;
@@ -77,7 +83,9 @@ impl<'a> Reviewer<'a> {
         {
             record.flaps.push(now);
         }
-        self.tell(EventKind::Drift, &resource.spec, "in place".into(), after).not_before = Some(placed_at);
+        let attribution = (self.scope.service() == Service::Sigma).then_some(Attribution::NoHistory);
+        let drift = self.tell(EventKind::Drift, &resource.spec, "in place".into(), after);
+        (drift.not_before, drift.event.attribution) = (Some(placed_at), attribution);
     }
 
     /// Whether a grant went because something that it names was dropped or replaced.
@@ -114,8 +122,13 @@ impl<'a> Reviewer<'a> {
         if record.tries == 0 {
             record.attempts.clear();
         }
-        let silent =
-            || format!("Snowflake reported success, but reading it back shows it {}", measure.describe());
+        let silent = || {
+            format!(
+                "{} reported success, but reading it back shows it {}",
+                self.scope.service(),
+                measure.describe()
+            )
+        };
         record.attempts.push(Attempt { at: reply.at, error: reply.error.unwrap_or_else(silent) });
         record.tries += 1;
     }

@@ -134,7 +134,7 @@ impl Reviewer<'_> {
             Decision::Wait(State::Pending, "repair mode, to be removed".into())
         } else if let Some(what) = wait.or(blocker) {
             Decision::Wait(State::Pending, what)
-        } else if let Some(decision) = self.weigh_tries(resource, record) {
+        } else if let Some(decision) = self.weigh_tries(resource, record, |look| look.conditions(resource)) {
             decision
         } else if let Some(grant) = resource.spec.grant() {
             match self.look.gather(Timestamp::MIN, |look| look.via(&grant.on)) {
@@ -151,7 +151,7 @@ impl Reviewer<'_> {
     }
 
     /// An old version keeps its access until its last run has ended and the new one has succeeded.
-    fn outlives_upgrade(&self, old: &Need) -> bool {
+    pub(super) fn outlives_upgrade(&self, old: &Need) -> bool {
         let runs = self.facts.runs;
         let org = self.facts.platform.catalog.orgs.get(&old.org);
         let new = org

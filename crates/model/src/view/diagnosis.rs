@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ChangedBy, Trigger};
+use super::{ChangedBy, DashboardLink, Trigger};
 
 words!(
     /// A diagnosis gives the first of these that applies.
@@ -51,6 +51,8 @@ views! {
         pub error: Option<String>,
         pub role: Option<String>,
         pub table: Option<String>,
+        /// With `org` and `app`: whose view of the dashboard to check.
+        pub member: Option<String>,
     }
 
     pub struct Diagnosis {
@@ -84,6 +86,8 @@ views! {
         pub notes: Vec<String>,
         /// For a role and a table: the role, then each role through which it has access, or would.
         pub chain: Vec<String>,
+        /// For a variant with a dashboard: each link from the member to the output tables.
+        pub dashboard: Vec<DashboardLink>,
         pub suggested_schedule: Option<String>,
         pub sources: Vec<SourceCheck>,
         /// Who caused it, as far as the timeline knows. `why/history` asks Snowflake.
@@ -243,6 +247,7 @@ impl Diagnosis {
             other_orgs: Vec::new(),
             notes: Vec::new(),
             chain: Vec::new(),
+            dashboard: Vec::new(),
             suggested_schedule: None,
             sources: Vec::new(),
             changes: Vec::new(),

@@ -102,7 +102,7 @@ impl Session {
             Err(Error::Sql { code, .. }) if ["002003", "002043", "003001"].contains(&code.as_str()) => {
                 Ok(None)
             }
-            Err(error) => Err(Failure::of(&error, statement)),
+            Err(error) => Err(crate::session::failure(&error, statement)),
         }
     }
 

@@ -69,10 +69,10 @@ impl Running<'_> {
         let selection =
             Selection { org: Some(org.clone()), state: Some(State::Transient), ..Selection::default() };
         let yellow = engine.store.resources(&selection, Timestamp::UNIX_EPOCH).await?;
-        let scopes: BTreeSet<Scope> =
-            yellow.into_iter().map(|(scope, _)| scope).chain([Scope::Org(org.clone())]).collect();
-
         let platform = engine.platform().await?;
+        let scopes: BTreeSet<Scope> =
+            yellow.into_iter().map(|(scope, _)| scope).chain(platform.own_scopes(org)).collect();
+
         let runnables = platform.catalog.runnables_of(org);
         let readers = runnables
             .filter(|it| it.version.shared.values().any(|shared| it.target.producer(shared) == *self.target));

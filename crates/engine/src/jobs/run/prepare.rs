@@ -127,7 +127,7 @@ impl Running<'_> {
     }
 
     fn preflight(&self, platform: &Platform, since: Timestamp, of_org: bool) -> Vec<Request> {
-        let scopes = platform.scopes_of(&self.target.org, Some(&self.target.app));
+        let scopes = platform.scopes_of_runs(&self.target.org, Some(&self.target.app));
         let request = |scope| {
             let mut request = Request::new(Job::Sync(scope), Reason::Preflight, since).reading_all();
             // A proxy's own grants show every loss; the rest of its source is read only if they do.

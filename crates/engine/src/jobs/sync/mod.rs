@@ -89,8 +89,7 @@ impl<'a> Syncing<'a> {
             impatient: details.impatient,
             preview: false,
         };
-        let org = if let Scope::Org(org) = scope { Some(org) } else { None };
-        let mut study = Study::begin(engine, ask, &[scope.clone()].into(), org).await?;
+        let mut study = Study::begin(engine, ask, &[scope.clone()].into(), scope.org()).await?;
         let saved_uses = engine.store.uses(Some(scope)).await?;
         study.inventory = engine.store.listings(saved_uses.keys()).await?;
         let ledger = study.ledgers.entry(scope.clone()).or_default();
@@ -118,7 +117,7 @@ impl<'a> Syncing<'a> {
         })
     }
 
-    /// Takes out the steps that Snowflake has not answered in this turn, and those that follow them.
+    /// Takes out the steps that the service has not answered in this turn, and those that follow them.
     fn hold_back(&self, review: &mut Review) {
         let mut held = BTreeSet::new();
         review.steps.retain(|step| {
@@ -129,7 +128,8 @@ impl<'a> Syncing<'a> {
             !waits
         });
         for (view, _) in review.states.iter_mut().filter(|(view, _)| held.contains(&view.id)) {
-            (view.state, view.waiting_for) = (State::Pending, Some("Snowflake to answer".into()));
+            (view.state, view.waiting_for) =
+                (State::Pending, Some(format!("{} to answer", self.scope.service())));
         }
     }
 

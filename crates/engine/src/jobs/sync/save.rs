@@ -5,9 +5,8 @@ use std::{collections::BTreeMap, mem};
 use evergrant_model::{
     alerts::{self, Reviewed},
     inventory::{Listing, ListingKey},
-    ledger::Ledger,
     resource::Scope,
-    review::Review,
+    review::{Review, concerned, released},
     step::Remedy,
     view::{Attribution, EventKind, ResourceView},
 };
@@ -20,12 +19,6 @@ fn with_fix((view, remedies): (ResourceView, Vec<Remedy>)) -> ResourceView {
     ResourceView { fix_sql: remedies.iter().map(evergrant_snowflake::remedy_sql).collect(), ..view }
 }
 
-/// What others go by when they decide whether a scope's roles may be handed out.
-fn trust(ledger: &Ledger) -> impl Iterator<Item = (&String, bool, &Option<String>)> {
-    let doubtful = ledger.iter().filter(|(_, entry)| entry.record.foreign || entry.record.red.is_some());
-    doubtful.map(|(id, entry)| (id, entry.record.vetted, &entry.record.red))
-}
-
 impl Syncing<'_> {
     pub(super) async fn save(
         &mut self,
@@ -35,9 +28,14 @@ impl Syncing<'_> {
         let engine = &self.turn.engine;
         let orgs = self.platform.orgs_of(self.scope);
         let mut requests = self.announce(review);
-        if matches!(self.scope, Scope::Source(_)) && !trust(&self.saved_ledger).eq(trust(&review.ledger)) {
-            requests.extend(engine.wakes(orgs.iter().cloned().map(Scope::Org)));
-        }
+        requests.extend(engine.wakes(concerned(
+            &self.platform,
+            self.scope,
+            &self.saved_ledger,
+            &review.ledger,
+        )));
+        let waiting = engine.store.users_of(&released(&self.saved_ledger, &review.ledger)).await?;
+        requests.extend(engine.wakes(waiting.into_iter().filter(|scope| matches!(scope, Scope::Source(_)))));
         let states: Vec<ResourceView> = mem::take(&mut review.states).into_iter().map(with_fix).collect();
         let alerts = alerts::of_review(Reviewed {
             scope: self.scope,
@@ -93,7 +91,7 @@ impl Syncing<'_> {
         let mut ask_history = false;
         for event in review.events.iter_mut().map(|happening| &mut happening.event) {
             tracing::info!(scope = %self.scope, resource = ?event.name, now = ?event.after, "{}", event.kind);
-            if event.kind == EventKind::Drift {
+            if event.kind == EventKind::Drift && event.attribution.is_none() {
                 event.attribution =
                     Some(if has_history { Attribution::AwaitingHistory } else { Attribution::NoWarehouse });
                 ask_history |= has_history;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evergrant_model::{
     inventory::ListingKey,
     ledger::{Ledger, Record, Reply},
-    resource::{ResourceId, Scope},
+    resource::ResourceId,
     review::Review,
     step::{Step, Verb},
 };
@@ -19,7 +19,13 @@ use crate::{Error, Result, vault::secret_name};
 type Keys<'a> = BTreeMap<&'a ResourceId, KeyPair>;
 
 /// Steps that were never sent are not in here.
-type Outcomes<'a> = BTreeMap<&'a ResourceId, Result<Reply, Failure>>;
+type Outcomes<'a> = BTreeMap<&'a ResourceId, Result<Answer, Failure>>;
+
+struct Answer {
+    reply: Reply,
+    /// The id of what was made.
+    made: Option<String>,
+}
 
 impl Syncing<'_> {
     pub(super) async fn write(&mut self, mut review: Review) -> Result<()> {
@@ -30,7 +36,7 @@ impl Syncing<'_> {
         let mut secrets = BTreeMap::new();
         for step in &steps {
             let Some(entry) = review.ledger.get_mut(&step.resource) else { continue };
-            entry.record.begin_write();
+            entry.record.begin_write(engine.now());
             if let (Some(user), Some(key)) = (step.keyed_user(), keys.get(&step.resource)) {
                 let name = secret_name(user);
                 entry.record.key = Some(key.fingerprint());
@@ -53,32 +59,30 @@ impl Syncing<'_> {
         for step in &steps {
             let Some(entry) = review.ledger.get_mut(&step.resource) else { continue };
             match outcomes.remove(&step.resource) {
-                Some(Ok(reply)) => entry.record.reply = Some(reply),
+                Some(Ok(Answer { reply, made })) => {
+                    if step.lent_key().is_some() && reply.error.is_none() {
+                        entry.record.key = keys.get(&step.resource).map(KeyPair::fingerprint);
+                    }
+                    entry.record.remote = made.or(entry.record.remote.take());
+                    entry.record.reply = Some(reply);
+                }
                 Some(Err(failure)) => _ = self.unanswered.insert(step.resource.clone(), failure),
                 None => {
-                    let Record { made, writing, .. } = before[&step.resource].record;
-                    (entry.record.made, entry.record.writing) = (made, writing);
+                    let Record { made, writing, sent_at, .. } = before[&step.resource].record;
+                    (entry.record.made, entry.record.writing, entry.record.sent_at) =
+                        (made, writing, sent_at);
                 }
             }
         }
         self.study.ledgers.insert(self.scope.clone(), review.ledger);
-        let mut waiting = engine.store.users_of(&steps.iter().filter_map(Step::releases).collect()).await?;
-        waiting.retain(|scope| matches!(scope, Scope::Source(_)));
-        let released = steps
-            .iter()
-            .filter(|step| step.releases().is_some())
-            .filter_map(|step| step.spec.grant()?.role());
-        waiting.extend(
-            released
-                .filter_map(|role| self.platform.scope_of_role(role))
-                .filter(|scope| *scope != self.scope)
-                .cloned(),
-        );
-        engine.wake(waiting).await
+        Ok(())
     }
 
     async fn keys_for<'s>(&self, steps: &'s [Step], ledger: &Ledger) -> Result<Keys<'s>> {
         let key_for = async |step: &'s Step| -> Result<Option<_>> {
+            if let Some(user) = step.lent_key() {
+                return Ok(self.turn.engine.key_of(user).await?.map(|key| (&step.resource, key)));
+            }
             let Some(user) = step.keyed_user() else { return Ok(None) };
             // An earlier CREATE USER may yet arrive, so a repeat of it carries the same key.
             let is_repeat = step.verb == Verb::Create
@@ -105,25 +109,31 @@ impl Syncing<'_> {
             }
             let Some((step, sent)) = under_way.next().await else { return Ok(outcomes) };
             let outcome = match sent {
-                Ok(error) => Ok(Reply { at: self.turn.engine.now(), error }),
+                Ok(sent) => Ok(Answer {
+                    reply: Reply { at: self.turn.engine.now(), error: sent.clone().err() },
+                    made: sent.ok().flatten(),
+                }),
                 Err(Error::Snowflake(failure)) => Err(failure),
                 Err(error) => return Err(error),
             };
-            if matches!(outcome, Ok(Reply { error: None, .. })) {
+            if outcome.as_ref().is_ok_and(|answer| answer.reply.error.is_none()) {
                 unfinished.remove(&step.resource);
             }
             outcomes.insert(&step.resource, outcome);
         }
     }
 
-    /// Returns Snowflake's refusal, if there is one.
-    async fn send_step(&self, step: &Step, key: Option<&KeyPair>) -> Result<Option<String>> {
+    /// Returns the id of what was made, if it has one, or the service's refusal.
+    async fn send_step(&self, step: &Step, key: Option<&KeyPair>) -> Result<Result<Option<String>, String>> {
+        if let Verb::Sigma(call) = &step.verb {
+            return self.turn.call(&self.platform, call, key.map(KeyPair::to_pem).as_ref()).await;
+        }
         for write in render(step, &key.map(KeyPair::public_key).unwrap_or_default()) {
             match self.turn.write(&self.platform, &write.sql).await? {
-                Err(refusal) if !write.optional => return Ok(Some(refusal)),
+                Err(refusal) if !write.optional => return Ok(Err(refusal)),
                 _ => {}
             }
         }
-        Ok(None)
+        Ok(Ok(None))
     }
 }

@@ -38,6 +38,11 @@ pub struct Fields {
     /// Overrides the sync.mode setting
     #[arg(long, value_parser = ["repair", "observe", ""])]
     mode: Option<String>,
+    /// Let this person see its dashboards; may be repeated
+    #[arg(long, value_name = "EMAIL", value_delimiter = ',')]
+    add_member: Vec<String>,
+    #[arg(long, value_name = "EMAIL", value_delimiter = ',')]
+    remove_member: Vec<String>,
     /// The warehouse's size
     #[arg(long)]
     size: Option<Size>,
@@ -47,13 +52,14 @@ pub struct Fields {
 }
 
 pub async fn run(action: Action, out: &Output) -> Outcome {
-    let is_new = matches!(action, Action::Add(_));
+    let (editor, is_new) = (Editor::open().await?, matches!(action, Action::Add(_)));
     let (Named { org, flags }, change) = match action {
         Action::Add(it) | Action::Set(it) => {
             let warehouse = given([
                 ("size", it.size.map(|size| json!(size))),
                 ("auto_suspend", it.auto_suspend.map(Value::from)),
             ]);
+            let members = members(&editor, &it)?;
             let [title, contact, mode] = [it.title, it.contact, it.mode].map(|text| text.map(Value::from));
             (
                 it.named,
@@ -61,6 +67,7 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
                     ("title", title),
                     ("contact", contact),
                     ("mode", mode),
+                    ("members", members),
                     ("warehouse", Some(warehouse)),
                 ]),
             )
@@ -69,7 +76,17 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
         Action::Suspend(named) => (named, json!({ "suspended": true })),
         Action::Resume(named) => (named, json!({ "suspended": false })),
     };
-    let editor = Editor::open().await?;
     expect(&format!("org {org}"), is_new, editor.catalog.orgs.contains_key(&org))?;
     editor.patch(out, &flags, &["orgs", org.as_str()], change).await
+}
+
+/// The whole list, if it is to change: a patch cannot add to one.
+fn members(editor: &Editor, fields: &Fields) -> anyhow::Result<Option<Value>> {
+    let org = &fields.named.org;
+    let mut members = editor.catalog.orgs.get(org).map(|org| org.members.clone()).unwrap_or_default();
+    for email in &fields.remove_member {
+        expect(&format!("member {email} in {org}"), false, members.remove(&email.trim().to_lowercase()))?;
+    }
+    members.extend(fields.add_member.iter().map(|email| email.trim().to_lowercase()));
+    Ok((fields.add_member.len() + fields.remove_member.len() > 0).then(|| json!(members)))
 }

@@ -1,6 +1,7 @@
 //! The rules that a whole catalog must keep.
 
 mod apps;
+mod dashboards;
 mod names;
 mod orgs;
 mod shared;
@@ -71,6 +72,7 @@ pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault>
     checker.apps();
     checker.orgs();
     checker.shared_models();
+    checker.dashboards();
     checker.holders();
     checker.names();
     checker.faults

@@ -1,0 +1,99 @@
+//! Embed links, and the dashboard's part of `why`.
+
+use std::collections::BTreeSet;
+
+use evergrant_model::{
+    Key,
+    inventory::Content,
+    platform::Platform,
+    resource::Scope,
+    review::{Ask, trace_dashboard},
+    runs::Target,
+    sigma::{
+        Found, Question,
+        link::{Refusal, link},
+    },
+    view::{Diagnosis, Embed, EmbedRequest},
+};
+use evergrant_sqlapi::Priority;
+
+use super::runs::runnable;
+use crate::{
+    Access, Engine, Error, Result,
+    access::key,
+    study::{MOST_ROUNDS, Study},
+    turn::Batch,
+};
+
+impl Engine {
+    pub async fn embed(&self, access: &Access, request: &EmbedRequest) -> Result<Embed> {
+        let org = access.org(Some(&request.org))?.ok_or_else(|| Error::BadRequest("org: name one".into()))?;
+        let variant =
+            request.variant.as_deref().map_or(Ok(Key::default_variant()), |it| key("variant", it))?;
+        let (platform, target) =
+            (self.platform().await?, Target { org, app: key("app", &request.app)?, variant });
+        runnable(&platform.catalog, &target)?;
+        let scope = Scope::Dashboards(target.org.clone());
+        let ledger = self.store.ledgers(&[scope.clone()].into()).await?.remove(&scope).unwrap_or_default();
+        let link = link(&platform, &ledger, &target, &request.member).map_err(|refusal| match refusal {
+            Refusal::NotFound(why) => Error::NotFound(why),
+            Refusal::NotNow(why) => Error::Conflict(why),
+        })?;
+
+        // The connection alone keeps orgs apart, so it is read now and not remembered.
+        let (sigma, questions) = (
+            self.sigma()?,
+            [Question::Connection(link.connection.clone()), Question::Workbook(link.workbook.clone())],
+        );
+        let (connection, workbook) = tokio::try_join!(sigma.read(&questions[0]), sigma.read(&questions[1]))?;
+        let account = platform.setup.sigma.as_ref().map_or("", |setup| &setup.account);
+        let faults = match connection {
+            Content::Sigma(Found::Connection(found)) => found.differences(&target.org, account),
+            _ => vec!["gone".into()],
+        };
+        if !faults.is_empty() {
+            self.ask([(scope, Vec::new())].into()).await?;
+            return Err(Error::Conflict(format!(
+                "the connection of {} has been changed in Sigma, and is being checked",
+                target.org
+            )));
+        }
+        let Content::Sigma(Found::Workbook { url, .. }) = workbook else {
+            return Err(Error::Conflict(format!("workbook {} is gone from Sigma", link.workbook)));
+        };
+        let signed = sigma.sign(&link, &url).map_err(Error::Internal)?;
+        Ok(Embed { url: signed.url, expires_at: signed.expires_at, version: link.version })
+    }
+
+    /// Leaves a diagnosis as it is where there is no dashboard.
+    pub(super) async fn with_dashboard(
+        &self,
+        platform: &Platform,
+        target: &Target,
+        member: Option<&str>,
+        found: Diagnosis,
+    ) -> Result<Diagnosis> {
+        let scopes = platform.own_scopes(&target.org).collect();
+        let mut study = Study::begin(self, Ask::since(self.now()), &scopes, Some(&target.org)).await?;
+        let session = self.session(Priority::Preflight);
+        for _ in 0..MOST_ROUNDS {
+            let mut diagnosis = found.clone();
+            let wanted = trace_dashboard(study.facts(self, platform), target, member, &mut diagnosis);
+            let wanted: BTreeSet<_> =
+                wanted.into_iter().filter(|key| !study.failed.contains_key(key)).collect();
+            if wanted.is_empty() {
+                diagnosis.notes.extend(
+                    study
+                        .failed
+                        .values()
+                        .take(1)
+                        .map(|failure| format!("Some of the dashboard could not be read: {failure}")),
+                );
+                return Ok(diagnosis);
+            }
+            study.learn(Batch::read(self, &session, &wanted).await);
+            self.charge(&session).await?;
+        }
+        Err(Error::Internal("the dashboard's trace does not settle: each read calls for another".into()))
+    }
+}

@@ -1,0 +1,52 @@
+//! The `[sigma]` section. Without it there are no dashboards.
+
+use std::time::Duration;
+
+use evergrant_engine::SigmaSettings;
+use evergrant_model::sigma::Setup;
+use evergrant_sigma::{Credentials, Options};
+
+use super::{given::Given, values};
+
+/// Sigma takes no link that is good for longer.
+const LONGEST_LINK_SECONDS: u64 = 2_592_000;
+
+fn credentials(given: &mut Given, [id, secret]: [&'static str; 2]) -> Option<Credentials> {
+    if given.exact(id).is_none() && given.exact(secret).is_none() {
+        return None;
+    }
+    for key in [id, secret] {
+        given.require(&[key], "Sigma gives a client's id and its secret together");
+    }
+    Some(Credentials { secret: given.read(secret, values::bearer)?, id: given.exact(id)?.trim().into() })
+}
+
+pub fn read(given: &mut Given, account: Option<&str>) -> Option<SigmaSettings> {
+    let url = given.read("sigma.url", values::web_url);
+    let api = credentials(given, ["sigma.client_id", "sigma.client_secret"]);
+    let embed = credentials(given, ["sigma.embed_client_id", "sigma.embed_secret"]);
+    let lifetime =
+        given.read("sigma.link_seconds", values::whole(1..=LONGEST_LINK_SECONDS)).map(Duration::from_secs);
+    let timeout = given.read("sigma.timeout_seconds", values::seconds_from(0.01));
+    if api.is_some() || embed.is_some() {
+        given.require(
+            &["sigma.url"],
+            "set it to the API's address for your cloud, such as https://aws-api.sigmacomputing.com",
+        );
+    }
+    if url.is_some()
+        && given.exact("sigma.client_secret").is_none()
+        && given.exact("sigma.client_id").is_none()
+    {
+        given.require(&["sigma.client_id"], "set it and sigma.client_secret, or leave out sigma.url");
+    }
+    let usual = Options::new(url?, api?);
+    let client = Options {
+        embed,
+        link_lifetime: lifetime.unwrap_or(usual.link_lifetime),
+        timeout: timeout.unwrap_or(usual.timeout),
+        ..usual
+    };
+    let account_type = given.exact("sigma.account_type").map_or("View", str::trim).into();
+    Some(SigmaSettings { client, setup: Setup { account: account?.into(), account_type } })
+}

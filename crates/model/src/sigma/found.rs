@@ -1,0 +1,87 @@
+//! The listings of Sigma. Those by name come from lists, which lag behind writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, naming::OrgNames};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Question {
+    AccountTypeNamed(String),
+    AttributeNamed(String),
+    ConnectionsNamed(String),
+    TeamsNamed(String),
+    MemberNamed(String),
+    Workbook(String),
+    TagsOf(String),
+    Connection(String),
+    /// Whether a connection can log in and read.
+    Test(String),
+    Team(String),
+    GrantsTo(String),
+    ValuesOf(String),
+    /// The teams that have a value for an attribute.
+    TeamsWith(String),
+}
+
+impl Question {
+    /// Whether many orgs ask it, so that one answer in a sweep does for all.
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Question::AttributeNamed(_) | Question::Workbook(_) | Question::TagsOf(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Found {
+    Ids(BTreeSet<String>),
+    /// Tags' ids by name, workbooks by the id of a grant, or values by the name of an attribute.
+    Pairs(BTreeMap<String, String>),
+    Workbook {
+        id: String,
+        url: String,
+    },
+    Connection(Connection),
+    Works(bool),
+    Team {
+        name: String,
+        is_public: bool,
+        members: BTreeSet<String>,
+    },
+    Member {
+        id: String,
+        is_active: bool,
+        is_embed: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Connection {
+    pub name: String,
+    pub is_archived: bool,
+    /// Sigma may leave out any of these four.
+    pub account: Option<String>,
+    pub user: Option<String>,
+    pub role: Option<String>,
+    pub warehouse: Option<String>,
+}
+
+impl Connection {
+    /// How it differs from the one that `org` should have.
+    pub fn differences(&self, org: &Key, account: &str) -> Vec<String> {
+        let names = OrgNames(org);
+        let details = [
+            ("account", &self.account, account.to_owned()),
+            ("user", &self.user, names.viewer_user().to_string()),
+            ("role", &self.role, names.viewer_role().to_string()),
+            ("warehouse", &self.warehouse, names.warehouse().to_string()),
+        ];
+        let wrong = details.into_iter().filter_map(|(what, found, wanted)| {
+            let found = found.as_ref().filter(|found| !found.eq_ignore_ascii_case(&wanted))?;
+            Some(format!("{what} {found} instead of {wanted}"))
+        });
+        self.is_archived.then(|| "archived".into()).into_iter().chain(wrong).collect()
+    }
+}

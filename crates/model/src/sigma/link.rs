@@ -1,0 +1,109 @@
+//! Whether someone gets a link to a dashboard, and what it says.
+
+use super::Thing;
+use crate::{
+    Key,
+    ledger::{Ledger, Record},
+    naming::OrgNames,
+    platform::Platform,
+    resource::Spec,
+    runs::Target,
+};
+
+/// All that is signed, or put beside the signature.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub email: String,
+    pub team: String,
+    pub account_type: String,
+    /// The id of the org's own connection.
+    pub connection: String,
+    pub workbook: String,
+    pub tag: Option<String>,
+    /// The variant's schema, for the workbook's control of that name.
+    pub schema: String,
+    pub version: u32,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Refusal {
+    /// There is no such member or dashboard.
+    NotFound(String),
+    /// There is, and it cannot be shown now.
+    NotNow(String),
+}
+
+/// The address under which Sigma knows this member of `org`.
+pub fn identity<'a>(platform: &'a Platform, org: &Key, email: &str) -> Option<&'a String> {
+    platform.dashboards.identities.get(org)?.get(&email.trim().to_lowercase())
+}
+
+/// The grant that shows an install to its team, and its version: during an upgrade, the old one.
+pub fn shown(platform: &Platform, ledger: &Ledger, org: &Key, app: &Key) -> Option<(Thing, u32)> {
+    let install = platform.catalog.orgs.get(org)?.installs.get(app)?;
+    let dashboard = platform.catalog.version_of(app, install)?.dashboard.as_ref();
+    let is_in_place = |thing: &Thing| ledger.get(&thing.id()).is_some_and(|entry| entry.record.is_in_place());
+    let current = dashboard.map(|it| (it.grant(org), install.version));
+    if dashboard.is_some_and(|it| is_in_place(&it.grant(org)) && is_in_place(&it.value(org))) {
+        return current;
+    }
+    let earlier =
+        ledger.values().filter(|entry| entry.record.is_in_place()).find_map(|entry| match &entry.spec {
+            Spec::Sigma(grant @ Thing::Grant { .. }) => {
+                Some((grant.clone(), entry.record.needed_by.iter().find(|need| need.app == *app)?.version))
+            }
+            _ => None,
+        });
+    earlier.or(current)
+}
+
+/// `ledger` is that of the org's dashboards.
+pub fn link(platform: &Platform, ledger: &Ledger, target: &Target, email: &str) -> Result<Link, Refusal> {
+    let Target { org, app, variant } = target;
+    let setup = platform
+        .setup
+        .sigma
+        .as_ref()
+        .ok_or_else(|| Refusal::NotNow("Sigma is not set up: the settings have no [sigma]".into()))?;
+    let email = identity(platform, org, email)
+        .ok_or_else(|| Refusal::NotFound(format!("{} is not among the members of {org}", email.trim())))?;
+    if platform.is_suspended(org) {
+        return Err(Refusal::NotNow(format!("org {org} is suspended")));
+    }
+    if email.contains('_') {
+        return Err(Refusal::NotNow(format!(
+            "Sigma takes no embed link for an address with an underscore; list another one than {email}"
+        )));
+    }
+    let Some((ref grant @ Thing::Grant { ref workbook, ref tag, .. }, version)) =
+        shown(platform, ledger, org, app)
+    else {
+        return Err(Refusal::NotFound(format!(
+            "the version of {app} that {org} has installed has no dashboard"
+        )));
+    };
+    let in_place = |thing: Thing| -> Result<&Record, Refusal> {
+        let record = ledger
+            .get(&thing.id())
+            .map(|entry| &entry.record)
+            .filter(|record| record.is_in_place() && record.remote.is_some());
+        record.ok_or_else(|| {
+            Refusal::NotNow(format!("the {thing} is not in place; `evergrant why {target}` says why"))
+        })
+    };
+    let connection = in_place(Thing::Connection(org.clone()))?.remote.clone().unwrap_or_default();
+    for thing in [Thing::Team(org.clone()), Thing::Member(email.clone()), grant.clone()] {
+        in_place(thing)?;
+    }
+    let names = OrgNames(org);
+    Ok(Link {
+        email: email.clone(),
+        team: names.team(),
+        account_type: setup.account_type.clone(),
+        connection,
+        workbook: workbook.clone(),
+        tag: tag.clone(),
+        schema: names.output_schema(app, variant).last().as_str().into(),
+        version,
+    })
+}

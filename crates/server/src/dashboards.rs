@@ -1,0 +1,21 @@
+//! The route for embed links.
+
+use axum::Json;
+use axum::extract::State;
+use evergrant_engine::Engine;
+use evergrant_model::view::{Embed, EmbedRequest};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::input::Body;
+use crate::routes::{Caller, Reply};
+
+pub(crate) fn routes() -> OpenApiRouter<Engine> {
+    OpenApiRouter::new().routes(routes!(embed))
+}
+
+/// Signs a link that shows a member of an org one of its dashboards. A link works once, so ask on each page load.
+#[utoipa::path(post, path = "/embed", request_body = EmbedRequest, responses((status = OK, body = Embed)))]
+async fn embed(engine: State<Engine>, access: Caller, Body(request): Body<EmbedRequest>) -> Reply<Embed> {
+    Ok(Json(engine.embed(&access, &request).await?))
+}
