@@ -57,6 +57,13 @@ pub fn report(error: &anyhow::Error, out: &Output) -> Exit {
             if let Some(flag) = failure.flag.as_ref().filter(|flag| !message.contains(&format!("--{flag}"))) {
                 message += &format!("\nNothing was stored. To go ahead, repeat the command with --{flag}.");
             }
+            for fault in &failure.faults {
+                let help = fault.help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
+                message += &format!(
+                    "\n  {}",
+                    output::line(&format!("{}: {}{help}", fault.path.join(" > "), fault.message))
+                );
+            }
             if failure.error == FailureKind::Unauthorized {
                 message += "; check EVERGRANT_API_KEY";
             }

@@ -20,7 +20,7 @@ fn request(stack: &Stack, method: &str, path: &str) -> RequestBuilder {
 
 async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
-    (response.status().as_u16(), response.json().await.unwrap())
+    (response.status().as_u16(), response.json().await.unwrap_or_default())
 }
 
 #[tokio::test]

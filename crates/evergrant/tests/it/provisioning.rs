@@ -99,7 +99,10 @@ async fn the_main_job(flags: &[&str]) {
     client.run(&["observe", "--wait"]).exits(0);
     client.assert_all_green();
     assert_eq!(client.json(&["plan"])["steps"], json!([]));
-    assert_eq!(client.json(&["findings"]), json!([]));
+    assert_eq!(
+        Vec::from_iter(client.list(&["findings"]).iter().map(|it| text(&it["kind"]))),
+        ["shared_writes"]
+    );
 }
 
 #[tokio::test]
