@@ -19,6 +19,7 @@ export const UNATTRIBUTED: Record<NonNullable<TimelineEvent["attribution"]>, str
   awaiting_history: "someone whom Snowflake’s history has yet to name",
   no_warehouse: "someone; set snowflake.history_warehouse to learn who",
   not_found: "someone whom Snowflake’s history does not name",
+  no_history: "someone; Sigma’s API has no history",
 };
 
 export function ResourceName({ resource }: { resource: Resource }): ReactElement {
