@@ -47,6 +47,7 @@ pub struct Inner {
     pub(crate) bell: Notify,
     /// When Snowflake was last found to be away, and how.
     pub(crate) outage: Mutex<Option<(Timestamp, Failure)>>,
+    pub(crate) metrics: crate::metrics::Metrics,
     login: Login,
     current: Mutex<Option<(u64, Arc<Platform>)>>,
 }
@@ -74,7 +75,7 @@ impl Engine {
             .as_ref()
             .map(|sigma| evergrant_sigma::Client::new(sigma.client.clone(), clock.clone()));
         let sigma = sigma.transpose().map_err(|cause| Error::BadRequest(format!("sigma.url: {cause}")))?;
-        let (bell, outage, current) = Default::default();
+        let (bell, outage, metrics, current) = Default::default();
         let engine = Engine(Arc::new(Inner {
             settings,
             store,
@@ -84,6 +85,7 @@ impl Engine {
             vault,
             bell,
             outage,
+            metrics,
             login,
             current,
         }));
@@ -168,6 +170,7 @@ impl Engine {
     pub(crate) async fn charge(&self, session: &Session) -> Result<u64> {
         let count = session.take_count();
         if count > 0 {
+            self.metrics.statements.inc_by(count);
             self.store.count_statements(pace::day(self.now()), count).await?;
         }
         Ok(count)

@@ -9,6 +9,7 @@ mod diagnose;
 mod engine;
 mod error;
 mod jobs;
+mod metrics;
 mod notes;
 mod settings;
 mod study;

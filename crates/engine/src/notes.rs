@@ -17,6 +17,8 @@ pub(crate) const SECRETS_PROOF: &str = "secrets_proof";
 /// The settings and the release under which the states were computed.
 pub(crate) const SETUP: &str = "setup";
 pub(crate) const EXPECTED_RIGHTS: &str = "expected_rights";
+/// Written only to see that the store can be written.
+pub(crate) const PROBE: &str = "probe";
 pub(crate) const READS: &str = "reads";
 pub(crate) const SWEEP: &str = "sweep";
 

@@ -22,6 +22,10 @@ pub struct Settings {
     pub history_warehouse: Option<Ident>,
     pub runs: RunSettings,
     pub sigma: Option<SigmaSettings>,
+    /// How long work under way may go on after a stop.
+    pub drain: Duration,
+    /// How long events, closed reports and old revisions are kept. `None` is for ever.
+    pub retention: Option<Duration>,
 }
 
 impl Default for Settings {
@@ -39,6 +43,8 @@ impl Default for Settings {
             history_warehouse: None,
             runs: RunSettings::default(),
             sigma: None,
+            drain: Duration::from_secs(5),
+            retention: Some(Duration::from_hours(90 * 24)),
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -14,7 +17,7 @@ use evergrant_model::{
     view::Trouble,
 };
 use evergrant_snowflake::{Failure, Session};
-use evergrant_sqlapi::Priority;
+use evergrant_sqlapi::{Gate, Priority};
 use evergrant_store::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request};
 use futures::future::join_all;
 use jiff::Timestamp;
@@ -35,8 +38,34 @@ pub(crate) struct Turn {
     pub began: Timestamp,
     pub reader: Session,
     writer: Session,
-    renewed: Mutex<Timestamp>,
+    tenure: Arc<Tenure>,
     answered: AtomicBool,
+}
+
+/// A lease, and when it was last known to be ours.
+struct Tenure {
+    engine: Engine,
+    lease: Lease,
+    renewed: Mutex<Timestamp>,
+}
+
+impl Tenure {
+    /// Renews the lease unless that was just done, so that what follows has most of its term.
+    async fn hold(&self) -> Result<()> {
+        let mut renewed = self.renewed.lock().await;
+        let now = self.engine.now();
+        if *renewed + HEARTBEAT <= now {
+            self.engine.store.renew(&self.lease, now).await?;
+            *renewed = now;
+        }
+        // The process may have been stopped while it waited for the store.
+        if *renewed + LEASE - HEARTBEAT <= self.engine.now() {
+            let now = self.engine.now();
+            self.engine.store.renew(&self.lease, now).await?;
+            *renewed = now;
+        }
+        Ok(())
+    }
 }
 
 /// What one batch of reads found.
@@ -77,15 +106,12 @@ impl Turn {
             _ => Priority::Sweep,
         };
         let (reader, writer) = (engine.session(priority), engine.session(priority.min(Priority::Sync)));
-        Turn {
-            engine,
-            claim,
-            began,
-            reader,
-            writer,
+        let tenure = Arc::new(Tenure {
+            engine: engine.clone(),
+            lease: claim.lease.clone(),
             renewed: Mutex::new(began),
-            answered: AtomicBool::new(false),
-        }
+        });
+        Turn { engine, claim, began, reader, writer, tenure, answered: AtomicBool::new(false) }
     }
 
     pub fn lease(&self) -> &Lease {
@@ -129,14 +155,18 @@ impl Turn {
         all
     }
 
-    /// Renews the lease unless that was just done, so that what follows has most of its term.
-    async fn hold(&self) -> Result<()> {
-        let (mut renewed, now) = (self.renewed.lock().await, self.engine.now());
-        if *renewed + HEARTBEAT <= now {
-            self.engine.store.renew(self.lease(), now).await?;
-            *renewed = now;
-        }
-        Ok(())
+    /// Fails unless the lease is still ours, with most of its term to go.
+    pub async fn hold(&self) -> Result<()> {
+        self.tenure.hold().await
+    }
+
+    /// Snowflake knows nothing of leases, and a statement may wait long for its turn or between resends.
+    pub fn last_check(&self) -> Gate {
+        let tenure = self.tenure.clone();
+        Gate(Arc::new(move || {
+            let tenure = tenure.clone();
+            Box::pin(async move { tenure.hold().await.map_err(|error| format!("it was not sent: {error}")) })
+        }))
     }
 
     /// Returns when the lease cannot be kept. It beats in real time, beside waits on any clock.
@@ -163,7 +193,7 @@ impl Turn {
     /// The inner error is Snowflake's refusal.
     pub async fn write(&self, platform: &Platform, sql: &str) -> Result<Result<(), String>> {
         self.gate(platform, Service::Snowflake).await?;
-        Ok(self.writer.write(sql).await?)
+        Ok(self.writer.write(sql, self.last_check()).await?)
     }
 
     /// Returns the id of what was made, or Sigma's refusal.
@@ -231,7 +261,8 @@ impl Turn {
     }
 
     pub fn broken(&self, error: &Error) -> Parting {
-        let mut parting = self.put_off(Reason::Resume, "internal", error.to_string());
+        let cause = if matches!(error, Error::Store(_)) { "store_unavailable" } else { "internal" };
+        let mut parting = self.put_off(Reason::Resume, cause, error.to_string());
         parting.requests.iter_mut().for_each(|request| request.details.retry = self.details().retry);
         parting
     }
@@ -257,6 +288,12 @@ impl Turn {
         }
     }
 
+    /// Counts what the turn has sent against the budget.
+    pub async fn charge(&self) -> Result<()> {
+        self.engine.charge(&self.reader).await?;
+        self.engine.charge(&self.writer).await.map(drop)
+    }
+
     pub async fn finish(&self, mut parting: Parting) -> Result<()> {
         let engine = &self.engine;
         let waiting: BTreeSet<Job> = self
@@ -266,8 +303,7 @@ impl Turn {
             .filter_map(|request| request.details.wakes.as_ref()?.parse().ok())
             .collect();
         parting.requests.extend(waiting.into_iter().map(|job| Request::new(job, Reason::Wake, engine.now())));
-        engine.charge(&self.reader).await?;
-        engine.charge(&self.writer).await?;
+        self.charge().await?;
         if parting.trouble.is_none() && self.answered.load(Ordering::Relaxed) {
             engine.store.end_outage(engine.now()).await?;
         }

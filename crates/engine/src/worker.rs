@@ -41,23 +41,35 @@ impl Crew {
 }
 
 impl Engine {
-    /// Works until `stop` is cancelled. Turns that are cut off then pass to the next worker at once.
+    /// Works until `stop` is cancelled, and then lets the turns under way drain. Those that take longer
+    /// than the settings allow are cut off, and pass to the next worker at once.
     pub async fn work(&self, stop: CancellationToken) {
-        let mut crew = Crew::default();
+        let (mut crew, cut_off) = (Crew::default(), CancellationToken::new());
         while !stop.is_cancelled() {
-            if let Err(error) = self.work_a_while(&mut crew, &stop).await {
+            if let Err(error) =
+                stop.run_until_cancelled(self.work_a_while(&mut crew, &cut_off)).await.unwrap_or(Ok(()))
+            {
                 tracing::error!(%error, "the engine pauses");
                 stop.run_until_cancelled(tokio::time::sleep(PAUSE_AFTER_STORE_FAILURE)).await;
             }
         }
+        let drained = async { while crew.reap().await.is_some() {} };
+        if tokio::time::timeout(self.settings.drain, drained).await.is_err() {
+            tracing::warn!(turns = crew.tasks.len(), "some work is cut off, and left to the next server");
+        }
+        cut_off.cancel();
         crew.tasks.join_all().await;
+    }
+
+    pub fn drain_limit(&self) -> Duration {
+        self.settings.drain
     }
 
     /// Works until nothing is due, and waits for no timer.
     pub async fn work_off(&self) -> Result<()> {
-        let (mut crew, stop) = (Crew::default(), CancellationToken::new());
+        let (mut crew, cut_off) = (Crew::default(), CancellationToken::new());
         loop {
-            self.dispatch(&mut crew, &stop).await?;
+            self.dispatch(&mut crew, &cut_off).await?;
             tokio::select! {
                 ended = crew.reap() => match ended {
                     Some(outcome) => outcome?,
@@ -68,16 +80,15 @@ impl Engine {
         }
     }
 
-    async fn work_a_while(&self, crew: &mut Crew, stop: &CancellationToken) -> Result<()> {
+    async fn work_a_while(&self, crew: &mut Crew, cut_off: &CancellationToken) -> Result<()> {
         let began = self.now();
-        self.dispatch(crew, stop).await?;
+        self.dispatch(crew, cut_off).await?;
         let until_due = |due| Duration::try_from(self.now().duration_until(due)).unwrap_or_default();
         let pause = self.store.due_after(began).await?.map_or(POLL, until_due).min(POLL);
         tokio::select! {
             Some(outcome) = crew.reap() => outcome?,
             () = self.bell.notified() => {}
             () = tokio::time::sleep(pause) => {}
-            () = stop.cancelled() => {}
         }
         Ok(())
     }
@@ -93,7 +104,7 @@ impl Engine {
         }
     }
 
-    async fn dispatch(&self, crew: &mut Crew, stop: &CancellationToken) -> Result<()> {
+    async fn dispatch(&self, crew: &mut Crew, cut_off: &CancellationToken) -> Result<()> {
         let mut busy: BTreeMap<Job, Lane> = crew.busy.values().cloned().collect();
         for lane in self.store.due_lanes(self.now()).await? {
             let free = self.width(lane).saturating_sub(busy.values().filter(|it| **it == lane).count());
@@ -103,7 +114,7 @@ impl Engine {
             let mut due = self.store.due(lane, self.now(), free + busy.len()).await?;
             due.retain(|job| !busy.contains_key(job));
             for job in due.into_iter().take(free) {
-                let task = crew.tasks.spawn(self.clone().take_turn(job.clone(), stop.clone()));
+                let task = crew.tasks.spawn(self.clone().take_turn(job.clone(), cut_off.clone()));
                 crew.busy.insert(task.id(), (job.clone(), lane));
                 busy.insert(job, lane);
             }
@@ -111,7 +122,7 @@ impl Engine {
         Ok(())
     }
 
-    async fn take_turn(self, job: Job, stop: CancellationToken) -> Result<()> {
+    async fn take_turn(self, job: Job, cut_off: CancellationToken) -> Result<()> {
         let now = self.now();
         let Some(claim) = self.store.claim(&job, now).await? else { return Ok(()) };
         let turn = Turn::new(self.clone(), claim, now);
@@ -120,16 +131,20 @@ impl Engine {
                 outcome.unwrap_or_else(|_| Err(Error::Internal("the engine has hit a bug; its log says where".into())))
             }
             lost = turn.heartbeat() => Err(lost),
-            () = stop.cancelled() => return Ok(self.store.abandon(turn.lease()).await?),
+            () = cut_off.cancelled() => {
+                self.store.abandon(turn.lease()).await?;
+                return turn.charge().await;
+            }
         };
         let parting: Parting = match outcome {
             Ok(parting) => parting,
             Err(Error::Store(LeaseLost(_))) => {
                 tracing::warn!(%job, "another worker has taken over");
-                return Ok(());
+                return turn.charge().await;
             }
             Err(error) => {
                 tracing::error!(%job, %error, "a turn failed");
+                self.metrics.failed_turns.inc();
                 turn.broken(&error)
             }
         };

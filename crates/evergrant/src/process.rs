@@ -10,6 +10,9 @@ use tracing_subscriber::EnvFilter;
 
 use crate::exit::bad_input;
 
+#[cfg(unix)]
+const SIGXFSZ: i32 = 25;
+
 /// Sends logs to standard error, at `level` unless `EVERGRANT_LOG` says otherwise.
 pub fn start_logs(level: &str) -> Result<()> {
     let wanted = std::env::var("EVERGRANT_LOG").ok().filter(|wanted| !wanted.trim().is_empty());
@@ -17,7 +20,12 @@ pub fn start_logs(level: &str) -> Result<()> {
         .map_err(|cause| bad_input(format!("EVERGRANT_LOG: {cause}")))?;
     let logs =
         tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
-    logs.with_writer(io::stderr).with_ansi(io::stderr().is_terminal()).init();
+    let logs = logs.with_writer(io::stderr);
+    match std::env::var("EVERGRANT_LOG_FORMAT").unwrap_or_default().trim().to_lowercase().as_str() {
+        "" | "text" => logs.with_ansi(io::stderr().is_terminal()).init(),
+        "json" => logs.json().flatten_event(true).with_span_list(false).init(),
+        _ => return Err(bad_input("EVERGRANT_LOG_FORMAT: expected text or json")),
+    }
     Ok(())
 }
 
@@ -26,6 +34,8 @@ pub fn stop_on_signal() -> Result<CancellationToken> {
     #[cfg(unix)]
     let (mut interrupt, mut terminate) = {
         use tokio::signal::unix::{SignalKind, signal};
+        // Once caught, a limit on the size of files fails the write, as a full disk does, and does not end the process.
+        drop(signal(SignalKind::from_raw(SIGXFSZ))?);
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
     };
     #[cfg(windows)]

@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 use crate::exit::bad_input;
 use crate::settings::Settings;
 
-/// Work that is cut off is picked up at the next start, so a stop need not wait for it any longer.
-const STOP_LIMIT: Duration = Duration::from_secs(5);
+/// After the drain, for handing back the leases of work that was cut off.
+const HAND_BACK: Duration = Duration::from_secs(2);
 
 pub struct Service {
     engine: Engine,
@@ -34,7 +34,9 @@ impl Service {
         let clock: Arc<dyn Clock> = Arc::new(SystemClock);
         let client = Client::new(settings.snowflake, clock.clone())
             .map_err(|cause| bad_input(format!("snowflake.url: {cause}")))?;
-        let store = Store::open(settings.store_url.expose_secret()).await.context("cannot open store.url")?;
+        let store = Store::open_to_serve(settings.store_url.expose_secret())
+            .await
+            .context("cannot open store.url")?;
         let parts = Parts {
             settings: settings.engine,
             store,
@@ -52,6 +54,7 @@ impl Service {
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<()> {
         let router = evergrant_server::router(self.engine.clone(), &self.admin_key);
         let api = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let stop_limit = self.engine.drain_limit() + HAND_BACK;
         let (mut parts, engine_stop) = (JoinSet::new(), stop.clone());
         parts.spawn(async move { drop(api.await) });
         parts.spawn(async move { self.engine.work(engine_stop).await });
@@ -63,7 +66,7 @@ impl Service {
         }
         tracing::info!("stopping");
         let wind_down = async { while parts.join_next().await.is_some() {} };
-        if tokio::time::timeout(STOP_LIMIT, wind_down).await.is_err() {
+        if tokio::time::timeout(stop_limit, wind_down).await.is_err() {
             tracing::warn!("some work was cut off, and will be picked up at the next start");
             parts.shutdown().await;
         }

@@ -11,6 +11,6 @@ pub use account::{Account, Logged, Record};
 pub use clock::TestClock;
 pub use evergrant_sandbox::{ACCOUNT, Options as SandboxOptions, Switch};
 pub use mailpit::Mailpit;
-pub use postgres::Postgres;
+pub use postgres::{OwnPostgres, Postgres};
 pub use receiver::{Received, Receiver, SECRET_PATH};
 pub use sigma::{Requested, Sigma};

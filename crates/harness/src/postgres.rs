@@ -25,8 +25,11 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn start() -> Self {
+        Self::on(SERVER.as_ref().unwrap_or_else(|why| panic!("{why}")))
+    }
+
+    fn on(server: &Server) -> Self {
         static DATABASES: AtomicU32 = AtomicU32::new(0);
-        let server = SERVER.as_ref().unwrap_or_else(|why| panic!("{why}"));
         let name = format!("test_{}", DATABASES.fetch_add(1, Ordering::Relaxed));
         let mut create = server.place.tool("createdb");
         create.arg("-h").arg(&server.place.folder).args(["-p", &server.port.to_string(), "-U", USER, &name]);
@@ -36,6 +39,35 @@ impl Postgres {
 
     pub fn url(&self) -> String {
         self.url.clone()
+    }
+}
+
+/// A server for one test alone, which may crash it. It keeps what it has committed.
+pub struct OwnPostgres(Server);
+
+impl OwnPostgres {
+    pub fn start() -> Self {
+        Self(Server::start().unwrap_or_else(|why| panic!("{why}")))
+    }
+
+    pub fn database(&self) -> Postgres {
+        Postgres::on(&self.0)
+    }
+
+    /// Crashes it, and starts it again after `meanwhile`.
+    pub fn crash_for<T>(&self, meanwhile: impl FnOnce() -> T) -> T {
+        let Server { place, port, .. } = &self.0;
+        run(place.tool("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]))
+            .unwrap_or_else(|why| panic!("{why}"));
+        // Bound but not listening: connections are refused, and no other test can take the port.
+        let kept = tokio::net::TcpSocket::new_v4().expect("a socket");
+        kept.set_reuseaddr(true)
+            .and_then(|()| kept.bind(([127, 0, 0, 1], *port).into()))
+            .expect("the port was ours");
+        let outcome = meanwhile();
+        drop(kept);
+        place.serve_on(*port).unwrap_or_else(|why| panic!("{why}"));
+        outcome
     }
 }
 
@@ -130,8 +162,12 @@ impl Place {
             .and_then(|free| free.local_addr())
             .map_err(|cause| cause.to_string())?
             .port();
+        self.serve_on(port)
+    }
+
+    fn serve_on(&self, port: u16) -> Result<u16, String> {
         let options = format!(
-            "-p {port} -k {} -h 127.0.0.1 -c fsync=off -c synchronous_commit=off -c full_page_writes=off -c max_connections=300",
+            "-p {port} -k {} -h 127.0.0.1 -c fsync=off -c full_page_writes=off -c max_connections=300",
             self.folder.display()
         );
         let started =

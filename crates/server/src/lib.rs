@@ -10,6 +10,7 @@ mod diagnosis;
 mod failure;
 mod input;
 mod life;
+mod probes;
 mod routes;
 
 use std::sync::Arc;
@@ -40,8 +41,10 @@ pub fn router(engine: Engine, admin_key: &SecretString) -> Router {
     let document: Arc<str> = openapi().into();
     let document =
         move || async move { ([(header::CONTENT_TYPE, "application/json")], document.to_string()) };
-    api.route_layer(from_fn_with_state(auth::AdminKey::new(admin_key), auth::authenticate))
-        .with_state(engine)
+    api.route("/metrics", get(probes::metrics))
+        .route_layer(from_fn_with_state(auth::AdminKey::new(admin_key), auth::authenticate))
+        .with_state(engine.clone())
+        .route("/readyz", probes::readiness(engine))
         .route(&format!("{API_ROOT}/openapi.json"), get(document))
         .route("/healthz", get(|| async { "ok\n" }))
         .merge(console::routes())

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use evergrant_model::{Ident, inventory::Failure};
-use evergrant_sqlapi::{Client, Error, Login, Priority, Rows, Statement};
+use evergrant_sqlapi::{Client, Error, Gate, Login, Priority, Rows, Statement};
 
 #[derive(Clone)]
 pub struct Session {
@@ -63,8 +63,8 @@ impl Session {
     }
 
     /// Sends one write. The inner error is Snowflake's refusal; the outer one leaves the outcome unknown.
-    pub async fn write(&self, sql: &str) -> Result<Result<(), String>, Failure> {
-        match self.execute(Statement::new(sql)).await {
+    pub async fn write(&self, sql: &str, gate: Gate) -> Result<Result<(), String>, Failure> {
+        match self.execute(Statement::new(sql).gate(gate)).await {
             // Some accounts refuse a GRANT with a row instead of an error.
             Ok(rows) => Ok(match rows.first().and_then(|row| row.at(0)) {
                 Some(status)

@@ -67,7 +67,8 @@ impl Client {
     pub async fn execute(&self, login: &Login, statement: &Statement) -> Result<Rows, Error> {
         let (priority, timeout) = (statement.priority, statement.timeout_or(self.0.options.timeout));
         let body = statement.body(login, timeout);
-        let request = Request::Execute { id: Uuid::new_v4(), body: &body, timeout };
+        let request =
+            Request::Execute { id: Uuid::new_v4(), body: &body, timeout, gate: statement.gate.as_ref() };
         // Time is added up, not read off the clock, so that waiting for a turn uses none of it.
         let (reply, spent) = self.0.send(login, priority, request).await?;
         self.follow(login, priority, reply.progress()?, timeout, spent).await
@@ -138,7 +139,15 @@ impl Client {
         again: bool,
     ) -> Result<String, Error> {
         let body = statement.body(login, statement.timeout_or(self.0.options.timeout));
-        self.0.send(login, statement.priority, Request::Submit { id, body: &body, again }).await?.0.handle()
+        self.0
+            .send(
+                login,
+                statement.priority,
+                Request::Submit { id, body: &body, again, gate: statement.gate.as_ref() },
+            )
+            .await?
+            .0
+            .handle()
     }
 
     /// The result of a submitted statement, or None while it runs. Only its own user may ask.

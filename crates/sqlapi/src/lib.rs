@@ -16,4 +16,4 @@ pub use error::Error;
 pub use key::{KeyError, KeyPair};
 pub use login::{Credential, Login};
 pub use rows::{Column, Row, Rows};
-pub use statement::{Binding, Priority, Statement};
+pub use statement::{Binding, Gate, Priority, Statement};

@@ -1,5 +1,7 @@
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
 use crate::Login;
@@ -40,12 +42,23 @@ impl Binding {
     }
 }
 
+/// Asked just before each sending of a statement, after any wait for a turn or back-off. Its error says why not to send.
+#[derive(Clone)]
+pub struct Gate(pub Arc<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>);
+
+impl std::fmt::Debug for Gate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Gate")
+    }
+}
+
 /// One statement and its context. Names are case-sensitive: spell them as SHOW does, unquoted.
 #[derive(Clone, Debug, Default)]
 pub struct Statement {
     sql: String,
     bindings: Vec<Binding>,
     pub(crate) priority: Priority,
+    pub(crate) gate: Option<Gate>,
     timeout: Option<Duration>,
     tag: Option<String>,
     role: Option<String>,
@@ -67,6 +80,10 @@ impl Statement {
 
     pub fn priority(self, priority: Priority) -> Self {
         Self { priority, ..self }
+    }
+
+    pub fn gate(self, gate: Gate) -> Self {
+        Self { gate: Some(gate), ..self }
     }
 
     /// Sets `QUERY_TAG`, by which the statement can be found in the query history.

@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use crate::limiter::Limiter;
 use crate::reply::Reply;
-use crate::{Error, Login, Options, Priority};
+use crate::{Error, Gate, Login, Options, Priority};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Snowflake answers every request within 45 seconds, with a handle if need be.
@@ -27,12 +27,14 @@ pub(crate) enum Request<'a> {
         id: Uuid,
         body: &'a Value,
         timeout: Duration,
+        gate: Option<&'a Gate>,
     },
     /// Asks for a handle only, and must not arrive twice. `again` says that the id was sent before.
     Submit {
         id: Uuid,
         body: &'a Value,
         again: bool,
+        gate: Option<&'a Gate>,
     },
     Status {
         handle: &'a str,
@@ -92,6 +94,11 @@ impl Transport {
         let (mut resends, mut renewed, mut spent) = (0, false, Duration::ZERO);
         loop {
             let permit = self.limiter.acquire(priority).await;
+            if let Request::Execute { gate: Some(gate), .. } | Request::Submit { gate: Some(gate), .. } =
+                request
+            {
+                gate.0().await.map_err(Error::Unavailable)?;
+            }
             // Signed after the wait for a turn, which can outlast a JWT.
             let headers = login.headers(&self.options.account, self.clock.now())?;
             let started = Instant::now();
@@ -133,7 +140,9 @@ impl Transport {
         };
         let (builder, patience) = match request {
             // Twice the time-out leaves room for Snowflake's own verdict to arrive.
-            Request::Execute { id, body, timeout } => (statement(id, body), REPLY_TIMEOUT.min(timeout * 2)),
+            Request::Execute { id, body, timeout, .. } => {
+                (statement(id, body), REPLY_TIMEOUT.min(timeout * 2))
+            }
             Request::Submit { id, body, .. } => {
                 (statement(id, body).query(&[("async", true)]), REPLY_TIMEOUT)
             }

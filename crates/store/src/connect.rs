@@ -1,54 +1,140 @@
 //! Opening a store, and bringing its format up to date.
 
 use std::{
-    fs::OpenOptions,
+    fs::{File, OpenOptions, TryLockError},
     time::{Duration, Instant},
 };
 
-use sqlx::{AnyPool, any::AnyPoolOptions};
+use sqlx::{Any, AnyConnection, AnyPool, Transaction, any::AnyPoolOptions};
 
 use crate::{Error, Result, Store, query::sql};
 
 /// Format `n` is the first `n` of these. A released one is never edited.
 const MIGRATIONS: [&str; 1] = [include_str!("../migrations/1.sql")];
+pub(crate) const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 const POSTGRES_CONNECTIONS: u32 = 12;
 const SQLITE_READERS: u32 = 4;
 const SQLITE_BUSY: &str = "5";
 const PATIENCE: Duration = Duration::from_secs(20);
+/// A request waits this long for a PostgreSQL that is away.
+const POSTGRES_PATIENCE: Duration = Duration::from_secs(10);
+/// A replica that is stopped inside a transaction must lose its row locks before its leases lapse.
+const POSTGRES_SESSION: &str = "SET idle_in_transaction_session_timeout = '20s'";
+/// A server that has just been killed may take a moment to let go.
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const TAKEN: &str = "another evergrant server is using it. SQLite serves one; replicas share a PostgreSQL, to which \
+    `evergrant backup` and `restore` move a store";
+
+/// The tables of a format, which a backup holds.
+pub(crate) fn tables(format: i64) -> impl Iterator<Item = &'static str> {
+    let migrations = (1..=format).zip(MIGRATIONS).map(|(_, migration)| migration);
+    migrations.flat_map(|text| text.split("CREATE TABLE ").skip(1)).filter_map(|rest| rest.split(' ').next())
+}
+
+/// 0 for a store that has never been used. One from a newer release is refused.
+pub(crate) async fn format_of(on: &mut AnyConnection, is_postgres: bool) -> Result<i64> {
+    let exists = if is_postgres {
+        "SELECT COUNT(to_regclass('formats'))"
+    } else {
+        "SELECT COUNT(*) FROM sqlite_master WHERE name = 'formats'"
+    };
+    if sql!(exists).number(&mut *on).await? == 0 {
+        return Ok(0);
+    }
+    match sql!("SELECT MAX(number) FROM formats").number(on).await? {
+        found if found > FORMAT => Err(Error::TooNew { found, known: FORMAT }),
+        found => Ok(found),
+    }
+}
+
+pub(crate) async fn migrate(on: &mut AnyConnection, from: i64, to: i64) -> Result<()> {
+    for (number, migration) in (1..=to).zip(MIGRATIONS).filter(|(number, _)| *number > from) {
+        sql!("CREATE TABLE IF NOT EXISTS formats (number BIGINT PRIMARY KEY)").run(on).await?;
+        sqlx::raw_sql(migration).execute(&mut *on).await?;
+        sql!("INSERT INTO formats VALUES (?)", number).run(on).await?;
+    }
+    Ok(())
+}
 
 impl Store {
     /// Takes `postgres://…`, `sqlite://PATH` or a path.
     pub async fn open(url: &str) -> Result<Store> {
-        sqlx::any::install_default_drivers();
-        let is_postgres = url.starts_with("postgres://") || url.starts_with("postgresql://");
-        let store = if is_postgres { postgres(url).await? } else { sqlite(url).await? };
-        store.migrate(is_postgres).await?;
+        let store = Store::connect(url, true).await?;
+        let mut tx = store.begin_alone().await?;
+        let found = format_of(&mut tx, store.is_postgres).await?;
+        migrate(&mut tx, found, FORMAT).await?;
+        tx.commit().await?;
         Ok(store)
     }
 
-    async fn migrate(&self, is_postgres: bool) -> Result<()> {
-        let mut tx = self.writer.begin_with(if is_postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
-        if is_postgres {
-            // Replicas that start together would otherwise race to create the same tables.
+    /// Opens it for a server, which has a SQLite file to itself for as long as any clone lives.
+    pub async fn open_to_serve(url: &str) -> Result<Store> {
+        if is_postgres(url) {
+            return Store::open(url).await;
+        }
+        let lock = lock(sqlite_path(url, true)?).await?;
+        let store = Store { _lock: Some(lock.into()), ..Store::open(url).await? };
+        // Whoever held a lease is known to be dead, so there is no need to wait for it to lapse.
+        sql!("UPDATE leases SET until = 0 WHERE until > 0").run(&mut *store.writer.acquire().await?).await?;
+        Ok(store)
+    }
+
+    pub(crate) async fn connect(url: &str, may_create: bool) -> Result<Store> {
+        sqlx::any::install_default_drivers();
+        if is_postgres(url) {
+            postgres(url).await
+        } else {
+            sqlite(sqlite_path(url, may_create)?, may_create).await
+        }
+    }
+
+    /// Replicas that start together would otherwise race to create the same tables.
+    pub(crate) async fn begin_alone(&self) -> Result<Transaction<'static, Any>> {
+        let mut tx =
+            self.writer.begin_with(if self.is_postgres { "BEGIN" } else { "BEGIN IMMEDIATE" }).await?;
+        if self.is_postgres {
             sqlx::raw_sql("SELECT pg_advisory_xact_lock(7311702519)::TEXT").execute(&mut *tx).await?;
         }
-        sql!("CREATE TABLE IF NOT EXISTS formats (number BIGINT PRIMARY KEY)").run(&mut tx).await?;
-        let found = sql!("SELECT MAX(number) FROM formats").number(&mut *tx).await?;
-        let known = MIGRATIONS.len() as i64;
-        if found > known {
-            return Err(Error::TooNew { found, known });
+        Ok(tx)
+    }
+
+    /// For a transaction that waits for a file, and holds up nobody.
+    pub(crate) async fn allow_idling(&self, on: &mut AnyConnection) -> Result<()> {
+        if self.is_postgres {
+            sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = 0").execute(on).await?;
         }
-        for (number, migration) in (1_i64..).zip(MIGRATIONS).filter(|(number, _)| *number > found) {
-            sqlx::raw_sql(migration).execute(&mut *tx).await?;
-            sql!("INSERT INTO formats VALUES (?)", number).run(&mut tx).await?;
-        }
-        Ok(tx.commit().await?)
+        Ok(())
     }
 }
 
-fn pool(connections: u32) -> AnyPoolOptions {
-    AnyPoolOptions::new().max_connections(connections).acquire_timeout(PATIENCE)
+fn is_postgres(url: &str) -> bool {
+    url.starts_with("postgres://") || url.starts_with("postgresql://")
+}
+
+/// A file of its own, since SQLite's locks on the database would not survive ours. It is never removed,
+/// or two servers could each lock one.
+async fn lock(path: &str) -> Result<File> {
+    let failed = |cause: String| Error::Open { place: path.into(), cause };
+    let mut name = std::fs::canonicalize(path).map_err(|error| failed(error.to_string()))?.into_os_string();
+    name.push(".lock");
+    let file =
+        OpenOptions::new().create(true).append(true).open(name).map_err(|error| failed(error.to_string()))?;
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) if started.elapsed() < LOCK_PATIENCE => {
+                tokio::time::sleep(LOCK_PATIENCE / 20).await
+            }
+            Err(TryLockError::WouldBlock) => return Err(failed(TAKEN.into())),
+            Err(TryLockError::Error(error)) => return Err(failed(error.to_string())),
+        }
+    }
+}
+
+fn pool(connections: u32, patience: Duration) -> AnyPoolOptions {
+    AnyPoolOptions::new().max_connections(connections).acquire_timeout(patience)
 }
 
 /// The host and the database, unless a password with unescaped marks could be taken for either.
@@ -67,13 +153,16 @@ async fn postgres(url: &str) -> Result<Store> {
         cause: error.to_string(),
     };
     // A pool would keep trying until its time-out, and then hide the cause.
-    let probe = <sqlx::AnyConnection as sqlx::Connection>::connect(url).await.map_err(failed)?;
+    let probe = <AnyConnection as sqlx::Connection>::connect(url).await.map_err(failed)?;
     sqlx::Connection::close(probe).await.map_err(failed)?;
-    let pool = pool(POSTGRES_CONNECTIONS).connect_lazy(url).map_err(failed)?;
-    Ok(Store { writer: pool.clone(), reader: pool })
+    let pool = pool(POSTGRES_CONNECTIONS, POSTGRES_PATIENCE).after_connect(|connection, _| {
+        Box::pin(async { sqlx::raw_sql(POSTGRES_SESSION).execute(connection).await.map(drop) })
+    });
+    let pool = pool.connect_lazy(url).map_err(failed)?;
+    Ok(Store { writer: pool.clone(), reader: pool, is_postgres: true, _lock: None })
 }
 
-async fn sqlite(url: &str) -> Result<Store> {
+fn sqlite_path(url: &str, may_create: bool) -> Result<&str> {
     let path = url.strip_prefix("sqlite://").or(url.strip_prefix("sqlite:")).unwrap_or(url);
     // A mistyped connection string must become neither a file's name nor part of an error.
     let has_login =
@@ -91,9 +180,13 @@ async fn sqlite(url: &str) -> Result<Store> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     // Closing any handle on an open database would drop this process's locks on it.
     if !std::path::Path::new(path).exists() {
-        file.create(true).append(true).open(path).map_err(|error| failed(error.to_string()))?;
+        file.create(may_create).append(true).open(path).map_err(|error| failed(error.to_string()))?;
     }
+    Ok(path)
+}
 
+async fn sqlite(path: &str, may_write: bool) -> Result<Store> {
+    let failed = |cause: String| Error::Open { place: path.into(), cause };
     let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
     let escape = |byte: &u8| {
         if byte.is_ascii_alphanumeric() || b"/.-_".contains(byte) {
@@ -107,18 +200,18 @@ async fn sqlite(url: &str) -> Result<Store> {
         absolute.as_os_str().as_encoded_bytes().iter().map(escape).collect::<String>()
     );
     let connect = async |connections| -> Result<AnyPool> {
-        let options = pool(connections).test_before_acquire(false);
+        let options = pool(connections, PATIENCE).test_before_acquire(false);
         options.connect(&url).await.map_err(|error| failed(error.to_string()))
     };
     let writer = connect(1).await?;
     // SQLite does not wait for its turn here: of two that switch a new file together, one is told that it is busy.
     let started = Instant::now();
-    while let Err(error) = sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&writer).await {
+    while may_write && let Err(error) = sqlx::raw_sql("PRAGMA journal_mode = WAL").execute(&writer).await {
         let is_busy =
             error.as_database_error().and_then(|it| it.code()).is_some_and(|code| code == SQLITE_BUSY);
         if !is_busy || started.elapsed() > PATIENCE {
             return Err(failed(error.to_string()));
         }
     }
-    Ok(Store { writer, reader: connect(SQLITE_READERS).await? })
+    Ok(Store { writer, reader: connect(SQLITE_READERS).await?, is_postgres: false, _lock: None })
 }

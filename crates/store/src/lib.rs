@@ -1,11 +1,14 @@
 //! The catalog, the ledger, the inventory and the queue, on SQLite or PostgreSQL. Each query is written once.
 
 mod alerts;
+mod backup;
 mod browse;
 mod connect;
 mod events;
+mod figures;
 mod listings;
 mod notes;
+mod prune;
 mod query;
 mod queue;
 mod reports;
@@ -19,8 +22,11 @@ use sqlx::AnyPool;
 
 pub use self::{
     alerts::Routed,
+    backup::Backup,
     browse::{Criteria, Window},
     events::Awaiting,
+    figures::Figures,
+    prune::REVISIONS_KEPT,
     queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
     revisions::Revision,
     runs::{Limits, RunRecord, RunSelection, Stage},
@@ -34,6 +40,8 @@ pub struct Store {
     /// SQLite takes one writer at a time, so writes queue here and reads do not wait for them.
     writer: AnyPool,
     reader: AnyPool,
+    is_postgres: bool,
+    _lock: Option<std::sync::Arc<std::fs::File>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -44,10 +52,37 @@ pub enum Error {
     TooNew { found: i64, known: i64 },
     #[error("the lease on {0} has passed to another worker")]
     LeaseLost(Job),
+    #[error("the store cannot be reached, or is too busy: {0}")]
+    Away(String),
+    #[error("the store cannot be written, as its disk is full or failing: {0}")]
+    Disk(String),
     #[error("the store failed: {0}")]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
+    #[error("{0}")]
+    Backup(String),
     #[error("the store holds a value that cannot be read: {0}")]
     Corrupt(String),
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Error {
+        let Some(refusal) = error.as_database_error() else {
+            return match error {
+                sqlx::Error::PoolTimedOut => Error::Away("no connection could be had in time".into()),
+                sqlx::Error::Io(cause) => Error::Away(cause.to_string()),
+                other => Error::Database(other),
+            };
+        };
+        // PostgreSQL's codes have five characters. SQLite's are shorter numbers, whose low byte is their kind.
+        let code = refusal.code().unwrap_or_default();
+        match (&*code, code.parse::<u16>().ok().filter(|_| code.len() < 5).map(|number| number & 0xff)) {
+            ("53100" | "58030", _) | (_, Some(10 | 13)) => Error::Disk(refusal.message().into()),
+            ("57P01" | "57P02" | "57P03" | "53300" | "25P03", _) | (_, Some(5)) => {
+                Error::Away(refusal.message().into())
+            }
+            _ => Error::Database(error),
+        }
+    }
+}

@@ -11,6 +11,7 @@ use evergrant_model::{
 
 use crate::{
     Request, Result, Store,
+    prune::PRUNED,
     query::{insert, json, row, sql},
     queue::enqueue,
     scopes::add_orgs,
@@ -34,11 +35,16 @@ impl Store {
     }
 
     pub async fn catalog(&self, revision: u64) -> Result<Catalog> {
-        Ok(sql!("SELECT catalog FROM revisions WHERE number = ?", revision)
+        Ok(sql!("SELECT catalog FROM revisions WHERE number = ? AND catalog <> ?", revision, PRUNED)
             .objects(&self.reader)
             .await?
             .pop()
             .unwrap_or_default())
+    }
+
+    pub async fn has_catalog(&self, revision: u64) -> Result<bool> {
+        let kept = sql!("SELECT COUNT(*) FROM revisions WHERE number = ? AND catalog <> ?", revision, PRUNED);
+        Ok(kept.number(&self.reader).await? > 0)
     }
 
     /// Newest first.

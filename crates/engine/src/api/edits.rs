@@ -36,6 +36,11 @@ impl Engine {
             revision if revision == current => {
                 Ok(StoredCatalog { revision, catalog: platform.catalog.clone() })
             }
+            revision if (1..current).contains(&revision) && !self.store.has_catalog(revision).await? => {
+                Err(Error::NotFound(format!(
+                    "revision {revision} is older than store.retention_days, and has been pruned"
+                )))
+            }
             revision if (1..current).contains(&revision) => {
                 Ok(StoredCatalog { revision, catalog: self.store.catalog(revision).await? })
             }

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use crate::{Result, turn::Turn};
 
 /// How long alerts and sent messages stay listed.
-const KEPT: Duration = Duration::from_secs(30 * 86_400);
+pub(super) const KEPT: Duration = Duration::from_secs(30 * 86_400);
 /// After this many tries of one message, `status` shows that its channel is in trouble.
 const TROUBLING_TRIES: u32 = 3;
 
@@ -62,9 +62,6 @@ pub(super) async fn route(turn: &Turn) -> Result<Parting> {
     // These routes are gone, and a later one of the same name must not inherit what they were owed.
     routed.desks.extend(desks.into_keys().map(|name| (name, Desk::default())));
     store.route(turn.lease(), &routed).await?;
-    if !new.is_empty() {
-        store.forget_alerts(now - KEPT).await?;
-    }
     Ok(Parting { requests: again(turn, next), trouble: None })
 }
 
@@ -77,6 +74,7 @@ pub(super) async fn send(turn: &Turn, name: &str) -> Result<Parting> {
         let destinations = engine.settings.alerts.destinations(&engine.platform().await?.catalog);
         let channel =
             destinations.iter().flat_map(|(route, it)| it.named_channels(route)).find(|it| it.0 == name);
+        turn.hold().await?;
         let outcome = match channel.map(|(_, channel)| channel.clone()) {
             Some(channel) => channel.send(&delivery.id, &delivery.message, engine.now()).await,
             None => Err(Refusal::for_good("the settings no longer have this channel")),

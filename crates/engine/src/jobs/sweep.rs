@@ -44,6 +44,10 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
             if let Some(retention) = engine.settings.runs.retention {
                 engine.store.prune_runs(turn.lease(), now - retention).await?;
             }
+            if let Some(retention) = engine.settings.retention {
+                engine.store.prune(turn.lease(), now - retention).await?;
+            }
+            engine.store.forget_alerts(now - super::notify::KEPT).await?;
             requests.extend(scopes.iter().map(|scope| slot(&cycle, scope)));
             now + cycle.period
         }

@@ -49,8 +49,8 @@ pub struct Args {
     /// The warehouse for the few statements that touch rows [default: a new X-Small one]
     #[arg(long)]
     warehouse: Option<Ident>,
-    /// Check the Sigma API at this address too, with EVERGRANT_SIGMA__CLIENT_ID and EVERGRANT_SIGMA__CLIENT_SECRET
-    #[arg(long, value_name = "URL", conflicts_with = "data")]
+    /// With --url: check this Sigma API too, with EVERGRANT_SIGMA__CLIENT_ID and EVERGRANT_SIGMA__CLIENT_SECRET
+    #[arg(long, value_name = "URL", conflicts_with_all = ["config", "data"])]
     sigma_url: Option<String>,
     /// A workbook with two tags, on which scratch teams get grants
     #[arg(long, value_name = "ID", conflicts_with = "data")]
@@ -174,17 +174,22 @@ async fn sigma(args: &Args) -> Result<Option<Sigma>> {
             clock,
         }));
     }
-    let (Some(url), env) = (args.sigma_url.clone(), settings::environment()?) else { return Ok(None) };
+    let (env, workbook) = (settings::environment()?, args.sigma_workbook.clone());
+    if let Some(file) = &args.config {
+        let own = Settings::load(file, &env)?.engine.sigma.map(|sigma| sigma.client);
+        return Ok(own.map(|it| Sigma {
+            url: it.url,
+            client_id: it.api.id,
+            client_secret: it.api.secret,
+            workbook,
+            clock,
+        }));
+    }
+    let Some(url) = args.sigma_url.clone() else { return Ok(None) };
     let [Some(client_id), Some(secret)] = SIGMA_CREDENTIALS.map(|name| env.get(name).cloned()) else {
         return Err(bad_input(format!("--sigma-url needs {}", SIGMA_CREDENTIALS.join(" and "))));
     };
-    Ok(Some(Sigma {
-        url,
-        client_id,
-        client_secret: secret.into(),
-        workbook: args.sigma_workbook.clone(),
-        clock,
-    }))
+    Ok(Some(Sigma { url, client_id, client_secret: secret.into(), workbook, clock }))
 }
 
 fn read_key(file: &Path, passphrase: Option<&str>) -> Result<KeyPair> {

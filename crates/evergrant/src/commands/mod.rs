@@ -2,7 +2,9 @@
 
 mod alerts;
 mod apply;
+mod backup;
 mod cancel;
+mod completions;
 mod conformance;
 mod demo;
 mod edit;
@@ -50,6 +52,12 @@ pub enum Command {
     Conformance(conformance::Args),
     /// Run the engine, the API and the console
     Serve(serve::Args),
+    /// Write the store to a file, while servers go on working
+    Backup(backup::Args),
+    /// Fill a new store from a backup, on either database
+    Restore(backup::Args),
+    /// Print the script that completes commands in a shell
+    Completions(completions::Args),
     /// Print the SQL with which an account's admin lets the engine in
     SetupSql(setup_sql::Args),
     /// Check a catalog, offline
@@ -125,6 +133,9 @@ impl Command {
             Command::Sql(args) => sql::run(args, out).await,
             Command::Conformance(args) => conformance::run(args, out).await,
             Command::Serve(args) => serve::run(args, out).await,
+            Command::Backup(args) => backup::back_up(args, out).await,
+            Command::Restore(args) => backup::restore(args, out).await,
+            Command::Completions(args) => completions::run(args, out),
             Command::SetupSql(args) => setup_sql::run(args, out),
             Command::Validate(args) => validate::run(args, out),
             Command::Plan(args) => plan::run(args, out).await,

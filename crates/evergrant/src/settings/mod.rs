@@ -53,15 +53,30 @@ pub fn environment() -> Result<BTreeMap<String, String>> {
         .collect()
 }
 
+/// What the file and the environment say, and the folder that relative paths start from.
+fn given(file: &Path, env: &BTreeMap<String, String>) -> Result<(Given, std::path::PathBuf)> {
+    let unreadable = |cause| bad_input(format!("cannot read the settings in {}: {cause}", file.display()));
+    let text = files::read_text(file, 1).map_err(unreadable)?;
+    let absolute = std::path::absolute(file)?;
+    let given = Given::new(&file.display().to_string(), &text, env).map_err(bad_input)?;
+    Ok((given, absolute.parent().unwrap_or(&absolute).into()))
+}
+
+/// For commands that need the store and no credentials.
+pub fn store_url(file: &Path, env: &BTreeMap<String, String>) -> Result<SecretString> {
+    let (mut given, folder) = given(file, env)?;
+    let url = given.read("store.url", |url| values::store_url(url, &folder));
+    if !given.faults.is_empty() {
+        return Err(bad_input(format!("the settings cannot be used\n  {}", given.faults.join("\n  "))));
+    }
+    Ok(url.unwrap_or_else(|| values::sqlite_url(&folder.join(STORE_FILE))).into())
+}
+
 impl Settings {
     /// Reports every fault at once, and writes nothing unless there is none.
     pub fn load(file: &Path, env: &BTreeMap<String, String>) -> Result<Settings> {
-        let unreadable =
-            |cause| bad_input(format!("cannot read the settings in {}: {cause}", file.display()));
-        let text = files::read_text(file, 1).map_err(unreadable)?;
-        let absolute = std::path::absolute(file)?;
-        let folder = absolute.parent().unwrap_or(&absolute);
-        let mut given = Given::new(&file.display().to_string(), &text, env).map_err(bad_input)?;
+        let (mut given, folder) = given(file, env)?;
+        let folder = folder.as_path();
 
         let listen = given.read("server.listen", process::address).unwrap_or(DEFAULT_LISTEN);
         given.require(&["server.admin_key"], "set it, or EVERGRANT_ADMIN_KEY, to a long random text");
@@ -128,7 +143,15 @@ fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settin
         history_warehouse: given.read("snowflake.history_warehouse", values::ident),
         runs: run_settings(given),
         sigma: None,
+        drain: given.read("server.drain_seconds", values::seconds_from(0.0)).unwrap_or(default.drain),
+        retention: retention(given, "store.retention_days", default.retention),
     }
+}
+
+/// 0 days is for ever.
+fn retention(given: &mut Given, key: &str, default: Option<Duration>) -> Option<Duration> {
+    let days = given.read(key, values::whole(0..=36_500));
+    days.map_or(default, |days| (days > 0).then(|| Duration::from_hours(days * 24)))
 }
 
 fn run_settings(given: &mut Given) -> RunSettings {
@@ -137,13 +160,12 @@ fn run_settings(given: &mut Given) -> RunSettings {
     {
         *limit = given.read(key, values::whole(1..=100_000)).map_or(*limit, |count| count as u32);
     }
-    let days = given.read("runs.retention_days", values::whole(0..=36_500));
     RunSettings {
         timeout: given.read("runs.timeout_seconds", values::seconds_from(1.0)).unwrap_or(runs.timeout),
         wait_for_data: given
             .read("runs.wait_for_data_seconds", values::seconds_from(0.0))
             .unwrap_or(runs.wait_for_data),
-        retention: days.map_or(runs.retention, |days| (days > 0).then(|| Duration::from_hours(days * 24))),
+        retention: retention(given, "runs.retention_days", runs.retention),
         ..runs
     }
 }

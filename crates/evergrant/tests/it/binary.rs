@@ -110,10 +110,18 @@ impl Running {
         std::fs::read_to_string(self.stderr.path()).unwrap()
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn send(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
     /// Sends `INT` or `TERM`, and waits for the end.
     pub fn signal(&mut self, name: &str) -> Ended {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.send(name);
         self.wait()
     }
 

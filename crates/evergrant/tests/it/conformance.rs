@@ -29,6 +29,11 @@ async fn the_suite_passes_with_the_engines_own_settings() {
     let listed = Ended::of(&mut evergrant(&["conformance", "--list", "--json"])).exits(0).json();
     assert_eq!((report["role"].as_str(), report["passed"].as_bool()), (Some("EVERGRANT"), Some(true)));
     assert_eq!(report["cases"].as_array().unwrap().len(), listed.as_array().unwrap().len());
+    assert_eq!(
+        report["cases"].as_array().unwrap().last().unwrap()["status"],
+        "holds",
+        "Sigma is checked too"
+    );
     assert_nothing_is_left(&sandbox).await;
 }
 

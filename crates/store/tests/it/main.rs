@@ -15,6 +15,7 @@ macro_rules! on_both {
 }
 
 mod alerts;
+mod backups;
 mod leases;
 mod listings;
 mod opening;

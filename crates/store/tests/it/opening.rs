@@ -1,8 +1,7 @@
 use std::{error::Error as _, fs, os::unix::fs::PermissionsExt};
 
-use evergrant_store::{Error, Store};
+use evergrant_store::Store;
 use futures::future::join_all;
-use sqlx::{AnyConnection, Connection};
 use tempfile::TempDir;
 
 use crate::{revisions::edit, world::*};
@@ -10,7 +9,6 @@ use crate::{revisions::edit, world::*};
 on_both!(
     all_is_there_after_reopening_and_a_lease_still_holds,
     replicas_can_start_together_on_an_empty_database,
-    a_store_of_a_newer_format_is_refused,
 );
 
 async fn all_is_there_after_reopening_and_a_lease_still_holds(place: &Place) {
@@ -32,12 +30,19 @@ async fn replicas_can_start_together_on_an_empty_database(place: &Place) {
     assert_eq!(replicas[3].current_revision().await.unwrap(), 1);
 }
 
-async fn a_store_of_a_newer_format_is_refused(place: &Place) {
-    place.open().await;
-    let mut later_release = AnyConnection::connect(&place.url).await.unwrap();
-    sqlx::raw_sql("INSERT INTO formats VALUES (99)").execute(&mut later_release).await.unwrap();
-    let error = Store::open(&place.url).await.err().unwrap();
-    assert!(matches!(error, Error::TooNew { found: 99, .. }), "{error}");
+#[tokio::test]
+async fn a_sqlite_file_has_one_server_under_any_of_its_names_and_the_next_waits_for_no_lease() {
+    let folder = TempDir::new().unwrap();
+    let [file, link] = ["store.db", "link.db"].map(|name| folder.path().join(name).display().to_string());
+    let first = Store::open_to_serve(&file).await.unwrap();
+    hold(&first, "org:acme").await;
+    std::os::unix::fs::symlink(&file, &link).unwrap();
+    let error = Store::open_to_serve(&link).await.err().unwrap().to_string();
+    assert!(error.contains("another evergrant server"), "{error}");
+    assert!(first.claim(&job("org:acme"), at(1)).await.unwrap().is_none());
+    drop(first);
+    let second = Store::open_to_serve(&link).await.unwrap();
+    assert!(second.claim(&job("org:acme"), at(1)).await.unwrap().unwrap().inherited);
 }
 
 /// All that a log could show of why the store did not open.

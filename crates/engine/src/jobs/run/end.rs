@@ -32,6 +32,7 @@ impl Running<'_> {
 
         let (engine, alert) = (&self.turn.engine, self.alert().await?);
         engine.store.end_run(self.turn.lease(), &self.record, &self.wakes().await?, alert.as_slice()).await?;
+        engine.metrics.runs_ended(self.record.run.status).inc();
         engine.bell.notify_one();
         self.call_next_in_line().await?;
         Ok(true)

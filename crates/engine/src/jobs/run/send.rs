@@ -29,7 +29,11 @@ impl Running<'_> {
             &target.org,
             &self.record.run.id,
         );
-        let statement = statement.priority(Priority::Preflight).timeout(limit).tag(&self.tag());
+        let statement = statement
+            .priority(Priority::Preflight)
+            .timeout(limit)
+            .tag(&self.tag())
+            .gate(self.turn.last_check());
         match engine.client.submit(&runner.login, &statement, request_id).await {
             Ok(handle) => {
                 self.record.run.query_id = Some(handle);

@@ -64,6 +64,13 @@ impl Syncing<'_> {
             requests: &requests,
         };
         engine.store.save(self.turn.lease(), saved).await?;
+        for event in review.events.iter().map(|it| &it.event).filter(|it| it.kind == EventKind::Repaired) {
+            if let Some(seen) =
+                self.saved_ledger.get(&event.resource).and_then(|entry| entry.record.drifted_at)
+            {
+                engine.metrics.repairs.observe(event.at.duration_since(seen).as_secs_f64().max(0.0));
+            }
+        }
 
         // Until now, a change to a listing that is new to this scope has not woken it.
         let stored = engine
