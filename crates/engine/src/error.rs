@@ -6,6 +6,11 @@ pub enum Error {
     Catalog(Vec<Fault>),
     #[error("{0}")]
     BadRequest(String),
+    /// The key or the cookie is not one that works.
+    #[error("{0}")]
+    Unauthorized(String),
+    #[error("{0}")]
+    Forbidden(String),
     #[error("{0}")]
     NotFound(String),
     /// `flag` names the field of the edit that gives the approval.

@@ -19,6 +19,7 @@ mod worker;
 
 pub use self::{
     access::Access,
+    api::{Holder, LOGIN_SPAN, is_named_key},
     engine::{Engine, Parts},
     error::Error,
     settings::{RunSettings, Settings, SigmaSettings},

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use evergrant_model::Key;
-use evergrant_model::view::{Filter, Status};
-use evergrant_server::{API_ROOT, Failure, MAX_BODY_BYTES};
+use evergrant_model::view::{Filter, Session, Status};
+use evergrant_server::{API_ROOT, CLI_AGENT, Failure, MAX_BODY_BYTES};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{RequestBuilder, Url, redirect};
 use serde::Serialize;
@@ -32,7 +32,10 @@ impl Api {
             value.ok_or_else(|| bad_input(format!("{name} is not set; set it to {meaning}")))
         };
         let url = variable("EVERGRANT_URL", "the address that `evergrant serve` prints")?;
-        Api::new(&url, &variable("EVERGRANT_API_KEY", "the server's admin key")?)
+        Api::new(
+            &url,
+            &variable("EVERGRANT_API_KEY", "the server's admin key, or one from `evergrant keys create`")?,
+        )
     }
 
     pub fn new(url: &str, key: &str) -> Result<Api> {
@@ -44,6 +47,7 @@ impl Api {
         bearer.set_sensitive(true);
         let builder = reqwest::Client::builder()
             .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
+            .user_agent(format!("{CLI_AGENT}{}", env!("CARGO_PKG_VERSION")))
             .connect_timeout(CONNECT_TIMEOUT)
             .redirect(redirect::Policy::none());
         let builder = if is_loopback(&server) { builder.no_proxy() } else { builder };
@@ -60,13 +64,19 @@ impl Api {
     pub async fn list<T: DeserializeOwned>(&self, route: &str, filter: &Filter) -> Result<Vec<T>> {
         let items: Vec<T> = self.get(&[route], filter).await?;
         if let Some(org) = filter.org.as_ref().filter(|_| items.is_empty()) {
-            let status: Status = self.get(&["status"], &Filter::default()).await?;
-            let wanted = org.parse::<Key>().ok();
-            if !status.orgs.iter().any(|known| known.org.parse().ok() == wanted) {
-                output::note(&format!(
-                    "warning: the catalog has no org {org}; `evergrant status` lists them"
-                ));
-            }
+            let is_it = |known: &String| known.parse().ok() == org.parse::<Key>().ok();
+            let warning = match self.get::<Session>(&["session"], &Filter::default()).await?.orgs {
+                Some(own) => {
+                    (!own.iter().any(is_it)).then(|| format!("this key is for {} only", own.join(", ")))
+                }
+                None => {
+                    let status: Status = self.get(&["status"], &Filter::default()).await?;
+                    let is_known = status.orgs.iter().any(|known| is_it(&known.org));
+                    (!is_known)
+                        .then(|| format!("the catalog has no org {org}; `evergrant status` lists them"))
+                }
+            };
+            warning.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
         }
         Ok(items)
     }

@@ -64,7 +64,7 @@ pub fn report(error: &anyhow::Error, out: &Output) -> Exit {
                     output::line(&format!("{}: {}{help}", fault.path.join(" > "), fault.message))
                 );
             }
-            if failure.error == FailureKind::Unauthorized {
+            if matches!(failure.error, FailureKind::Unauthorized | FailureKind::TooManyWrongKeys) {
                 message += "; check EVERGRANT_API_KEY";
             }
             (exit_for(failure.error), json!(failure))
@@ -82,9 +82,8 @@ pub fn report(error: &anyhow::Error, out: &Output) -> Exit {
 fn exit_for(kind: FailureKind) -> Exit {
     use FailureKind::*;
     match kind {
-        BadRequest | Unauthorized | NotFound | MethodNotAllowed | NeedsApproval | TooLarge | BadCatalog => {
-            Exit::BadInput
-        }
+        BadRequest | Unauthorized | Forbidden | TooManyWrongKeys | NotFound | MethodNotAllowed
+        | NeedsApproval | TooLarge | BadCatalog => Exit::BadInput,
         Conflict | Internal | SnowflakeUnreadable | SigmaUnreadable | StoreUnavailable => Exit::Failed,
     }
 }

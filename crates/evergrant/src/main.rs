@@ -9,6 +9,7 @@ mod playground;
 mod process;
 mod service;
 mod settings;
+mod tls;
 mod wait;
 
 use std::process::ExitCode;

@@ -1,27 +1,32 @@
 //! The engine and the API, put together from the settings.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use axum::serve::ListenerExt;
 use evergrant_clock::{Clock, SystemClock};
 use evergrant_engine::{Engine, Parts};
+use evergrant_server::Front;
 use evergrant_sqlapi::Client;
 use evergrant_store::Store;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::bad_input;
 use crate::settings::Settings;
+use crate::tls::Tls;
 
 /// After the drain, for handing back the leases of work that was cut off.
 const HAND_BACK: Duration = Duration::from_secs(2);
 
 pub struct Service {
     engine: Engine,
-    admin_key: SecretString,
+    front: Front,
+    tls: Option<Tls>,
 }
 
 impl Service {
@@ -46,17 +51,35 @@ impl Service {
             secrets_key: settings.secrets_key,
         };
         let engine = Engine::start(parts).await.context("cannot start the engine")?;
-        Ok(Service { engine, admin_key: settings.admin_key })
+        let front = Front {
+            admin_key: settings.admin_key,
+            proxy_hops: settings.proxy_hops,
+            is_tls: settings.tls.is_some(),
+        };
+        Ok(Service { engine, front, tls: settings.tls })
     }
 
     /// Returns once `stop` is cancelled. If the engine or the API ends before that, so does the
     /// other: a server that answers but no longer works would look healthy.
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<()> {
-        let router = evergrant_server::router(self.engine.clone(), &self.admin_key);
-        let api = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let router = evergrant_server::router(self.engine.clone(), self.front);
+        let (api, stopped) =
+            (router.into_make_service_with_connect_info::<SocketAddr>(), stop.clone().cancelled_owned());
         let stop_limit = self.engine.drain_limit() + HAND_BACK;
         let (mut parts, engine_stop) = (JoinSet::new(), stop.clone());
-        parts.spawn(async move { drop(api.await) });
+        match self.tls {
+            // axum gives the peer's address only for its own listeners, such as a tapped one.
+            Some(tls) => parts.spawn(async {
+                drop(
+                    axum::serve(tls.listen(listener).tap_io(|_| {}), api)
+                        .with_graceful_shutdown(stopped)
+                        .await,
+                )
+            }),
+            None => {
+                parts.spawn(async { drop(axum::serve(listener, api).with_graceful_shutdown(stopped).await) })
+            }
+        };
         parts.spawn(async move { self.engine.work(engine_stop).await });
         if let Some(Some(ended)) = stop.run_until_cancelled(parts.join_next()).await
             && !stop.is_cancelled()

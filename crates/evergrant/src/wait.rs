@@ -124,9 +124,17 @@ async fn poll<T: DeserializeOwned>(
     filter: &Filter,
     is_done: impl Fn(&T) -> bool,
 ) -> Result<T> {
+    repeat(|| api.get(path, filter), is_done).await
+}
+
+/// Asks until the answer `is_done`, through a short outage.
+pub async fn repeat<T, Asking: Future<Output = Result<T>>>(
+    ask: impl Fn() -> Asking,
+    is_done: impl Fn(&T) -> bool,
+) -> Result<T> {
     let (mut pause, mut answered) = (FIRST_PAUSE, Instant::now());
     loop {
-        match api.get(path, filter).await {
+        match ask().await {
             Ok(value) if is_done(&value) => return Ok(value),
             Ok(_) => answered = Instant::now(),
             Err(error) if may_pass(&error) && answered.elapsed() < OUTAGE_LIMIT => {}

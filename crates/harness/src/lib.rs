@@ -1,6 +1,7 @@
 //! What the tests of every crate share. Everything here panics on failure, as a test should.
 
 mod account;
+mod certificate;
 mod clock;
 mod mailpit;
 mod postgres;
@@ -8,6 +9,7 @@ mod receiver;
 mod sigma;
 
 pub use account::{Account, Logged, Record};
+pub use certificate::write_certificate;
 pub use clock::TestClock;
 pub use evergrant_sandbox::{ACCOUNT, Options as SandboxOptions, Switch};
 pub use mailpit::Mailpit;

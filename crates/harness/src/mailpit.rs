@@ -11,8 +11,6 @@ use tempfile::TempDir;
 const VARIABLE: &str = "EVERGRANT_TEST_MAILPIT";
 /// Only turns a hang into a failure.
 const PATIENCE: Duration = Duration::from_secs(120);
-const OPENSSL_CONFIG: &str = "[req]\ndistinguished_name = name\nx509_extensions = extensions\nprompt = no\n\
-    [name]\nCN = mailpit\n[extensions]\nsubjectAltName = IP:127.0.0.1\nbasicConstraints = CA:FALSE\n";
 
 pub struct Mailpit {
     pub port: u16,
@@ -51,15 +49,8 @@ impl Mailpit {
         let folder = TempDir::new().expect("there is a temporary folder");
         let write =
             |name, text: &str| std::fs::write(folder.path().join(name), text).expect("the folder is ours");
-        write("openssl.cnf", OPENSSL_CONFIG);
         write("users", &format!("{}:{}\n", Self::USER, Self::PASSWORD));
-        let request =
-            "req -x509 -newkey rsa:2048 -nodes -days 2 -config openssl.cnf -keyout key.pem -out cert.pem";
-        let made = Command::new("openssl").args(request.split(' ')).current_dir(&folder).output();
-        assert!(
-            made.as_ref().is_ok_and(|made| made.status.success()),
-            "openssl made no certificate: {made:?}"
-        );
+        crate::write_certificate(folder.path());
 
         let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").expect("loopback has a free port"));
         let [smtp, api] = free.map(|listener| listener.local_addr().expect("it is bound"));

@@ -1,5 +1,6 @@
 //! Names, resources, expand, plan and state rules. Pure: no I/O, clock or randomness.
 
+pub mod access;
 pub mod alerts;
 pub mod catalog;
 mod depends;
@@ -19,10 +20,12 @@ pub mod rollout;
 pub mod runs;
 pub mod sigma;
 pub mod step;
+mod time;
 pub mod view;
 
 pub use key::Key;
 pub use name::{Ident, Name};
+pub use time::future_time;
 
 /// Serializes a type as the text that its `Display` writes and its `FromStr` reads.
 macro_rules! serde_as_text {

@@ -47,6 +47,8 @@ mod dashboards;
 pub use self::dashboards::*;
 mod life;
 pub use self::life::*;
+mod access;
+pub use self::access::*;
 mod diagnosis;
 mod runs;
 pub use self::{diagnosis::*, runs::*};

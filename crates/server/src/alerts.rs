@@ -3,20 +3,22 @@
 use axum::Json;
 use axum::extract::State;
 use evergrant_engine::Engine;
+use evergrant_model::view::Permission::*;
 use evergrant_model::view::{Alert, ChannelTest, ChannelTestRequest, Delivery, Silence, SilenceRequest};
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::input::{AlertFilter, Body, Id, Nothing, OutboxFilter, Params};
 use crate::routes::{Caller, Reply};
+use crate::rules::{Routes, all_orgs, own_orgs};
 
-pub(crate) fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(alerts))
-        .routes(routes!(outbox))
-        .routes(routes!(test_channels))
-        .routes(routes!(silences, silence))
-        .routes(routes!(lift_silence))
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(alerts), own_orgs(Read))
+        .route(routes!(outbox), all_orgs(Read))
+        .route(routes!(test_channels), all_orgs(Operate))
+        .route(routes!(silences), own_orgs(Read))
+        .route(routes!(silence), own_orgs(Operate))
+        .route(routes!(lift_silence), own_orgs(Operate))
 }
 
 /// Alerts, newest first. For one org, they are as a route of that org would see them.

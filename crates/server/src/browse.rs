@@ -5,30 +5,31 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use evergrant_engine::Engine;
+use evergrant_model::view::Permission::*;
 use evergrant_model::view::{
     Cost, Dependency, FailureGroup, ResourcePage, Rollout, Run, ScheduleTimes, Search, SourceView, Tally,
     VariantView,
 };
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::failure::Failure;
 use crate::input::{AppFilter, Body, CountFilter, Id, IdFilter, Nothing, OrgFilter, Params, ScheduleQuery};
 use crate::routes::{Caller, Reply};
+use crate::rules::{Routes, all_orgs, own_orgs};
 
-pub(crate) fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(page))
-        .routes(routes!(csv))
-        .routes(routes!(counts))
-        .routes(routes!(dependencies))
-        .routes(routes!(cost))
-        .routes(routes!(variants))
-        .routes(routes!(failures))
-        .routes(routes!(rerun_failures))
-        .routes(routes!(sources))
-        .routes(routes!(rollouts))
-        .routes(routes!(schedule_times))
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(page), own_orgs(Read))
+        .route(routes!(csv), own_orgs(Read))
+        .route(routes!(counts), own_orgs(Read))
+        .route(routes!(dependencies), own_orgs(Read))
+        .route(routes!(cost), all_orgs(Read))
+        .route(routes!(variants), own_orgs(Read))
+        .route(routes!(failures), own_orgs(Read))
+        .route(routes!(rerun_failures), own_orgs(Operate))
+        .route(routes!(sources), own_orgs(Read))
+        .route(routes!(rollouts), all_orgs(Read))
+        .route(routes!(schedule_times), own_orgs(Read))
 }
 
 /// One page of the matching resources, each with who last changed it.

@@ -3,15 +3,15 @@
 use axum::Json;
 use axum::extract::State;
 use evergrant_engine::Engine;
-use evergrant_model::view::{Embed, EmbedRequest};
-use utoipa_axum::router::OpenApiRouter;
+use evergrant_model::view::{Embed, EmbedRequest, Permission};
 use utoipa_axum::routes;
 
 use crate::input::Body;
 use crate::routes::{Caller, Reply};
+use crate::rules::{Routes, own_orgs};
 
-pub(crate) fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new().routes(routes!(embed))
+pub(crate) fn routes() -> Routes {
+    Routes::default().route(routes!(embed), own_orgs(Permission::OpenDashboards))
 }
 
 /// Signs a link that shows a member of an org one of its dashboards. A link works once, so ask on each page load.

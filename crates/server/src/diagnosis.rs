@@ -3,22 +3,24 @@
 use axum::Json;
 use axum::extract::State;
 use evergrant_engine::Engine;
+use evergrant_model::view::Permission::*;
 use evergrant_model::view::{
     ChangedBy, Diagnosis, HistoryRequest, Report, ReportGroup, ReportRequest, WhyRequest,
 };
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::input::{Body, CloseRequest, Id, OrgFilter, Params, ReportFilter};
 use crate::routes::{Caller, Reply};
+use crate::rules::{Routes, all_orgs, own_orgs};
 
-pub(crate) fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(why))
-        .routes(routes!(why_history))
-        .routes(routes!(reports, report))
-        .routes(routes!(report_groups))
-        .routes(routes!(close_reports))
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(why), own_orgs(Read))
+        .route(routes!(why_history), all_orgs(Read))
+        .route(routes!(reports), own_orgs(Read))
+        .route(routes!(report), own_orgs(SendReport))
+        .route(routes!(report_groups), own_orgs(Read))
+        .route(routes!(close_reports), own_orgs(Operate))
 }
 
 /// Diagnoses a variant, a run, a pasted error, or a role's access to a table. Changes nothing.

@@ -13,12 +13,14 @@ use utoipa::ToSchema;
 pub enum FailureKind {
     BadRequest,
     Unauthorized,
+    Forbidden,
     NotFound,
     MethodNotAllowed,
     NeedsApproval,
     Conflict,
     TooLarge,
     BadCatalog,
+    TooManyWrongKeys,
     Internal,
     SnowflakeUnreadable,
     SigmaUnreadable,
@@ -30,6 +32,8 @@ impl FailureKind {
         match self {
             FailureKind::BadRequest => StatusCode::BAD_REQUEST,
             FailureKind::Unauthorized => StatusCode::UNAUTHORIZED,
+            FailureKind::Forbidden => StatusCode::FORBIDDEN,
+            FailureKind::TooManyWrongKeys => StatusCode::TOO_MANY_REQUESTS,
             FailureKind::NotFound => StatusCode::NOT_FOUND,
             FailureKind::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             FailureKind::NeedsApproval | FailureKind::Conflict => StatusCode::CONFLICT,
@@ -72,6 +76,8 @@ impl From<Error> for Failure {
                 Failure { flag: Some(flag.to_owned()), ..Failure::new(FailureKind::NeedsApproval, message) }
             }
             Error::BadRequest(message) => Failure::new(FailureKind::BadRequest, message),
+            Error::Unauthorized(message) => Failure::new(FailureKind::Unauthorized, message),
+            Error::Forbidden(message) => Failure::new(FailureKind::Forbidden, message),
             Error::NotFound(message) => Failure::new(FailureKind::NotFound, message),
             Error::Conflict(message) => Failure::new(FailureKind::Conflict, message),
             Error::Snowflake(failure) if failure.cause.starts_with("sigma_") => {

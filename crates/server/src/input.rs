@@ -113,24 +113,33 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
     }
 }
 
+pub(crate) async fn read_body(request: Request) -> Result<Bytes, Failure> {
+    Bytes::from_request(request, &()).await.map_err(|refusal| match refusal.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
+            FailureKind::TooLarge,
+            format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20),
+        ),
+        _ => bad_request(refusal.body_text()),
+    })
+}
+
+/// Without a byte order mark.
+pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 /// A JSON body, whatever its declared type. No body at all reads as `{}`.
 pub(crate) struct Body<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, state: &S) -> Result<Body<T>, Failure> {
+    async fn from_request(request: Request, _: &S) -> Result<Body<T>, Failure> {
         if request.uri().query().is_some_and(|query| !query.is_empty()) {
             return Err(bad_request("a POST takes its fields in a JSON body, not in the query string"));
         }
-        let bytes = Bytes::from_request(request, state).await.map_err(|refusal| match refusal.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
-                FailureKind::TooLarge,
-                format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20),
-            ),
-            _ => bad_request(refusal.body_text()),
-        })?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let bytes = read_body(request).await?;
+        let json = without_mark(&bytes);
         let json = match json.trim_ascii_start().first() {
             None => b"{}",
             Some(b'{') => json,

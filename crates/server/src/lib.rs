@@ -1,48 +1,56 @@
 //! The HTTP API, and the console's files.
 
 mod alerts;
-mod auth;
+mod audit;
 mod browse;
 mod console;
+mod cookie;
 mod csv;
 mod dashboards;
 mod diagnosis;
 mod failure;
+mod gate;
+mod guesses;
 mod input;
+mod keys;
 mod life;
 mod probes;
 mod routes;
+mod rules;
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::DefaultBodyLimit;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderValue, StatusCode, header};
-use axum::middleware::{from_fn_with_state, map_response};
+use axum::middleware::map_response_with_state;
 use axum::response::Response;
 use axum::routing::get;
+use axum::{Extension, Router};
 use evergrant_engine::Engine;
-use secrecy::SecretString;
+use evergrant_model::view::Permission;
 
+pub use audit::CLI_AGENT;
 pub use console::OVERVIEW;
 pub use failure::{Failure, FailureKind};
+pub use gate::Front;
 pub use input::{AcceptRequest, CloseRequest, MAX_BODY_BYTES};
 
 pub const API_ROOT: &str = "/api/v1";
 
-/// The console's graph places its nodes with inline styles; nothing else may be inline or foreign.
-const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; \
+/// Nothing may be inline or foreign. React sets styles through the DOM, which this allows.
+const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
     img-src 'self' data:; font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; \
     frame-ancestors 'none'";
 
-/// Everything that `serve` answers.
-pub fn router(engine: Engine, admin_key: &SecretString) -> Router {
-    let (api, _) = routes::api().split_for_parts();
+/// Everything that `serve` answers. Serve it with the peer's `SocketAddr` as its `ConnectInfo`.
+pub fn router(engine: Engine, front: Front) -> Router {
+    let ((api, _, routes), is_tls) = (routes::api(), front.is_tls);
+    let gate = gate::Gate { engine: engine.clone(), front, routes, guesses: Default::default() };
     let document: Arc<str> = openapi().into();
     let document =
         move || async move { ([(header::CONTENT_TYPE, "application/json")], document.to_string()) };
-    api.route("/metrics", get(probes::metrics))
-        .route_layer(from_fn_with_state(auth::AdminKey::new(admin_key), auth::authenticate))
+    api.route("/metrics", rules::guarded(get(probes::metrics), "metrics", rules::all_orgs(Permission::Read)))
+        .route_layer(Extension(Arc::new(gate)))
         .with_state(engine.clone())
         .route("/readyz", probes::readiness(engine))
         .route(&format!("{API_ROOT}/openapi.json"), get(document))
@@ -51,24 +59,33 @@ pub fn router(engine: Engine, admin_key: &SecretString) -> Router {
         .fallback(failure::unknown_route)
         .method_not_allowed_fallback(failure::wrong_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(map_response(harden))
+        .layer(map_response_with_state(is_tls, harden))
 }
 
 /// The OpenAPI document, as it is served and committed.
 pub fn openapi() -> String {
-    let document = routes::api().into_openapi().to_pretty_json();
+    let document = routes::api().1.to_pretty_json();
     document.expect("the document has text keys only") + "\n"
 }
 
-async fn harden(mut response: Response) -> Response {
-    let needs_key = response.status() == StatusCode::UNAUTHORIZED;
+async fn harden(State(is_tls): State<bool>, mut response: Response) -> Response {
+    let status = response.status();
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(CONTENT_POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    if needs_key {
-        headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    if is_tls {
+        headers.insert(header::STRICT_TRANSPORT_SECURITY, HeaderValue::from_static("max-age=31536000"));
     }
+    match status {
+        StatusCode::UNAUTHORIZED => {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
+        }
+        StatusCode::TOO_MANY_REQUESTS => {
+            headers.insert(header::RETRY_AFTER, guesses::MEMORY.as_secs().into())
+        }
+        _ => None,
+    };
     response
 }

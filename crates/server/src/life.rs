@@ -3,17 +3,18 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use evergrant_engine::{Access, Engine};
+use evergrant_model::view::Permission::*;
 use evergrant_model::view::{
     Applied, Purge, PurgeRequest, RevisionView, RevokeRequest, Revoking, RollbackRequest, Rollout,
     RolloutRequest, StoredCatalog, TableView,
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::failure::Failure;
 use crate::input::{Body, Id, Nothing, Params};
+use crate::rules::{Routes, all_orgs, own_orgs};
 
 type Reply<T> = Result<Json<T>, Failure>;
 type Caller = Extension<Access>;
@@ -34,17 +35,18 @@ queries! {
     Named { name: String }
 }
 
-pub(crate) fn routes() -> OpenApiRouter<Engine> {
-    OpenApiRouter::new()
-        .routes(routes!(catalog))
-        .routes(routes!(history))
-        .routes(routes!(tables))
-        .routes(routes!(start_rollout))
-        .routes(routes!(rollout))
-        .routes(routes!(roll_back_rollout))
-        .routes(routes!(roll_back))
-        .routes(routes!(purge_of, purge))
-        .routes(routes!(revoke))
+pub(crate) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(catalog), own_orgs(Read))
+        .route(routes!(history), all_orgs(Read))
+        .route(routes!(tables), all_orgs(EditCatalog))
+        .route(routes!(start_rollout), all_orgs(EditCatalog))
+        .route(routes!(rollout), all_orgs(Read))
+        .route(routes!(roll_back_rollout), all_orgs(EditCatalog))
+        .route(routes!(roll_back), own_orgs(EditCatalog))
+        .route(routes!(purge_of), all_orgs(Administer))
+        .route(routes!(purge), all_orgs(Administer))
+        .route(routes!(revoke), all_orgs(Administer))
 }
 
 /// The stored catalog, now or at an earlier revision.

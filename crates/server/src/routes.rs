@@ -1,23 +1,23 @@
 //! The routes. Each hands its input to the engine; its doc comment is its OpenAPI description.
 
 use axum::extract::State;
-use axum::{Extension, Json};
+use axum::{Extension, Json, Router};
 use evergrant_engine::{Access, Engine};
+use evergrant_model::view::Permission::*;
 use evergrant_model::view::{
-    Applied, Edit, Event, Finding, Fix, Loaded, LoadedRequest, Pause, PauseRequest, Plan, Progress, Queued,
-    ResourceView, Run, RunRequest, Scheduled, Status,
+    Applied, Edit, Event, Finding, Fix, Loaded, LoadedProgress, LoadedProgressRequest, LoadedRequest, Pause,
+    PauseRequest, Plan, Progress, Queued, ResourceView, Run, RunRequest, Scheduled, Status,
 };
 use utoipa::OpenApi;
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme};
 use utoipa::openapi::{ContentBuilder, Ref, ResponseBuilder};
-use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::API_ROOT;
 use crate::failure::Failure;
 use crate::input::{
     AcceptRequest, Body, EventFilter, Id, Nothing, OrgFilter, Params, ResourceFilter, RetryFilter, RunFilter,
 };
+use crate::rules::{Routes, Ruled, all_orgs, operations, own_orgs};
 
 pub(crate) type Reply<T> = Result<Json<T>, Failure>;
 pub(crate) type Caller = Extension<Access>;
@@ -30,36 +30,39 @@ pub(crate) type Caller = Extension<Access>;
 )]
 struct Document;
 
-pub(crate) fn api() -> OpenApiRouter<Engine> {
-    let routes = OpenApiRouter::new()
-        .routes(routes!(status))
+pub(crate) fn api() -> (Router<Engine>, utoipa::openapi::OpenApi, Vec<Ruled>) {
+    let routes = Routes::default()
+        .merge(crate::keys::routes())
+        .route(routes!(status), own_orgs(Read))
         .merge(crate::alerts::routes())
-        .routes(routes!(progress))
-        .routes(routes!(resources))
+        .route(routes!(progress), own_orgs(Read))
+        .route(routes!(resources), own_orgs(Read))
         .merge(crate::browse::routes())
-        .routes(routes!(plan))
-        .routes(routes!(apply))
-        .routes(routes!(sync))
-        .routes(routes!(retry))
-        .routes(routes!(observe))
-        .routes(routes!(events))
-        .routes(routes!(findings))
+        .route(routes!(plan), own_orgs(Read))
+        .route(routes!(apply), own_orgs(EditVariants))
+        .route(routes!(sync), own_orgs(Operate))
+        .route(routes!(retry), own_orgs(Operate))
+        .route(routes!(observe), all_orgs(Operate))
+        .route(routes!(events), own_orgs(Read))
+        .route(routes!(findings), own_orgs(Read))
         .merge(crate::life::routes())
-        .routes(routes!(accept))
-        .routes(routes!(fixes))
+        .route(routes!(accept), all_orgs(Administer))
+        .route(routes!(fixes), own_orgs(Read))
         .merge(crate::diagnosis::routes())
         .merge(crate::dashboards::routes())
-        .routes(routes!(runs, start_run))
-        .routes(routes!(run))
-        .routes(routes!(cancel))
-        .routes(routes!(rerun))
-        .routes(routes!(schedules))
-        .routes(routes!(pause))
-        .routes(routes!(resume))
-        .routes(routes!(sources_loaded));
-    let mut api = OpenApiRouter::with_openapi(Document::openapi()).nest(API_ROOT, routes);
-    describe_key_and_failures(api.get_openapi_mut());
-    api
+        .route(routes!(runs), own_orgs(SeeRuns))
+        .route(routes!(start_run), own_orgs(Operate))
+        .route(routes!(run), own_orgs(SeeRuns))
+        .route(routes!(cancel), own_orgs(Operate))
+        .route(routes!(rerun), own_orgs(Operate))
+        .route(routes!(schedules), own_orgs(Read))
+        .route(routes!(pause), own_orgs(Operate))
+        .route(routes!(resume), own_orgs(Operate))
+        .route(routes!(sources_loaded), own_orgs(SourcesLoaded))
+        .route(routes!(loaded_progress), own_orgs(SourcesLoaded).reading());
+    let (router, mut document, ruled) = routes.finish(Document::openapi());
+    describe_key_and_failures(&mut document);
+    (router, document, ruled)
 }
 
 fn describe_key_and_failures(document: &mut utoipa::openapi::OpenApi) {
@@ -71,7 +74,7 @@ fn describe_key_and_failures(document: &mut utoipa::openapi::OpenApi) {
         .content("application/json", content)
         .build();
     for path in document.paths.paths.values_mut() {
-        for operation in [&mut path.get, &mut path.post].into_iter().flatten() {
+        for operation in operations(path) {
             operation.responses.responses.insert("default".to_owned(), failure.clone().into());
         }
     }
@@ -234,4 +237,14 @@ async fn sources_loaded(
     Body(request): Body<LoadedRequest>,
 ) -> Reply<Loaded> {
     Ok(Json(engine.sources_loaded(&access, &request.pattern).await?))
+}
+
+/// What has come of `sources/loaded`: its runs, and what is failed or held up for its sources.
+#[utoipa::path(post, path = "/sources/loaded/progress", request_body = LoadedProgressRequest, responses((status = OK, body = LoadedProgress)))]
+async fn loaded_progress(
+    engine: State<Engine>,
+    access: Caller,
+    Body(request): Body<LoadedProgressRequest>,
+) -> Reply<LoadedProgress> {
+    Ok(Json(engine.loaded_progress(&access, &request).await?))
 }

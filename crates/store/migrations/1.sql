@@ -71,6 +71,13 @@ CREATE INDEX outbox_by_time ON outbox (at, place);
 CREATE INDEX outbox_waiting ON outbox (channel) WHERE waiting = 1;
 CREATE TABLE silences (id TEXT PRIMARY KEY, until BIGINT NOT NULL, silence TEXT NOT NULL);
 
+-- Who may do what, and who did. Keys and cookies are kept only as hashes.
+CREATE TABLE api_keys (digest TEXT PRIMARY KEY, name TEXT NOT NULL, revoked BIGINT NOT NULL, used_at BIGINT, about TEXT NOT NULL);
+CREATE UNIQUE INDEX api_keys_by_name ON api_keys (name) WHERE revoked = 0;
+CREATE TABLE logins (digest TEXT PRIMARY KEY, key TEXT NOT NULL, until BIGINT NOT NULL);
+CREATE TABLE audit (id TEXT PRIMARY KEY, at BIGINT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, orgs TEXT NOT NULL, entry TEXT NOT NULL);
+CREATE INDEX audit_by_time ON audit (at);
+
 -- Caches of what a review computes.
 CREATE TABLE states (
   scope TEXT NOT NULL, id TEXT NOT NULL, state TEXT NOT NULL, verified_at BIGINT NOT NULL,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    Key,
+    access::Orgs,
     alerts::Desk,
     resource::Scope,
     runs::Target,
@@ -15,7 +15,7 @@ use sqlx::AnyConnection;
 
 use crate::{
     Job, Lane, Lease, Reason, Request, Result, Store,
-    query::{BATCH, insert, json, row, sql},
+    query::{BATCH, insert, json, listing_org, row, sql},
     queue::enqueue,
 };
 
@@ -82,9 +82,13 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn alerts(&self, org: Option<&Key>, limit: Option<u32>) -> Result<Vec<Alert>> {
-        let pattern = org.map(|org| format!("%,{},%", org.as_str().replace('_', "!_")));
-        let query = sql!("SELECT alert FROM alerts").when("WHERE orgs LIKE ? ESCAPE '!'", pattern);
+    pub async fn alerts(&self, orgs: impl Into<Orgs>, limit: Option<u32>) -> Result<Vec<Alert>> {
+        let Orgs(orgs) = orgs.into();
+        let all = sql!("SELECT alert FROM alerts WHERE 1 = ?", orgs.is_none());
+        let query = orgs
+            .iter()
+            .flatten()
+            .fold(all, |query, org| query.and("OR orgs LIKE ? ESCAPE '!'", row![listing_org(org)]));
         query.and("ORDER BY at DESC, place DESC", row![]).when("LIMIT ?", limit).objects(&self.reader).await
     }
 

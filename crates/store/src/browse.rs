@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
     Key,
+    access::Orgs,
     resource::Scope,
     view::{Counts, Event, EventKind, Impact, ResourceView, Run, SortBy, State},
 };
@@ -12,12 +13,12 @@ use jiff::Timestamp;
 use crate::{
     Result, RunRecord, Store,
     query::{BATCH, Query, row, sql},
-    states::{IN_ORG, as_shown, shown},
+    states::{IN_ORGS, as_shown, shown},
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Criteria {
-    pub org: Option<Key>,
+    pub orgs: Orgs,
     pub scopes: Option<BTreeSet<Scope>>,
     pub ids: Option<Vec<String>>,
     pub app: Option<Key>,
@@ -42,7 +43,7 @@ fn containing(text: &str) -> String {
 impl Criteria {
     fn query(&self, head: &'static str, green_since: Timestamp) -> Query {
         let mut query = shown(head, green_since)
-            .when(IN_ORG, self.org.as_ref().map(Key::as_str))
+            .among(IN_ORGS, &self.orgs, ")")
             .when("AND apps LIKE ? ESCAPE '!'", self.app.as_ref().map(|app| containing(&format!(",{app},"))))
             .when("AND state = ?", self.state.map(State::as_str))
             .when("AND impact = ?", self.impact.map(Impact::as_str))
@@ -122,7 +123,7 @@ impl Store {
                 green_since,
             )
             .and("GROUP BY scope, state) c JOIN scope_orgs o ON o.scope = c.scope", row![])
-            .when("WHERE o.org = ?", criteria.org.as_ref().map(Key::as_str));
+            .among("WHERE o.org IN", &criteria.orgs, "");
         let rows = query.rows(&self.reader).await?;
         rows.iter().map(|row| Ok((row.parsed(0)?, row.parsed(1)?, row.parsed(2)?, row.count(3)?))).collect()
     }
@@ -146,9 +147,9 @@ impl Store {
     }
 
     /// The run of each variant that was queued last; with `judged`, among those that succeeded or failed. Newest first.
-    pub async fn last_runs(&self, org: Option<&Key>, judged: bool) -> Result<Vec<Run>> {
+    pub async fn last_runs(&self, orgs: &Orgs, judged: bool) -> Result<Vec<Run>> {
         let query = sql!("SELECT record FROM (SELECT org, app, variant, MAX(queued_at) AS queued_at FROM runs WHERE 1 = 1")
-            .when("AND org = ?", org.map(Key::as_str))
+            .among("AND org IN", orgs, "")
             .and(if judged { "AND status IN ('succeeded', 'failed')" } else { "" }, row![])
             .and("GROUP BY org, app, variant) l JOIN runs USING (org, app, variant, queued_at) ORDER BY queued_at DESC", row![]);
         Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())

@@ -1,7 +1,7 @@
 //! The timeline.
 
 use evergrant_model::{
-    Key,
+    access::Orgs,
     resource::Spec,
     review::Happening,
     view::{Attribution, Event},
@@ -49,12 +49,12 @@ impl Store {
     /// Newest first.
     pub async fn events(
         &self,
-        org: Option<&Key>,
+        orgs: impl Into<Orgs>,
         resource: Option<&str>,
         limit: Option<u32>,
     ) -> Result<Vec<Event>> {
         let query = sql!("SELECT event FROM events WHERE 1 = 1")
-            .when("AND scope IN (SELECT scope FROM scope_orgs WHERE org = ?)", org.map(Key::as_str))
+            .among(crate::states::IN_ORGS, orgs, ")")
             .when("AND resource = ?", resource)
             .and("ORDER BY at DESC, place DESC", row![]);
         query.when("LIMIT ?", limit).objects(&self.reader).await

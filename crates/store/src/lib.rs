@@ -1,11 +1,13 @@
 //! The catalog, the ledger, the inventory and the queue, on SQLite or PostgreSQL. Each query is written once.
 
 mod alerts;
+mod audit;
 mod backup;
 mod browse;
 mod connect;
 mod events;
 mod figures;
+mod keys;
 mod listings;
 mod notes;
 mod prune;

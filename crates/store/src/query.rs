@@ -2,6 +2,7 @@
 
 use std::{fmt::Write, str::FromStr};
 
+use evergrant_model::{Key, access::Orgs};
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{
@@ -37,6 +38,11 @@ values! {
 
 pub fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("stored types have text keys only")
+}
+
+/// The pattern, with `!` as its escape, that finds an org in a column of the form `,a,b,`.
+pub fn listing_org(org: &Key) -> String {
+    format!("%,{},%", org.as_str().replace('_', "!_"))
 }
 
 /// PostgreSQL refuses NUL in text, so it is stored as two characters.
@@ -99,6 +105,14 @@ impl Query {
         }
         _ = write!(self.text, " ({})", if marks.is_empty() { "NULL".into() } else { marks.join(", ") });
         self
+    }
+
+    /// Appends `head (the orgs) tail`, unless they are all orgs.
+    pub fn among(self, head: &'static str, orgs: impl Into<Orgs>, tail: &'static str) -> Query {
+        match orgs.into().names() {
+            Some(names) => self.and(head, Vec::new()).list(names).and(tail, Vec::new()),
+            None => self,
+        }
     }
 
     fn build(self) -> sqlx::query::Query<'static, Any, AnyArguments> {

@@ -4,6 +4,7 @@ use std::{collections::HashSet, fmt, str::FromStr, time::Duration};
 
 use evergrant_model::{
     Key,
+    access::Orgs,
     resource::{Grant, ResourceId, Scope, Service},
     runs::Target,
     view::Trouble,
@@ -404,11 +405,12 @@ impl Store {
     }
 
     /// The jobs that `--wait` waits for, each with the time of its next turn.
-    pub async fn awaited(&self, org: Option<&Key>) -> Result<Vec<(Job, Timestamp)>> {
+    pub async fn awaited(&self, orgs: impl Into<Orgs>) -> Result<Vec<(Job, Timestamp)>> {
         let query = sql!("SELECT job, MIN(due_at) FROM requests WHERE awaited = 1")
-            .when(
-                "AND (job IN ('sweep', 'history') OR job IN (SELECT scope FROM scope_orgs WHERE org = ?))",
-                org.map(Key::to_string),
+            .among(
+                "AND (job IN ('sweep', 'history') OR job IN (SELECT scope FROM scope_orgs WHERE org IN",
+                orgs,
+                "))",
             )
             .and("GROUP BY job", row![]);
         query.rows(&self.reader).await?.iter().map(|row| Ok((row.parsed(0)?, row.time(1)?))).collect()
@@ -467,9 +469,9 @@ impl Store {
         Ok(query.list(jobs.into_iter().map(Job::to_string)).number(&self.reader).await? > 0)
     }
 
-    pub async fn troubles(&self, org: Option<&Key>) -> Result<Vec<(Job, Trouble)>> {
+    pub async fn troubles(&self, orgs: impl Into<Orgs>) -> Result<Vec<(Job, Trouble)>> {
         let query = sql!("SELECT job, trouble FROM leases WHERE trouble IS NOT NULL")
-            .when("AND job IN (SELECT scope FROM scope_orgs WHERE org = ?)", org.map(Key::to_string))
+            .among("AND job IN (SELECT scope FROM scope_orgs WHERE org IN", orgs, ")")
             .and("ORDER BY job", row![]);
         query.rows(&self.reader).await?.iter().map(|row| Ok((row.parsed(0)?, row.json(1)?))).collect()
     }

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use evergrant_model::{
-    Key,
+    access::Orgs,
     view::{Alert, Closure, Report, ReportGroup},
 };
 
@@ -38,12 +38,12 @@ impl Store {
     /// Newest first. `id` is that of a report or of a group.
     pub async fn reports(
         &self,
-        org: Option<&Key>,
+        orgs: impl Into<Orgs>,
         id: Option<&str>,
         limit: Option<u32>,
     ) -> Result<Vec<Report>> {
         let query = sql!("SELECT report, closure FROM reports WHERE 1 = 1")
-            .when("AND org = ?", org.map(Key::as_str))
+            .among("AND org IN", orgs, "")
             .when("AND ? IN (id, group_id)", id)
             .and("ORDER BY at DESC", row![])
             .when("LIMIT ?", limit);
@@ -56,12 +56,11 @@ impl Store {
     }
 
     /// Those with the most open reports first, then those with the most in all.
-    pub async fn report_groups(&self, org: Option<&Key>) -> Result<Vec<ReportGroup>> {
+    pub async fn report_groups(&self, orgs: impl Into<Orgs>) -> Result<Vec<ReportGroup>> {
         let counts = "SELECT group_id, cause, object, org, COUNT(*), COUNT(CASE WHEN closure = 'null' THEN 1 END), \
             COUNT(CASE WHEN disagreed = 1 THEN 1 END), MIN(at), MAX(at) FROM reports";
-        let query = sql!(counts)
-            .when("WHERE org = ?", org.map(Key::as_str))
-            .and("GROUP BY group_id, cause, object, org", row![]);
+        let query =
+            sql!(counts).among("WHERE org IN", orgs, "").and("GROUP BY group_id, cause, object, org", row![]);
         let mut groups = BTreeMap::<String, ReportGroup>::new();
         for row in query.rows(&self.reader).await? {
             let (id, first_at, last_at) = (row.text(0)?, row.time(7)?, row.time(8)?);
@@ -91,12 +90,12 @@ impl Store {
     }
 
     /// Those that are closed already keep their closure.
-    pub async fn close_reports(&self, id: &str, closure: &Closure) -> Result<()> {
+    pub async fn close_reports(&self, orgs: impl Into<Orgs>, id: &str, closure: &Closure) -> Result<()> {
         let close = sql!(
             "UPDATE reports SET closure = ? WHERE closure = 'null' AND ? IN (id, group_id)",
             json(closure),
             id
         );
-        close.run(&mut *self.writer.acquire().await?).await.map(drop)
+        close.among("AND org IN", orgs, "").run(&mut *self.writer.acquire().await?).await.map(drop)
     }
 }

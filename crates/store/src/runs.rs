@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use evergrant_model::{
     Key,
+    access::Orgs,
     resource::Need,
     review::{Runs, Success},
     runs::Target,
@@ -72,6 +73,7 @@ pub struct Limits {
 #[derive(Clone, Debug, Default)]
 pub struct RunSelection {
     pub org: Option<Key>,
+    pub among: Orgs,
     pub app: Option<Key>,
     pub variant: Option<Key>,
     pub status: Option<RunStatus>,
@@ -266,9 +268,10 @@ impl Store {
 
     /// Newest first.
     pub async fn runs(&self, selection: &RunSelection) -> Result<Vec<Run>> {
-        let RunSelection { org, app, variant, status, cause, limit } = selection;
+        let RunSelection { org, among, app, variant, status, cause, limit } = selection;
         let query = sql!("SELECT record FROM runs WHERE 1 = 1")
             .when("AND org = ?", org.as_ref().map(Key::as_str))
+            .among("AND org IN", among, "")
             .when("AND app = ?", app.as_ref().map(Key::as_str))
             .when("AND variant = ?", variant.as_ref().map(Key::as_str))
             .when("AND status = ?", status.map(RunStatus::as_str))

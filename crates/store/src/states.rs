@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
     Key,
+    access::Orgs,
     resource::Scope,
     view::{Acceptance, Counts, Finding, ResourceView, State},
 };
@@ -18,12 +19,13 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
     pub org: Option<Key>,
+    pub among: Orgs,
     pub id: Option<String>,
     pub state: Option<State>,
     pub limit: Option<u32>,
 }
 
-pub(crate) const IN_ORG: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org = ?)";
+pub(crate) const IN_ORGS: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org IN";
 
 pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceView)>) -> Result<()> {
     let row = |(scope, view): (String, &ResourceView)| {
@@ -70,7 +72,8 @@ impl Store {
     ) -> Result<Vec<(Scope, ResourceView)>> {
         let order = "ORDER BY CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END, scope, id";
         let query = shown("SELECT scope, state, view", green_since)
-            .when(IN_ORG, selection.org.as_ref().map(Key::as_str))
+            .among(IN_ORGS, selection.org.as_ref(), ")")
+            .among(IN_ORGS, &selection.among, ")")
             .when("AND id = ?", selection.id.as_deref())
             .when("AND state = ?", selection.state.map(State::as_str))
             .and(order, row![])
@@ -83,9 +86,9 @@ impl Store {
     }
 
     /// Counts each resource once.
-    pub async fn totals(&self, org: Option<&Key>, green_since: Timestamp) -> Result<Counts> {
+    pub async fn totals(&self, orgs: impl Into<Orgs>, green_since: Timestamp) -> Result<Counts> {
         let query = shown("SELECT state, COUNT(*)", green_since)
-            .when(IN_ORG, org.map(Key::as_str))
+            .among(IN_ORGS, orgs, ")")
             .and("GROUP BY state", row![]);
         let mut counts = Counts::default();
         for row in query.rows(&self.reader).await? {

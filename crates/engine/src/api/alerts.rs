@@ -17,11 +17,14 @@ const LONGEST_CAUSE: usize = 64;
 impl Engine {
     /// Newest first. For one org, they are as a route of that org would see them.
     pub async fn alerts(&self, access: &Access, filter: &Filter) -> Result<Vec<Alert>> {
-        let org = access.org(filter.org.as_deref())?;
-        let alerts = self.store.alerts(org.as_ref(), filter.limit).await?;
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let alerts = self.store.alerts(&orgs, filter.limit).await?;
         let (route, platform) =
-            (Route { orgs: org.into_iter().collect(), ..Route::default() }, self.platform().await?);
-        Ok(alerts.iter().filter_map(|alert| route.view(alert, &platform.catalog)).collect())
+            (Route { orgs: orgs.0.unwrap_or_default(), ..Route::default() }, self.platform().await?);
+        Ok(alerts
+            .into_iter()
+            .filter_map(|alert| route.view(&sight.alert(alert), &platform.catalog))
+            .collect())
     }
 
     /// Newest first.
@@ -29,12 +32,18 @@ impl Engine {
         Ok(self.store.outbox(filter.limit).await?)
     }
 
-    pub async fn silences(&self, _: &Access) -> Result<Vec<Silence>> {
-        Ok(self.store.silences(self.now()).await?)
+    pub async fn silences(&self, access: &Access) -> Result<Vec<Silence>> {
+        let (mut silences, sight) = (self.store.silences(self.now()).await?, self.sight(access).await?);
+        silences
+            .retain(|silence| silence.org.as_ref().map_or(access.orgs.is_all(), |org| access.orgs.has(org)));
+        for silence in silences.iter_mut().filter(|silence| silence.by != access.actor) {
+            silence.note = silence.note.as_deref().map(|note| sight.text(note));
+        }
+        Ok(silences)
     }
 
     pub async fn silence(&self, access: &Access, request: &SilenceRequest) -> Result<Silence> {
-        let (now, platform) = (self.now(), self.platform().await?);
+        let (now, platform) = (self.now(), self.sight(access).await?.platform);
         let until =
             parse_until(&request.until, now).map_err(|why| Error::BadRequest(format!("until: {why}")))?;
         if request.note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {

@@ -1,8 +1,9 @@
 //! Pages and counts of resources, what one rests on, and the variants.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
+    Key,
     naming::{self, OrgNames},
     resource::Scope,
     runs::{Runnable, Target},
@@ -22,7 +23,7 @@ const EVERYTHING: Window = Window { sort: SortBy::State, descending: false, offs
 
 impl Engine {
     async fn criteria(&self, access: &Access, search: &Search) -> Result<Criteria> {
-        let org = access.org(search.org.as_deref())?;
+        let orgs = access.among(search.org.as_deref())?;
         let app = search.app.as_deref().map(|app| key("app", app)).transpose()?;
         let text = search.q.as_deref().unwrap_or_default();
         if text.chars().count() > LONGEST_SEARCH {
@@ -30,7 +31,10 @@ impl Engine {
         }
         let platform = self.platform().await?;
         // A shared source may serve this app in another org only.
-        let mut scopes = org.as_ref().zip(app.as_ref()).map(|(org, app)| platform.scopes_of(org, Some(app)));
+        let of_app = |(orgs, app): (&BTreeSet<Key>, _)| {
+            orgs.iter().flat_map(|org| platform.scopes_of(org, Some(app))).collect()
+        };
+        let mut scopes = orgs.0.as_ref().zip(app.as_ref()).map(of_app);
         if let Some(table) = &search.source {
             if app.is_some() {
                 return Err(Error::BadRequest("give `source` or `app`, not both".into()));
@@ -40,7 +44,7 @@ impl Engine {
         }
         Ok(Criteria {
             scopes,
-            org,
+            orgs,
             app,
             ids: None,
             state: search.state,
@@ -50,13 +54,14 @@ impl Engine {
         })
     }
 
-    async fn with_changes(&self, views: Vec<ResourceView>) -> Result<Vec<Listed>> {
+    async fn with_changes(&self, access: &Access, views: Vec<ResourceView>) -> Result<Vec<Listed>> {
+        let sight = self.sight(access).await?;
         let mut drifts = self.store.last_drifts(&Vec::from_iter(views.iter().map(|view| &*view.id))).await?;
         let listed = |view: ResourceView| {
-            let drift = drifts.remove(&view.id);
-            Listed::new(view, drift)
+            let drift = drifts.remove(&view.id).and_then(|drift| sight.event(drift));
+            Some(Listed::new(sight.resource(view)?, drift))
         };
-        Ok(views.into_iter().map(listed).collect())
+        Ok(views.into_iter().filter_map(listed).collect())
     }
 
     pub async fn search(&self, access: &Access, search: &Search) -> Result<Vec<Listed>> {
@@ -67,7 +72,8 @@ impl Engine {
             limit: search.limit.unwrap_or(EVERYTHING.limit),
         };
         let criteria = self.criteria(access, search).await?;
-        self.with_changes(self.store.browse(&criteria, window, self.green_since().await?).await?).await
+        self.with_changes(access, self.store.browse(&criteria, window, self.green_since().await?).await?)
+            .await
     }
 
     pub async fn resource_page(&self, access: &Access, search: &Search) -> Result<ResourcePage> {
@@ -112,23 +118,25 @@ impl Engine {
             depends_on: rests_on.remove(&resource.resource.id).unwrap_or_default(),
             resource,
         };
-        Ok(self.with_changes(views).await?.into_iter().map(dependency).collect())
+        Ok(self.with_changes(access, views).await?.into_iter().map(dependency).collect())
     }
 
     pub async fn variants(&self, access: &Access, filter: &Filter) -> Result<Vec<VariantView>> {
-        let only = access.org(filter.org.as_deref())?;
-        let platform = self.platform().await?;
+        let (only, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let platform = &sight.platform;
         let catalog = &platform.catalog;
         let schedules = self.schedules(access, filter).await?.into_iter();
         let mut schedules: BTreeMap<_, _> =
             schedules.map(|it| (format!("{}/{}/{}", it.org, it.app, it.variant), it)).collect();
-        let successes = self.store.run_facts(only.as_ref()).await?.successes.into_iter();
+        let successes = self.store.run_facts(only.one()).await?.successes.into_iter();
         let successes: BTreeMap<_, _> = successes
             .map(|it| (Target { org: it.install.org, app: it.install.app, variant: it.variant }, it.at))
             .collect();
-        let last_runs = self.store.last_runs(only.as_ref(), false).await?;
-        let mut last_runs: BTreeMap<_, _> =
-            last_runs.iter().filter_map(|run| Some((run.target().ok()?, RunBrief::from(run)))).collect();
+        let last_runs = self.store.last_runs(&only, false).await?;
+        let mut last_runs: BTreeMap<_, _> = last_runs
+            .into_iter()
+            .filter_map(|run| Some((run.target().ok()?, RunBrief::from(&sight.run(run)))))
+            .collect();
         let view = |it: Runnable| {
             let Target { org, app, variant } = &it.target;
             let source = |table| {
@@ -157,7 +165,7 @@ impl Engine {
                 last_run: last_runs.remove(&it.target),
             }
         };
-        let orgs = catalog.orgs.keys().filter(|org| only.as_ref().is_none_or(|only| only == *org));
+        let orgs = catalog.orgs.keys().filter(|org| only.has(org.as_str()));
         Ok(orgs.flat_map(|org| catalog.runnables_of(org)).map(view).collect())
     }
 }

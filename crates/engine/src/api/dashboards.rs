@@ -52,7 +52,7 @@ impl Engine {
             _ => vec!["gone".into()],
         };
         if !faults.is_empty() {
-            self.ask([(scope, Vec::new())].into()).await?;
+            self.ask(access, [(scope, Vec::new())].into()).await?;
             return Err(Error::Conflict(format!(
                 "the connection of {} has been changed in Sigma, and is being checked",
                 target.org

@@ -4,12 +4,13 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use evergrant_model::{
     Key,
+    access::{differ_only_in_variants, differ_only_within_orgs},
     catalog::{Catalog, Fault, KeyPath, check},
     edit::{changed_entities, changes, difference, entities, merge, missing_approval, patched, warnings},
     naming::{self, OrgNames},
     platform::Platform,
     resource::{Scope, Securable},
-    view::{Applied, Edit, RevisionView, State, StoredCatalog, Via},
+    view::{Applied, Edit, Permission, RevisionView, State, StoredCatalog, Via},
 };
 use evergrant_store::{Job, Reason, Request, Revision, Selection};
 use jiff::Timestamp;
@@ -28,22 +29,42 @@ fn via(edit: &Edit) -> Result<Via> {
     }
 }
 
+/// A key for some orgs edits, and hears the faults of, only the part of the catalog that it sees.
+fn edited_within_orgs(access: &Access, whole: &Catalog, edit: &Edit) -> Result<Catalog> {
+    let before = access.orgs.part_of(whole);
+    let after = match &edit.patch {
+        Some(patch) => patched(&before, patch).map_err(Error::BadRequest)?,
+        None => merge(&before, edit),
+    };
+    if edit.prune || edit.restore.is_some() || !differ_only_within_orgs(&before, &after) {
+        access.must_have_all_orgs("changing sources, apps or the list of orgs")?;
+    }
+    let faults = check(&after);
+    if !faults.is_empty() {
+        return Err(Error::Catalog(faults));
+    }
+    let mut catalog = whole.clone();
+    catalog.orgs.extend(after.orgs);
+    Ok(catalog)
+}
+
 impl Engine {
     /// The current revision, or an earlier one.
-    pub async fn catalog(&self, _: &Access, revision: Option<u64>) -> Result<StoredCatalog> {
+    pub async fn catalog(&self, access: &Access, revision: Option<u64>) -> Result<StoredCatalog> {
         let (current, platform) = self.current().await?;
         match revision.unwrap_or(current) {
             revision if revision == current => {
-                Ok(StoredCatalog { revision, catalog: platform.catalog.clone() })
+                Ok(StoredCatalog { revision, catalog: access.orgs.part_of(&platform.catalog) })
             }
             revision if (1..current).contains(&revision) && !self.store.has_catalog(revision).await? => {
                 Err(Error::NotFound(format!(
                     "revision {revision} is older than store.retention_days, and has been pruned"
                 )))
             }
-            revision if (1..current).contains(&revision) => {
-                Ok(StoredCatalog { revision, catalog: self.store.catalog(revision).await? })
-            }
+            revision if (1..current).contains(&revision) => Ok(StoredCatalog {
+                revision,
+                catalog: access.orgs.part_of(&self.store.catalog(revision).await?),
+            }),
             revision => {
                 Err(Error::NotFound(format!("there is no revision {revision}; the latest is {current}")))
             }
@@ -69,6 +90,7 @@ impl Engine {
             )));
         }
         let catalog = match (via(edit)?, &edit.patch) {
+            _ if !access.orgs.is_all() => edited_within_orgs(access, &before.catalog, edit)?,
             (Via::Restore, _) => self.catalog(access, edit.restore).await?.catalog,
             (_, Some(patch)) => patched(&before.catalog, patch).map_err(Error::BadRequest)?,
             _ => merge(&before.catalog, edit),
@@ -78,10 +100,16 @@ impl Engine {
         } else {
             self.names_of_kept_data(&before.catalog, &catalog).await?
         };
-        let engine = self.clone();
+        let (engine, sees_all) = (self.clone(), access.orgs.is_all());
         let checked = move || {
             let faults = [check(&catalog), engine.own_role_as_proxy(&catalog), reused].concat();
-            if faults.is_empty() { Ok(engine.platform_of(catalog)) } else { Err(Error::Catalog(faults)) }
+            match faults.is_empty() {
+                true => Ok(engine.platform_of(catalog)),
+                false if sees_all => Err(Error::Catalog(faults)),
+                false => Err(Error::Forbidden(
+                    "this clashes with another part of the catalog; ask an admin for all orgs".into(),
+                )),
+            }
         };
         tokio::task::spawn_blocking(checked).await?
     }
@@ -141,6 +169,13 @@ impl Engine {
     async fn try_apply(&self, access: &Access, edit: &Edit, via: Via) -> Result<Option<Applied>> {
         let (parent, before) = self.current().await?;
         let after = self.edited(access, parent, &before, edit).await?;
+        if !access.role.may(Permission::EditCatalog)
+            && !differ_only_in_variants(&before.catalog, &after.catalog)
+        {
+            return Err(Error::Forbidden(
+                "only an admin edits sources, apps, orgs and installs; nothing was changed".into(),
+            ));
+        }
         let changed = changed_entities(&before.catalog, &after.catalog);
         let in_files = if via == Via::Apply {
             self.edits_that_files_cover(edit, &changed).await?
@@ -158,15 +193,25 @@ impl Engine {
             self.store.forget_edits(&in_files, parent).await?;
             return Ok(Some(applied));
         }
-        let pair = (before.clone(), after.clone());
-        let compare = move || (difference(&pair.0, &pair.1), changes(&pair.0.catalog, &pair.1.catalog));
-        let (found, changes) = tokio::task::spawn_blocking(compare).await?;
-        if let Some((flag, message)) = missing_approval(&before.catalog, &after.catalog, &found, edit) {
+        let pair = [before.clone(), after.clone()];
+        let own = (!access.orgs.is_all())
+            .then(|| pair.each_ref().map(|it| self.platform_of(access.orgs.part_of(&it.catalog))));
+        let compare = move || {
+            let [before, after] = &pair;
+            (
+                difference(before, after),
+                own.map(|[before, after]| difference(&before, &after)),
+                changes(&before.catalog, &after.catalog),
+            )
+        };
+        let (found, own, changes) = tokio::task::spawn_blocking(compare).await?;
+        let shown = own.as_ref().unwrap_or(&found);
+        if let Some((flag, message)) = missing_approval(&before.catalog, &after.catalog, shown, edit) {
             return Err(Error::NeedsApproval { flag, message });
         }
         (applied.revision, applied.changed, applied.warnings) =
             (parent + 1, true, warnings(&before.catalog, &after.catalog));
-        (applied.resources_added, applied.resources_removed) = (found.added, found.removed);
+        (applied.resources_added, applied.resources_removed) = (shown.added, shown.removed);
 
         let about =
             RevisionView { number: parent + 1, at: self.now(), actor: access.actor.clone(), via, changes };
@@ -184,6 +229,10 @@ impl Engine {
             scopes: &scopes,
             requests: &requests,
         };
+        if via != Via::Restore {
+            let new = after.catalog.orgs.keys().filter(|org| !before.catalog.orgs.contains_key(org));
+            self.store.forget_namesakes(&new.cloned().collect()).await?;
+        }
         if !self.store.add_revision(revision).await? {
             return Ok(None);
         }

@@ -7,17 +7,18 @@ use crate::{Access, Engine, Error, Result, access::key};
 impl Engine {
     /// The largest first. A variant that the catalog has dropped is left out.
     pub async fn failures(&self, access: &Access, filter: &Filter) -> Result<Vec<FailureGroup>> {
-        let org = access.org(filter.org.as_deref())?;
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
-        let platform = self.platform().await?;
-        let counts = |run: &&Run| {
+        let platform = &sight.platform;
+        let counts = |run: &Run| {
             run.status == RunStatus::Failed
                 && app.as_ref().is_none_or(|app| app.as_str() == run.app)
                 && run.target().is_ok_and(|target| platform.catalog.runnable(&target).is_some())
         };
         let mut groups = Vec::<FailureGroup>::new();
-        for run in self.store.last_runs(org.as_ref(), true).await?.iter().filter(counts) {
-            let (id, diagnosis) = (Alert::run_failed(run).cause.id, run.diagnosis.as_deref());
+        for run in self.store.last_runs(&orgs, true).await?.into_iter().filter(counts) {
+            let (id, run) = (Alert::run_failed(&run).cause.id, &sight.run(run));
+            let diagnosis = run.diagnosis.as_deref();
             match groups.iter_mut().find(|group| group.id == id) {
                 Some(group) => group.runs.push(run.into()),
                 None => groups.push(FailureGroup {

@@ -13,15 +13,13 @@ use crate::{Access, Engine, Error, Result, notes::EXPECTED_RIGHTS};
 
 impl Engine {
     pub async fn findings(&self, access: &Access, filter: &Filter) -> Result<Vec<Finding>> {
-        let org = access.org(filter.org.as_deref())?;
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
         let mut found: Vec<Finding> =
             self.store.findings().await?.into_iter().map(|(finding, _)| finding).collect();
-        found.retain(|finding| {
-            org.as_ref().is_none_or(|org| finding.orgs.iter().any(|it| it == org.as_str()))
-        });
+        found.retain(|finding| orgs.is_all() || finding.orgs.iter().any(|org| orgs.has(org)));
         found.extend(self.rights_finding().await?);
         found.sort_by_key(|finding| (!finding.blocks_repair, finding.accepted.is_some(), finding.kind));
-        Ok(found)
+        Ok(found.into_iter().filter_map(|finding| sight.finding(finding)).collect())
     }
 
     pub(crate) async fn rights_finding(&self) -> Result<Option<Finding>> {

@@ -6,6 +6,7 @@ mod dashboards;
 mod edits;
 mod failures;
 mod findings;
+mod keys;
 mod plan;
 mod removals;
 mod reports;
@@ -19,6 +20,7 @@ mod why;
 
 use evergrant_model::catalog::nearest;
 
+pub use self::keys::{Holder, LOGIN_SPAN, is_named_key};
 use crate::{Error, Result};
 
 const LONGEST_NOTE: usize = 2000;

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
+    access::Sight,
     edit::{changes, difference, warnings},
     platform::Platform,
     resource::Scope,
     review::{Ask, Review},
     step::{Step, Verb},
-    view::{Edit, Plan, PlanStep},
+    view::{Edit, Held, Plan, PlanStep},
 };
 use evergrant_snowflake::{Session, render};
 use evergrant_sqlapi::Priority;
@@ -42,6 +43,10 @@ impl Engine {
             scopes.extend(touched.iter().cloned());
         }
         let session = self.session(Priority::Sync);
+        let sight = Sight::new(platform.clone(), &access.actor, access.role, &access.orgs);
+        if !access.orgs.is_all() {
+            scopes = &scopes & &sight.platform.scopes().collect();
+        }
         let reviews = self.preview(&platform, &session, scopes).await;
         self.charge(&session).await?;
 
@@ -52,8 +57,9 @@ impl Engine {
             warnings: warnings(&stored.catalog, &platform.catalog),
         };
         for review in reviews?.values() {
-            plan.steps.extend(review.steps.iter().map(shown));
-            plan.held.extend(review.held());
+            plan.steps.extend(review.steps.iter().map(shown).filter(|step| sight.may_read(&step.resource)));
+            let held = review.held().filter(|held| sight.may_read(&held.resource));
+            plan.held.extend(held.map(|held| Held { reason: sight.prose(&held.reason), ..held }));
         }
         Ok(plan)
     }

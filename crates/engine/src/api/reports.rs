@@ -60,7 +60,7 @@ impl Engine {
         report.markdown = markdown(&report);
         self.store.add_report(&report).await?;
         self.bell.notify_one();
-        Ok(report)
+        Ok(self.sight(access).await?.report(report))
     }
 
     async fn fill_from_run(&self, access: &Access, id: &str, report: &mut Report) -> Result<()> {
@@ -96,7 +96,7 @@ impl Engine {
         let (platform, clue) = (self.platform().await?, clue(error)?);
         (report.error, report.object) =
             (Some(error.into()), clue.named.as_ref().map(|named| named.text.chars().take(800).collect()));
-        let Some(work) = work_of(&platform, access, place, clue)? else {
+        let Some(work) = work_of(&self.sight(access).await?.platform, access, place, clue)? else {
             return if place == [None; 3] {
                 Ok(())
             } else {
@@ -113,13 +113,19 @@ impl Engine {
 
     /// Newest first. `filter.id` is that of a report or of a group.
     pub async fn reports(&self, access: &Access, filter: &Filter) -> Result<Vec<Report>> {
-        let org = access.org(filter.org.as_deref())?;
-        Ok(self.store.reports(org.as_ref(), filter.id.as_deref(), filter.limit).await?)
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let reports = self.store.reports(orgs, filter.id.as_deref(), filter.limit).await?;
+        Ok(reports.into_iter().map(|report| sight.report(report)).collect())
     }
 
     /// Those with the most open reports first.
     pub async fn report_groups(&self, access: &Access, filter: &Filter) -> Result<Vec<ReportGroup>> {
-        Ok(self.store.report_groups(access.org(filter.org.as_deref())?.as_ref()).await?)
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let seen = |group: ReportGroup| ReportGroup {
+            object: group.object.map(|object| sight.text(&object)),
+            ..group
+        };
+        Ok(self.store.report_groups(orgs).await?.into_iter().map(seen).collect())
     }
 
     /// Closes one report, or all of a group, and returns the group. A later report opens it again.
@@ -131,10 +137,11 @@ impl Engine {
     ) -> Result<ReportGroup> {
         note_fits(&note)?;
         let missing = || Error::NotFound(format!("there is no report or group `{id}`; `reports` lists them"));
-        let report = self.store.reports(None, Some(id), Some(1)).await?.pop().ok_or_else(missing)?;
-        self.store.close_reports(id, &Closure { at: self.now(), by: access.actor.clone(), note }).await?;
+        let report = self.store.reports(&access.orgs, Some(id), Some(1)).await?.pop().ok_or_else(missing)?;
         self.store
-            .report_groups(None)
+            .close_reports(&access.orgs, id, &Closure { at: self.now(), by: access.actor.clone(), note })
+            .await?;
+        self.report_groups(access, &Filter::default())
             .await?
             .into_iter()
             .find(|group| group.id == report.group)

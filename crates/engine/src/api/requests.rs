@@ -34,16 +34,18 @@ impl Engine {
     }
 
     pub async fn sync(&self, access: &Access, filter: &Filter) -> Result<Queued> {
+        let platform = self.sight(access).await?.platform;
         let scopes = match self.known_org(access, filter).await? {
-            Some(org) => self.platform().await?.scopes_of(&org, None),
-            None => self.all_scopes().await?,
+            Some(org) => platform.scopes_of(&org, None),
+            None if access.orgs.is_all() => self.all_scopes().await?,
+            None => platform.scopes().collect(),
         };
-        self.ask(scopes.into_iter().map(|scope| (scope, Vec::new())).collect()).await
+        self.ask(access, scopes.into_iter().map(|scope| (scope, Vec::new())).collect()).await
     }
 
     pub async fn retry(&self, access: &Access, filter: &Filter) -> Result<Queued> {
         self.known_org(access, filter).await?;
-        let platform = self.platform().await?;
+        let platform = self.sight(access).await?.platform;
         if let Some(app) = filter.app.as_deref().map(|app| key("app", app)).transpose()?
             && !platform.catalog.apps.contains_key(&app)
         {
@@ -60,7 +62,7 @@ impl Engine {
         {
             reds.entry(scope).or_default().push(view.id);
         }
-        self.ask(reds).await
+        self.ask(access, reds).await
     }
 
     /// Scopes that an earlier `observe` has yet to reach are read once, for both.
@@ -71,16 +73,27 @@ impl Engine {
     }
 
     async fn known_org(&self, access: &Access, filter: &Filter) -> Result<Option<Key>> {
-        match access.org(filter.org.as_deref())? {
-            Some(org) if !self.all_scopes().await?.contains(&Scope::Org(org.clone())) => {
-                Err(not_found("the catalog has no org", &org, self.platform().await?.catalog.orgs.keys()))
+        match filter.org.as_deref().map(|org| key("org", org)).transpose()? {
+            Some(org)
+                if !access.orgs.has(org.as_str())
+                    || !self.all_scopes().await?.contains(&Scope::Org(org.clone())) =>
+            {
+                Err(not_found(
+                    "the catalog has no org",
+                    &org,
+                    self.sight(access).await?.platform.catalog.orgs.keys(),
+                ))
             }
             org => Ok(org),
         }
     }
 
     /// Has these scopes read afresh, and those of their resources tried again.
-    pub(super) async fn ask(&self, scopes: BTreeMap<Scope, Vec<ResourceId>>) -> Result<Queued> {
+    pub(super) async fn ask(
+        &self,
+        access: &Access,
+        scopes: BTreeMap<Scope, Vec<ResourceId>>,
+    ) -> Result<Queued> {
         let now = self.now();
         let ours: BTreeSet<Job> = scopes.keys().cloned().map(Job::Sync).collect();
         let merged = self.store.backlog(now).await?.iter().any(|(job, _)| ours.contains(job));
@@ -97,6 +110,7 @@ impl Engine {
         let last = backlog.iter().rposition(|(job, _)| ours.contains(job)).unwrap_or_default();
         let ahead =
             backlog[..last].iter().filter(|(job, lane)| *lane == Lane::Sync && !ours.contains(job)).count();
-        Ok(Queued { scopes: ours.len() as u64, resources, merged, ahead: ahead as u64 })
+        let ahead = if access.orgs.is_all() { ahead as u64 } else { 0 };
+        Ok(Queued { scopes: ours.len() as u64, resources, merged, ahead })
     }
 }

@@ -186,9 +186,10 @@ impl Engine {
     /// Puts one install back to the version and parameters that it had before its last change of version.
     pub async fn roll_back(&self, access: &Access, request: &RollbackRequest) -> Result<Applied> {
         let (org, app) = (key("org", &request.org)?, key("app", &request.app)?);
-        self.resting_rollout(&app).await?;
-        let (revision, platform) = self.current().await?;
+        let (revision, sight) = self.current_sight(access).await?;
+        let platform = sight.platform;
         let now = install(&platform.catalog, &org, &app)?;
+        self.resting_rollout(&app).await?;
         for earlier in (1..revision).rev().take(REVISIONS_SEARCHED) {
             let catalog = self.store.catalog(earlier).await?;
             let Ok(then) = install(&catalog, &org, &app) else { break };

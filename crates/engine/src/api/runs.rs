@@ -38,7 +38,8 @@ impl Engine {
             app: key("app", &request.app)?,
             variant: key("variant", &request.variant)?,
         };
-        let (revision, platform) = self.current().await?;
+        let (revision, sight) = self.current_sight(access).await?;
+        let platform = &sight.platform;
         let record =
             self.new_run(&runnable(&platform.catalog, &target)?, revision, Trigger::Manual, &access.actor);
         if platform.is_suspended(&target.org) {
@@ -78,7 +79,7 @@ impl Engine {
             let latest = ended.entry(run.target().map_err(Error::Internal)?).or_default();
             *latest = run.finished_at.max(*latest);
         }
-        for success in self.store.run_facts(access.org(filter.org.as_deref())?.as_ref()).await?.successes {
+        for success in self.store.run_facts(access.among(filter.org.as_deref())?.one()).await?.successes {
             let target =
                 Target { org: success.install.org, app: success.install.app, variant: success.variant };
             if ended.get(&target).is_some_and(|at| *at < Some(success.at)) {
@@ -89,7 +90,8 @@ impl Engine {
     }
 
     pub(super) async fn run_again(&self, access: &Access, targets: Vec<Target>) -> Result<Vec<Run>> {
-        let (revision, platform) = self.current().await?;
+        let (revision, sight) = self.current_sight(access).await?;
+        let platform = &sight.platform;
         let mut started = Vec::new();
         for runnable in targets.iter().filter_map(|target| platform.catalog.runnable(target)) {
             let record = self.new_run(&runnable, revision, Trigger::Rerun, &access.actor);
@@ -100,7 +102,7 @@ impl Engine {
                 .await?,
             );
         }
-        Ok(started)
+        Ok(started.into_iter().map(|run| sight.run(run)).collect())
     }
 
     /// Asks for a run to be stopped. It may still succeed first, and then says so.
@@ -117,31 +119,29 @@ impl Engine {
                     Reason::Person,
                     self.now(),
                 );
-                self.store.ask_to_cancel(id, &access.actor, request).await?;
+                self.store.ask_to_cancel(&run.id, &access.actor, request).await?;
                 self.bell.notify_one();
             }
         }
         Ok(run)
     }
 
-    pub async fn run(&self, _: &Access, id: &str) -> Result<Run> {
-        let record = self.store.run(id).await?;
-        record.map(|record| record.run).ok_or_else(|| Error::NotFound(format!("there is no run `{id}`")))
+    pub async fn run(&self, access: &Access, id: &str) -> Result<Run> {
+        Ok(self.sight(access).await?.run(self.record(access, id).await?.run))
+    }
+
+    pub(super) async fn record(&self, access: &Access, id: &str) -> Result<RunRecord> {
+        let record = self.store.run(id.trim()).await?.filter(|record| access.orgs.has(&record.run.org));
+        record.ok_or_else(|| Error::NotFound(format!("there is no run `{id}`")))
     }
 
     pub async fn runs(&self, access: &Access, filter: &Filter) -> Result<Vec<Run>> {
-        let org = access.org(filter.org.as_deref())?;
+        let (among, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
-        Ok(self
-            .store
-            .runs(&RunSelection {
-                org,
-                app,
-                variant: filter.variant.as_deref().map(|variant| key("variant", variant)).transpose()?,
-                status: filter.status,
-                cause: filter.cause,
-                limit: filter.limit,
-            })
-            .await?)
+        let variant = filter.variant.as_deref().map(|variant| key("variant", variant)).transpose()?;
+        let Filter { status, cause, limit, .. } = *filter;
+        let runs =
+            self.store.runs(&RunSelection { org: None, among, app, variant, status, cause, limit }).await?;
+        Ok(runs.into_iter().map(|run| sight.run(run)).collect())
     }
 }

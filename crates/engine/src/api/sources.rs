@@ -19,14 +19,14 @@ fn membership(proxy: &Ident, org: &Key) -> String {
 impl Engine {
     /// For one org, only the sources that it reads, with itself as their only holder.
     pub async fn sources(&self, access: &Access, filter: &Filter) -> Result<Vec<SourceView>> {
-        let only = access.org(filter.org.as_deref())?;
-        let is_shown = |org: &Key| only.as_ref().is_none_or(|only| only == org);
-        let platform = self.platform().await?;
+        let only = access.among(filter.org.as_deref())?;
+        let is_shown = |org: &Key| only.has(org.as_str());
+        let platform = self.sight(access).await?.platform;
         let mut sources = Vec::<(&Name, &Source, Vec<Key>, [Vec<String>; 3])>::new();
         for (table, source) in &platform.catalog.sources {
             let (scope, proxy) = (Scope::Source(table.clone()), naming::proxy_role(table, source));
             let orgs = Vec::from_iter(platform.orgs_of(&scope).into_iter().filter(is_shown));
-            if only.is_none() || !orgs.is_empty() {
+            if only.is_all() || !orgs.is_empty() {
                 let mut layers =
                     [Vec::new(), Vec::new(), orgs.iter().map(|org| membership(&proxy, org)).collect()];
                 for resource in platform.expand(&scope) {
@@ -45,7 +45,7 @@ impl Engine {
         let suspects = findings.iter().filter(|(it, _)| !it.grants.is_empty()).flat_map(|(it, _)| &it.orgs);
         let suspects: BTreeSet<Key> = suspects.filter_map(|org| org.parse().ok()).filter(is_shown).collect();
 
-        let mut runs = self.store.last_runs(only.as_ref(), true).await?;
+        let mut runs = self.store.last_runs(&only, true).await?;
         runs.sort_by_key(|run| run.finished_at);
         let noted = runs
             .iter()

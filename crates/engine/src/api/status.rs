@@ -1,9 +1,11 @@
 //! States, counts and the timeline.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    Key, pace,
+    Key,
+    access::Sight,
+    pace,
     resource::Scope,
     view::{Budget, Event, Filter, OrgStatus, Progress, ResourceView, Status, Sweep, Trouble},
 };
@@ -16,11 +18,15 @@ use crate::{
 };
 
 impl Engine {
-    pub async fn status(&self, _: &Access) -> Result<Status> {
-        let (revision, platform) = self.current().await?;
+    pub async fn status(&self, access: &Access) -> Result<Status> {
+        let (revision, sight) = self.current_sight(access).await?;
+        let (platform, orgs) = (&sight.platform, &access.orgs);
+        let own: Option<BTreeSet<Job>> = (!orgs.is_all()).then(|| platform.scopes().map(Job::Sync).collect());
+        let is_own = |job: &Job| own.as_ref().is_none_or(|own| own.contains(job));
         let (pace, now) = (self.pace().await?, self.now());
         // An org that the catalog has dropped stays listed while something of it is left to remove.
         let mut counts = self.store.counts(pace.green_since(now)).await?;
+        counts.retain(|org, _| orgs.has(org.as_str()));
         platform.catalog.orgs.keys().for_each(|org| _ = counts.entry(org.clone()).or_default());
         let org_status = |(org, counts): (Key, _)| OrgStatus {
             org: org.to_string(),
@@ -35,13 +41,17 @@ impl Engine {
             mode: self.settings.mode,
             orgs: counts.into_iter().map(org_status).collect(),
             apps: platform.catalog.apps.keys().map(Key::to_string).collect(),
-            totals: self.store.totals(None, pace.green_since(now)).await?,
-            troubles: self.troubles(self.store.troubles(None).await?).await?,
-            backlog: self.store.backlog(now).await?.len() as u64,
-            sweep: self.sweep(platform.scopes().count()).await?,
+            totals: self.store.totals(orgs, pace.green_since(now)).await?,
+            troubles: self.troubles(&sight, self.store.troubles(orgs).await?).await?,
+            backlog: self.store.backlog(now).await?.iter().filter(|(job, _)| is_own(job)).count() as u64,
+            sweep: self.sweep(platform.scopes().count(), is_own).await?,
             findings_partial: self.rights().await?.is_some_and(|rights| !rights.manages_grants()),
             budget: Budget {
-                statements_today: self.store.statements_sent(pace::day(now)).await?,
+                statements_today: if orgs.is_all() {
+                    self.store.statements_sent(pace::day(now)).await?
+                } else {
+                    0
+                },
                 statements_per_day: self.settings.statements_per_day,
                 pulse_seconds: seconds(pace.pulse),
                 sweep_seconds: seconds(pace.sweep),
@@ -50,11 +60,11 @@ impl Engine {
     }
 
     /// An `observe` that is under way is shown in the sweep's place.
-    async fn sweep(&self, scopes: usize) -> Result<Sweep> {
+    async fn sweep(&self, scopes: usize, is_own: impl Fn(&Job) -> bool) -> Result<Sweep> {
         let observing = self.store.queued_for(Reason::Observe).await?;
-        let left = match observing.len() {
+        let left = match observing.iter().filter(|job| is_own(job)).count() {
             _ if observing.contains(&Job::Survey) => scopes,
-            0 => self.store.queued_for(Reason::Sweep).await?.len(),
+            0 => self.store.queued_for(Reason::Sweep).await?.iter().filter(|job| is_own(job)).count(),
             left => left,
         };
         let started_at = self.store.note::<Cycle>(SWEEP).await?.map(|cycle| cycle.started_at);
@@ -62,21 +72,21 @@ impl Engine {
     }
 
     pub async fn progress(&self, access: &Access, filter: &Filter) -> Result<Progress> {
-        let org = access.org(filter.org.as_deref())?;
+        let orgs = access.among(filter.org.as_deref())?;
         // The queue is read first: once it is empty, what is read after it is the outcome.
-        let awaited = self.store.awaited(org.as_ref()).await?;
-        let mut troubles = self.store.troubles(org.as_ref()).await?;
+        let awaited = self.store.awaited(&orgs).await?;
+        let mut troubles = self.store.troubles(&orgs).await?;
         troubles.retain(|(job, _)| matches!(job, Job::Sync(_)));
         Ok(Progress {
             idle: awaited.is_empty(),
             scopes_left: awaited.iter().filter(|(job, _)| matches!(job, Job::Sync(_))).count() as u64,
-            counts: self.store.totals(org.as_ref(), self.green_since().await?).await?,
-            troubles: self.troubles(troubles).await?,
+            counts: self.store.totals(&orgs, self.green_since().await?).await?,
+            troubles: self.troubles(&self.sight(access).await?, troubles).await?,
         })
     }
 
     /// One item for each cause, however many jobs it holds up.
-    async fn troubles(&self, held_up: Vec<(Job, Trouble)>) -> Result<Vec<Trouble>> {
+    pub(super) async fn troubles(&self, sight: &Sight, held_up: Vec<(Job, Trouble)>) -> Result<Vec<Trouble>> {
         let mut by_cause = BTreeMap::<String, Trouble>::new();
         for (job, trouble) in held_up {
             by_cause.entry(trouble.cause.clone()).or_insert(trouble).scopes.push(job.to_string());
@@ -87,7 +97,7 @@ impl Engine {
             message: finding.detail,
             scopes: Vec::new(),
         });
-        Ok(lost.into_iter().chain(by_cause.into_values()).collect())
+        Ok(lost.into_iter().chain(by_cause.into_values()).map(|trouble| sight.trouble(trouble)).collect())
     }
 
     pub async fn resources(&self, access: &Access, filter: &Filter) -> Result<Vec<ResourceView>> {
@@ -100,18 +110,18 @@ impl Engine {
         filter: &Filter,
     ) -> Result<Vec<(Scope, ResourceView)>> {
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
-        let org = access.org(filter.org.as_deref())?;
-        let selection = Selection {
-            org: org.clone(),
-            id: filter.id.clone(),
-            state: filter.state,
-            limit: filter.limit.filter(|_| app.is_none()),
-        };
-        let mut found = self.store.resources(&selection, self.green_since().await?).await?;
+        let (among, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let (id, limit) = (filter.id.clone(), filter.limit.filter(|_| app.is_none()));
+        let selection = Selection { org: None, among: among.clone(), id, state: filter.state, limit };
+        let found = self.store.resources(&selection, self.green_since().await?).await?;
+        let mut found = Vec::from_iter(
+            found.into_iter().filter_map(|(scope, view)| Some((scope, sight.resource(view)?))),
+        );
         if let Some(app) = app {
             // A shared source may serve this app in another org only.
-            let platform = self.platform().await?;
-            let scopes = org.map(|org| platform.scopes_of(&org, Some(&app)));
+            let scopes_of = |org| sight.platform.scopes_of(&org, Some(&app));
+            let scopes: Option<BTreeSet<Scope>> =
+                among.0.map(|orgs| orgs.into_iter().flat_map(scopes_of).collect());
             found.retain(|(scope, view)| {
                 view.apps.iter().any(|it| it == app.as_str())
                     && scopes.as_ref().is_none_or(|scopes| scopes.contains(scope))
@@ -122,7 +132,8 @@ impl Engine {
     }
 
     pub async fn events(&self, access: &Access, filter: &Filter) -> Result<Vec<Event>> {
-        let org = access.org(filter.org.as_deref())?;
-        Ok(self.store.events(org.as_ref(), filter.id.as_deref(), filter.limit).await?)
+        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
+        let events = self.store.events(orgs, filter.id.as_deref(), filter.limit).await?;
+        Ok(events.into_iter().filter_map(|event| sight.event(event)).collect())
     }
 }

@@ -7,11 +7,12 @@ use evergrant_model::{
     diagnosis::{Clue, LONGEST_ERROR_BYTES, Question, Work},
     naming::OrgNames,
     platform::Platform,
+    resource::Scope,
     runs::Target,
     view::{ChangedBy, Diagnosis, HistoryRequest, Run, RunStatus, WhyRequest},
 };
 use evergrant_sqlapi::Priority;
-use evergrant_store::{RunRecord, RunSelection};
+use evergrant_store::RunSelection;
 
 use super::{not_found, runs::runnable};
 use crate::{Access, Engine, Error, Result, access::key};
@@ -82,6 +83,13 @@ pub(super) fn work_of(
 
 impl Engine {
     pub async fn why(&self, access: &Access, request: &WhyRequest) -> Result<Diagnosis> {
+        let sight = self.sight(access).await?;
+        let diagnosis = self.answer(access, &sight.platform, request).await?;
+        Ok(sight.diagnosis(diagnosis, request.error.as_deref().unwrap_or_default()))
+    }
+
+    /// The question is put in terms of the key's `own` part of the platform, and judged in the light of all of it.
+    async fn answer(&self, access: &Access, own: &Platform, request: &WhyRequest) -> Result<Diagnosis> {
         let platform = self.platform().await?;
         let WhyRequest { org, app, variant, run, error, role, table, member } = request;
         if member.is_some() && (app.is_none() || error.is_some()) {
@@ -96,11 +104,12 @@ impl Engine {
                 let variant =
                     variant.map_or(Ok(Key::default_variant()), |variant| key("variant", variant))?;
                 let target = Target { org: key("org", org)?, app: key("app", app)?, variant };
+                runnable(&own.catalog, &target)?;
                 let found = self.why_variant(access, &platform, target.clone()).await?;
                 return self.with_dashboard(&platform, &target, member.as_deref(), found).await;
             }
             (_, None, Some(error), None, None) => {
-                let work = work_of(&platform, access, place, clue(error)?)?;
+                let work = work_of(own, access, place, clue(error)?)?;
                 Question::Work(Box::new(work.ok_or_else(|| {
                     Error::BadRequest("org: the error does not say which org it is from, so name it".into())
                 })?))
@@ -109,6 +118,13 @@ impl Engine {
                 let (role, table): (Ident, Name) = (name("role", role)?, name("table", table)?);
                 if table.parts().len() != 3 {
                     return Err(Error::BadRequest(format!("table: `{table}` is not DATABASE.SCHEMA.TABLE")));
+                }
+                let is_own_table = |org| {
+                    own.catalog.sources.contains_key(&table) || table.is_within(&OrgNames(org).database())
+                };
+                if !matches!(own.scope_of_role(&role), Some(Scope::Org(org)) if is_own_table(org)) {
+                    access
+                        .must_have_all_orgs("asking about a role or a table that is not this key's org's")?;
                 }
                 Question::of_access(&platform, role, table)
             }
@@ -121,14 +137,8 @@ impl Engine {
         Ok(self.diagnose(&platform, question).await?.diagnosis)
     }
 
-    pub(super) async fn record(&self, access: &Access, id: &str) -> Result<RunRecord> {
-        let id = self.run(access, id.trim()).await?.id;
-        self.store.run(&id).await?.ok_or_else(|| Error::NotFound(format!("there is no run `{id}`")))
-    }
-
     /// Goes by a run that waits for late data, or else by the last that ended, if that one failed.
     async fn why_variant(&self, access: &Access, platform: &Platform, target: Target) -> Result<Diagnosis> {
-        runnable(&platform.catalog, &target)?;
         let runs = self.store.runs(&RunSelection::of(&target, LATEST_RUNS)).await?;
         let is_waiting = |run: &&Run| {
             run.status == RunStatus::Queued && run.sources.iter().any(|source| source.fresh == Some(false))

@@ -182,5 +182,5 @@ async fn take_back(engine: &Engine, app: &Key, saved: &mut Saved) -> Result<()> 
 
 async fn store(engine: &Engine, actor: &str, catalog: Catalog, parent: u64, via: Via) -> Result<()> {
     let edit = Edit { catalog, yes: true, parent: Some(parent), ..Edit::default() };
-    engine.apply_via(&Access { actor: actor.into() }, &edit, via).await.map(drop)
+    engine.apply_via(&Access { actor: actor.into(), ..Access::admin() }, &edit, via).await.map(drop)
 }

@@ -9,6 +9,7 @@ mod edits;
 mod faults;
 mod findings;
 mod holds;
+mod keys;
 mod pace;
 mod provisioning;
 mod queue;

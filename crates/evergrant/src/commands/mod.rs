@@ -2,6 +2,7 @@
 
 mod alerts;
 mod apply;
+mod audit;
 mod backup;
 mod cancel;
 mod completions;
@@ -14,6 +15,7 @@ mod export;
 mod findings;
 mod fix_sql;
 mod history;
+mod keys;
 mod observe;
 mod plan;
 mod purge;
@@ -123,6 +125,10 @@ pub enum Command {
     Schedule(schedule::Args),
     /// Add, change or remove sources, or say that a pipeline has loaded them
     Sources(sources::Args),
+    /// Make, list and revoke named API keys
+    Keys(keys::Args),
+    /// List who did what, newest first
+    Audit(audit::Args),
 }
 
 impl Command {
@@ -166,6 +172,8 @@ impl Command {
             Command::Rerun(args) => rerun::run(args, out).await,
             Command::Cancel(args) => cancel::run(args, out).await,
             Command::Schedule(args) => schedule::run(args, out).await,
+            Command::Keys(args) => keys::run(args, out).await,
+            Command::Audit(args) => audit::run(args, out).await,
             Command::Sources(args) => sources::run(args, out).await,
         }
     }

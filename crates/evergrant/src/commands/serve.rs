@@ -24,6 +24,15 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
     let stop = process::stop_on_signal()?;
     let settings = Settings::load(&args.config, &settings::environment()?)?;
     let (listener, url) = process::listen(args.listen.unwrap_or(settings.listen)).await?;
+    let url = if settings.tls.is_some() { url.replacen("http", "https", 1) } else { url };
+    if settings.tls.is_none()
+        && settings.proxy_hops == 0
+        && !listener.local_addr()?.ip().to_canonical().is_loopback()
+    {
+        tracing::warn!(
+            "keys reach this address in the clear; set server.tls_cert_file, or server.proxy_hops behind a proxy that ends TLS"
+        );
+    }
     if let Some(service) = stop.run_until_cancelled(Service::start(settings, &url)).await.transpose()? {
         out.result(&json!({ "url": url }), || format!("evergrant is listening on {url}"))?;
         service.serve(listener, stop).await?;

@@ -1,4 +1,4 @@
-use evergrant_model::view::{Filter, Loaded, LoadedRequest, ResourceView, State};
+use evergrant_model::view::{Loaded, LoadedProgress, LoadedProgressRequest, LoadedRequest};
 
 use super::edit::source;
 use super::runs::{outcome, table};
@@ -36,21 +36,20 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
 
 async fn loaded(pattern: String, wait: bool, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    let mut loaded: Loaded = api.post(&["sources", "loaded"], &LoadedRequest { pattern }).await?;
+    let mut loaded: Loaded =
+        api.post(&["sources", "loaded"], &LoadedRequest { pattern: pattern.clone() }).await?;
     let mut problems = Vec::new();
     if wait {
-        wait::until_all_ended(&api, &mut loaded.runs).await?;
-        let troubles = wait::until_idle(&api, None).await?.troubles;
-        let is_ours = |scope: &String| {
-            scope.strip_prefix("source:").is_some_and(|table| loaded.sources.iter().any(|it| it == table))
-        };
-        let troubles =
-            troubles.iter().filter(|trouble| trouble.scopes.is_empty() || trouble.scopes.iter().any(is_ours));
-        let reds: Vec<ResourceView> =
-            api.get(&["resources"], &Filter { state: Some(State::Failed), ..Filter::default() }).await?;
-        let reds =
-            reds.iter().filter(|red| red.source.as_ref().is_some_and(|table| loaded.sources.contains(table)));
-        problems.extend(reds.map(wait::failure).chain(troubles.map(wait::trouble)));
+        let request =
+            LoadedProgressRequest { pattern, runs: loaded.runs.iter().map(|run| run.id.clone()).collect() };
+        let ended = wait::repeat(
+            || api.post(&["sources", "loaded", "progress"], &request),
+            |it: &LoadedProgress| it.idle,
+        )
+        .await?;
+        problems
+            .extend(ended.failed.iter().map(wait::failure).chain(ended.troubles.iter().map(wait::trouble)));
+        loaded.runs = ended.runs;
     }
     out.result(&loaded, || {
         let checked = if wait { "Checked" } else { "Checking" };

@@ -19,6 +19,7 @@ use secrecy::{ExposeSecret, SecretString};
 use self::given::Given;
 pub use self::given::syntax_fault;
 use crate::exit::bad_input;
+use crate::tls::Tls;
 use crate::{files, process};
 
 pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 8080));
@@ -33,6 +34,8 @@ const SHORT_ADMIN_KEY: usize = 16;
 pub struct Settings {
     pub listen: SocketAddr,
     pub admin_key: SecretString,
+    pub tls: Option<Tls>,
+    pub proxy_hops: usize,
     pub store_url: SecretString,
     pub snowflake: Options,
     pub login: Login,
@@ -81,6 +84,8 @@ impl Settings {
         let listen = given.read("server.listen", process::address).unwrap_or(DEFAULT_LISTEN);
         given.require(&["server.admin_key"], "set it, or EVERGRANT_ADMIN_KEY, to a long random text");
         let admin_key = given.read("server.admin_key", values::bearer);
+        let tls = tls(&mut given, folder);
+        let proxy_hops = given.read("server.proxy_hops", values::whole(0..=10)).unwrap_or_default() as usize;
         let store_url = given.read("store.url", |url| values::store_url(url, folder));
         let mut engine = engine_settings(&mut given, folder);
         let snowflake = snowflake_options(&mut given, engine.concurrency);
@@ -111,6 +116,8 @@ impl Settings {
         Ok(Settings {
             listen,
             admin_key,
+            tls,
+            proxy_hops,
             store_url: store_url.into(),
             snowflake,
             login,
@@ -122,6 +129,15 @@ impl Settings {
                 .collect(),
         })
     }
+}
+
+fn tls(given: &mut Given, folder: &Path) -> Option<Tls> {
+    let keys = ["server.tls_cert_file", "server.tls_key_file"];
+    if keys.iter().any(|key| given.has(key)) {
+        keys.iter().for_each(|key| given.require(&[key], "TLS needs both a certificate and its key"));
+    }
+    let key = folder.join(given.exact(keys[1])?.trim());
+    given.read(keys[0], |chain| Tls::load([folder.join(chain), key]))
 }
 
 fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settings {

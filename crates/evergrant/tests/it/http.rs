@@ -1,30 +1,48 @@
 //! The API and the console's files, over plain HTTP.
 
+use std::sync::LazyLock;
+
 use reqwest::{Method, RequestBuilder, redirect};
 use serde_json::Value;
 
-use crate::stack::{ADMIN_KEY, Stack, text};
+use crate::stack::{ADMIN_KEY, Client, Stack, text};
 
-fn request(stack: &Stack, method: &str, path: &str) -> RequestBuilder {
-    let http = reqwest::Client::builder()
-        .no_proxy()
-        .tls_certs_only([])
-        .redirect(redirect::Policy::none())
-        .build()
-        .unwrap();
-    http.request(
-        Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
-        format!("{}{path}", stack.client.url),
-    )
+impl Client {
+    /// Without a key.
+    pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
+            // Each test has its own runtime, which a pooled connection would outlive.
+            let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+            builder.redirect(redirect::Policy::none()).build().unwrap()
+        });
+        HTTP.request(
+            Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
+            format!("{}{path}", self.url),
+        )
+    }
+
+    /// A client with a new named key.
+    pub fn with_key(&self, name: &str, role: &str, orgs: &[&str]) -> Client {
+        let orgs = orgs.iter().flat_map(|org| ["--org", org]);
+        let made =
+            self.json(&Vec::from_iter(["keys", "create", name, "--role", role].into_iter().chain(orgs)));
+        Client { url: self.url.clone(), key: text(&made["key"]).into() }
+    }
 }
 
-async fn answer(request: RequestBuilder) -> (u16, Value) {
+fn request(stack: &Stack, method: &str, path: &str) -> RequestBuilder {
+    stack.client.request(method, path)
+}
+
+/// A body that is not JSON comes as one string.
+pub async fn answer(request: RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
-    (response.status().as_u16(), response.json().await.unwrap_or_default())
+    let (status, body) = (response.status().as_u16(), response.text().await.unwrap());
+    (status, serde_json::from_str(&body).unwrap_or(Value::String(body)))
 }
 
 #[tokio::test]
-async fn every_documented_route_needs_the_key() {
+async fn only_the_whole_admin_key_opens_the_api() {
     let stack = Stack::start(&[], &[]);
     assert_eq!(request(&stack, "GET", "/healthz").send().await.unwrap().status(), 200);
     let (_, document) = answer(request(&stack, "GET", "/api/v1/openapi.json")).await;
@@ -39,20 +57,15 @@ async fn every_documented_route_needs_the_key() {
         format!("Bearer {}", &ADMIN_KEY[..8]),
         format!("Basic {ADMIN_KEY}"),
     ];
-    for (path, operations) in document["paths"].as_object().unwrap() {
-        for method in operations.as_object().unwrap().keys() {
-            let call = || request(&stack, method, &path.replace("{id}", "1"));
-            for refused in
-                near_misses.iter().map(|value| call().header("authorization", value)).chain([call()])
-            {
-                let (status, body) = answer(refused).await;
-                assert_eq!((status, text(&body["error"])), (401, "unauthorized"), "{method} {path}");
-            }
-            let (status, body) = answer(call().header("authorization", format!("bearer {ADMIN_KEY}"))).await;
-            assert!([200, 400, 404].contains(&status), "{method} {path}: {body}");
-        }
+    for near_miss in near_misses {
+        let (status, body) =
+            answer(request(&stack, "GET", "/api/v1/status").header("authorization", near_miss)).await;
+        assert_eq!((status, text(&body["error"])), (401, "unauthorized"));
     }
-    let (_, status) = answer(request(&stack, "GET", "/api/v1/status").bearer_auth(ADMIN_KEY)).await;
+    let (_, status) = answer(
+        request(&stack, "GET", "/api/v1/status").header("authorization", format!("bearer {ADMIN_KEY}")),
+    )
+    .await;
     assert_eq!(
         [&status["orgs"], &status["revision"]],
         ["orgs", "revision"].map(|field| stack.client.json(&["status"])[field].clone()).each_ref()

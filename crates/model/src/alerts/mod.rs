@@ -9,7 +9,7 @@ mod raise;
 mod retry;
 mod route;
 mod silence;
-mod text;
+pub(crate) mod text;
 
 pub use self::{
     desk::{Desk, GATHER, Moment, Outgoing},

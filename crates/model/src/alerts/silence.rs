@@ -1,6 +1,6 @@
 //! What a silence covers, and how its end is given.
 
-use jiff::{SignedDuration, Span, Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::view::{Alert, AlertHit, Silence};
 
@@ -24,16 +24,7 @@ pub(super) fn silent_until(alert: &Alert, silences: &[Silence], now: Timestamp) 
     until.filter(|until| *until > now)
 }
 
-/// Reads a span from `now`, a time with its offset, or a date or time in UTC.
 pub fn parse_until(text: &str, now: Timestamp) -> Result<Timestamp, String> {
-    let text = text.trim();
-    let after = |span: Span| now.to_zoned_datetime(TimeZone::UTC).checked_add(span).ok();
-    let in_utc = |time: DateTime| time.to_zoned_datetime(TimeZone::UTC).ok();
-    let zoned = || text.parse().ok().and_then(after).or_else(|| text.parse().ok().and_then(in_utc));
-    match text.parse().ok().or_else(|| zoned().map(|time| time.timestamp())) {
-        None => Err("expected a span such as 2h or 3d, or a time such as 2026-03-02T18:00:00Z".into()),
-        Some(until) if until <= now => Err(format!("{until:.0} has passed; it is now {now:.0}")),
-        Some(until) if until.duration_since(now) > LONGEST => Err("a silence lasts a year at most".into()),
-        Some(until) => Ok(until),
-    }
+    let until = crate::future_time(text, now)?;
+    if until.duration_since(now) > LONGEST { Err("a silence lasts a year at most".into()) } else { Ok(until) }
 }

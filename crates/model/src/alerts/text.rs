@@ -3,14 +3,14 @@
 use crate::{Key, catalog::Catalog};
 
 const LONGEST: usize = 4000;
-const WITHHELD: &str = "[withheld]";
+pub(crate) const WITHHELD: &str = "[withheld]";
 
 fn is_in_name(letter: char) -> bool {
     letter.is_alphanumeric() || "_$.-\"".contains(letter)
 }
 
 /// Rewrites each word, where a dotted name is one word.
-fn map_words(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
+pub(crate) fn map_words(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
     let mut changed = String::with_capacity(text.len());
     for piece in text.split_inclusive(|letter| !is_in_name(letter)) {
         let word = piece.trim_end_matches(|letter| !is_in_name(letter)).trim_end_matches('.');
@@ -66,7 +66,7 @@ pub(super) fn withhold(text: &str, catalog: &Catalog, is_own: impl Fn(&Key) -> b
 }
 
 /// The longest key wins, so that `ACME_EU__DB` names `acme_eu` and not `acme`.
-fn orgs_in(word: &str, catalog: &Catalog) -> Vec<Key> {
+pub(crate) fn orgs_in(word: &str, catalog: &Catalog) -> Vec<Key> {
     const MOST_PARTS: usize = 12;
     let parts: Vec<&str> = word.split(|letter: char| !letter.is_alphanumeric()).collect();
     let (mut found, mut start) = (Vec::new(), 0);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Diagnosis;
+use super::{Diagnosis, ResourceView, Trouble};
 use crate::{catalog::Value, runs::Target};
 
 words!(RunStatus {
@@ -155,6 +155,22 @@ views! {
         pub sources: Vec<String>,
         /// Of the variants that are scheduled `after_sources`.
         pub runs: Vec<Run>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct LoadedProgressRequest {
+        pub pattern: String,
+        /// The ids of the runs that `sources/loaded` returned.
+        #[serde(default)]
+        pub runs: Vec<String>,
+    }
+
+    pub struct LoadedProgress {
+        /// True once the runs have ended and the engine has nothing left to do for these sources.
+        pub idle: bool,
+        pub runs: Vec<Run>,
+        pub failed: Vec<ResourceView>,
+        pub troubles: Vec<Trouble>,
     }
 }
 

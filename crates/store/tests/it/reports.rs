@@ -38,8 +38,8 @@ async fn reports_are_counted_by_group_and_closed_one_by_one_or_together(place: &
     assert_eq!(counts(Some("b")).await, ["often 1 1 1 b"]);
 
     let closure = |by: &str| Closure { at: at(9), by: by.into(), note: None };
-    store.close_reports("2", &closure("first")).await.unwrap();
-    store.close_reports("often", &closure("second")).await.unwrap();
+    store.close_reports(None, "2", &closure("first")).await.unwrap();
+    store.close_reports(None, "often", &closure("second")).await.unwrap();
     let closers = store
         .reports(None, None, None)
         .await

@@ -124,7 +124,7 @@ async fn pages_are_searched_sorted_and_counted(place: &Place) {
             store.browse(criteria, Window { sort, descending, offset, limit: 2 }, at(5)).await.unwrap();
         Vec::from_iter(found.into_iter().map(|view| view.name))
     };
-    let all = Criteria { org: Some(key("acme")), ..Criteria::default() };
+    let all = Criteria { orgs: Some(&key("acme")).into(), ..Criteria::default() };
     assert_eq!(page(&all, SortBy::State, false, 0).await, ["C", "A_B"]);
     assert_eq!(page(&all, SortBy::State, false, 2).await, ["AXB"]);
     assert_eq!(page(&all, SortBy::Verified, true, 0).await, ["AXB", "A_B"]);

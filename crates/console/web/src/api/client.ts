@@ -1,14 +1,16 @@
-import { QueryClient } from "@tanstack/react-query";
+import { QueryClient, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import createClient from "openapi-fetch";
 
 import { stored } from "../stored";
-import type { paths } from "./schema";
+import type { components, paths } from "./schema";
 
 const TIMEOUT_MS = 30_000;
 const REFUSED = "That key was refused. Check it and try again.";
 
-/** Kept for this tab only; remembering it for longer is the password manager's job. */
-export const apiKey = stored("sessionStorage", "key");
+export type Session = components["schemas"]["Session"];
+
+/** No script can see the cookie, so this remembers that there is one. The key itself is kept nowhere. */
+export const loggedIn = stored("localStorage", "logged-in");
 
 // A failed read shows at once and the next refresh repeats it. The server may be on this machine, so being offline stops nothing.
 export const cache = new QueryClient({
@@ -22,9 +24,16 @@ export const api = createClient<paths>({
   fetch: (request) => fetch(request, { signal: AbortSignal.timeout(TIMEOUT_MS) }),
 });
 
+const sessionQuery = {
+  queryKey: ["session"],
+  queryFn: (): Promise<Session> => body(api.GET("/api/v1/session")),
+  staleTime: Infinity,
+};
+
 api.use({
-  onRequest({ request }) {
-    if (!request.headers.has("Authorization")) request.headers.set("Authorization", `Bearer ${apiKey.get()}`);
+  async onRequest({ request }) {
+    if (request.method === "GET" || request.headers.has("Authorization")) return;
+    request.headers.set("X-CSRF-Token", (await cache.fetchQuery(sessionQuery)).csrf_token ?? "");
   },
 });
 
@@ -41,7 +50,7 @@ export async function body<T>(request: Promise<Reply<T>>): Promise<T> {
   });
   if (data !== undefined) return data;
   if (response.status === 401) {
-    if (apiKey.get() !== null) logOut();
+    if (loggedIn.get() !== null) forget();
     throw new Error(REFUSED);
   }
   // A proxy in between answers in a shape of its own.
@@ -54,12 +63,23 @@ export async function logIn(typed: string): Promise<void> {
   // `fetch` would throw on these, which would read as a server that is down.
   if (!/^[ -~]+$/.test(key))
     throw new Error("A key has only ASCII letters, digits and punctuation. Check what was pasted.");
-  const status = await body(api.GET("/api/v1/status", { headers: { Authorization: `Bearer ${key}` } }));
-  cache.setQueryData(["status"], status);
-  apiKey.set(key);
+  const session = await body(api.POST("/api/v1/session", { headers: { Authorization: `Bearer ${key}` } }));
+  cache.setQueryData(sessionQuery.queryKey, session);
+  loggedIn.set("yes");
 }
 
-export function logOut(): void {
-  apiKey.set(null);
+/** Who is logged in, and what they may do. */
+export function useSession(): UseQueryResult<Session> {
+  return useQuery(sessionQuery);
+}
+
+/** Only the server can end the session, so if it does not answer, the visitor stays logged in. */
+export async function logOut(): Promise<void> {
+  await body(api.DELETE("/api/v1/session"));
+  forget();
+}
+
+function forget(): void {
+  loggedIn.set(null);
   cache.removeQueries();
 }

@@ -2,13 +2,12 @@ import "./shell.css";
 
 import type { ReactElement } from "react";
 
-import { apiKey } from "../api/client";
+import { loggedIn } from "../api/client";
 import { useStored } from "../stored";
 import { Login } from "./Login";
 import { Pages } from "./Pages";
 
 /** The login stands in for any page without changing the address, so a shared link survives it. */
 export function App(): ReactElement {
-  if (useStored(apiKey) === null) return <Login />;
-  return <Pages />;
+  return useStored(loggedIn) === null ? <Login /> : <Pages />;
 }

@@ -22,7 +22,7 @@ export function Login(): ReactElement {
         <h1>Log in</h1>
         {/* Password managers file a secret under a user name. */}
         <input name="username" autoComplete="username" defaultValue="admin" hidden />
-        <label htmlFor="key">Admin key</label>
+        <label htmlFor="key">API key</label>
         <input
           ref={field}
           id="key"
@@ -39,7 +39,7 @@ export function Login(): ReactElement {
           Log in
         </Button>
         <p id="key-help" className="soft">
-          The key is the server’s <code>EVERGRANT_ADMIN_KEY</code>. The demo prints its key when it starts.
+          A named key, or the server’s <code>EVERGRANT_ADMIN_KEY</code>. The demo prints its key when it starts.
         </p>
       </form>
     </main>

@@ -3,6 +3,7 @@ import { Link, useLocation } from "wouter";
 
 import { OVERVIEW } from "../address";
 import { logOut } from "../api/client";
+import { Act } from "../ui/Act";
 import { Button } from "../ui/Button";
 import { Brand } from "./Brand";
 import { switchTheme } from "./theme";
@@ -39,7 +40,7 @@ export function Masthead(): ReactElement {
         ))}
       </nav>
       <Button look="quiet" icon="theme" title="Switch between light and dark" onClick={switchTheme} />
-      <Button look="quiet" icon="leave" title="Log out" onClick={() => void logOut()} />
+      <Act look="quiet" icon="leave" title="Log out" does={logOut} />
     </header>
   );
 }

@@ -35,7 +35,7 @@ describe("the login", () => {
 
   test("takes a key with blanks around it, in a form for password managers, and keeps a shared address", async () => {
     const page = await arrive({ query: "?org=fjord&state=synced" });
-    await page.getByLabel("Admin key").waitFor();
+    await page.getByLabel("API key").waitFor();
     expect(await attributes(page.locator("form[method=post] input"), "autocomplete")).toEqual([
       "username",
       "current-password",
@@ -45,21 +45,24 @@ describe("the login", () => {
     expect(page.url()).toBe(`${OVERVIEW}?org=fjord&state=synced`);
   });
 
-  test("lasts through a reload, and logging out forgets the key", async () => {
+  test("lasts through a reload in a cookie that no script can read, and logging out ends it", async () => {
     const page = await visit();
     await page.reload();
+    await button(page, "Log out").waitFor();
+    const [cookie] = await page.context().cookies();
+    const readable = await page.evaluate(() => JSON.stringify([sessionStorage, localStorage, document.cookie]));
+    expect(cookie).toMatchObject({ httpOnly: true, sameSite: "Strict" });
+    expect([readable.includes(KEY), readable.includes(cookie!.value)]).toEqual([false, false]);
     await button(page, "Log out").click();
-    await page.getByLabel("Admin key").waitFor();
-    expect(await page.evaluate(() => JSON.stringify([sessionStorage, localStorage, document.cookie]))).not.toContain(
-      KEY,
-    );
+    await page.getByLabel("API key").waitFor();
+    expect(await page.context().cookies()).toEqual([]);
   });
 
-  test("comes back when the server stops taking the key", async () => {
+  test("comes back when the session has ended", async () => {
     const page = await visit({ allowed: /401/ });
-    await page.evaluate(() => sessionStorage.setItem("evergrant.key", "an-old-key"));
+    await page.context().clearCookies();
     await page.reload();
-    expect(await page.getByLabel("Admin key").inputValue()).toBe("");
+    expect(await page.getByLabel("API key").inputValue()).toBe("");
   });
 });
 
@@ -367,7 +370,7 @@ test.each(["light", "dark"] as const)(
     const page = await arrive({ colorScheme, query: "?org=tidewater" });
     const isDark = (): Promise<boolean> =>
       page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
-    await page.getByLabel("Admin key").waitFor();
+    await page.getByLabel("API key").waitFor();
     await expectAccessible(page);
     await enterKey(page, KEY);
     await page.locator(".tries").waitFor();

@@ -81,7 +81,7 @@ export async function arrive({ path = OVERVIEW, query = "", allowed, ...options 
 }
 
 export async function enterKey(page: Page, key: string): Promise<void> {
-  await page.getByLabel("Admin key").fill(key);
+  await page.getByLabel("API key").fill(key);
   await page.keyboard.press("Enter");
 }
 

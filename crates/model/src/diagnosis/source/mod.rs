@@ -336,15 +336,9 @@ impl<'a> SourceLook<'a> {
         }
         if !unseen && !lacking.is_empty() {
             let runners = listed(lacking.iter().map(|org| OrgNames(org).runner_role()));
-            let holding = self.orgs_that(true);
-            let rest = if holding.is_empty() {
-                "No other org holds it".into()
-            } else {
-                format!("It is still held by {}", listed(holding))
-            };
             found.push((
                 Cause::RunnerGrantMissing,
-                format!("{runners} does not hold the proxy role {proxy}. {rest}."),
+                format!("{runners} does not hold the proxy role {proxy}."),
             ));
         }
 

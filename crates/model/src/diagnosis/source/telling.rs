@@ -87,6 +87,10 @@ impl SourceLook<'_> {
             ));
         }
         let cause = |cause| gaps.iter().any(|gap| gap.cause == cause);
+        let holding = self.orgs_that(true);
+        if cause(Cause::RunnerGrantMissing) && !holding.is_empty() {
+            notes.push(format!("{} is still held by {}.", self.proxy, listed(holding)));
+        }
         if cause(Cause::ProxyRoleRecreated) {
             notes.push("Use CREATE ROLE IF NOT EXISTS: unlike CREATE OR REPLACE ROLE, it leaves a role's grants alone.".into());
         } else if cause(Cause::ProxySelectMissing) {

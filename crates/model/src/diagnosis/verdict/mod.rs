@@ -167,7 +167,8 @@ impl Judge<'_> {
 
     fn contact(&self, cause: Cause, table: Option<&Name>) -> Option<String> {
         let (catalog, work) = (&self.platform.catalog, self.work);
-        let of_source = |table: &Name| catalog.sources.get(table)?.contact.clone();
+        let of_source =
+            |table: &Name| catalog.sources.get(table).filter(|it| it.allows(&work.org))?.contact.clone();
         let source = || table.and_then(of_source).or_else(|| of_source(work.beneath()?.0));
         let app =
             || work.installs(self.platform).find_map(|(app, ..)| catalog.apps.get(app)?.contact.clone());

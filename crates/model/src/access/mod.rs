@@ -1,0 +1,112 @@
+//! What each role may do, and how much of the platform a key may see.
+
+mod replies;
+mod sight;
+
+use std::collections::BTreeSet;
+
+pub use self::sight::Sight;
+use crate::{
+    Key, Name,
+    catalog::{App, Catalog, Source},
+    view::{Permission, Role},
+};
+
+impl Role {
+    pub fn permissions(self) -> &'static [Permission] {
+        use Permission::*;
+        match self {
+            Role::Admin => Permission::ALL,
+            Role::Operator => &[SeeRuns, Read, SendReport, Operate, EditVariants, SourcesLoaded],
+            Role::Viewer => &[SeeRuns, Read],
+            Role::Customer => &[SeeRuns, OpenDashboards, SendReport],
+            Role::Pipeline => &[SourcesLoaded],
+        }
+    }
+
+    pub fn may(self, permission: Permission) -> bool {
+        self.permissions().contains(&permission)
+    }
+}
+
+/// All orgs, which is the default, or these only.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Orgs(pub Option<BTreeSet<Key>>);
+
+impl Orgs {
+    pub const ALL: Orgs = Orgs(None);
+
+    pub fn is_all(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn has(&self, org: &str) -> bool {
+        self.0.as_ref().is_none_or(|orgs| org.parse().is_ok_and(|org: Key| orgs.contains(&org)))
+    }
+
+    /// The org, if it is exactly one.
+    pub fn one(&self) -> Option<&Key> {
+        self.0.as_ref().filter(|orgs| orgs.len() == 1)?.first()
+    }
+
+    pub fn names(&self) -> Option<Vec<String>> {
+        self.0.as_ref().map(|orgs| orgs.iter().map(Key::to_string).collect())
+    }
+
+    /// The catalog as these orgs may know it: themselves, the sources that they may read, and the versions that need no others.
+    pub fn part_of(&self, catalog: &Catalog) -> Catalog {
+        let Some(own) = &self.0 else { return catalog.clone() };
+        let orgs = own.iter().filter_map(|key| Some((key.clone(), catalog.orgs.get(key)?.clone()))).collect();
+        let mut part = Catalog { orgs, ..Catalog::default() };
+        let is_open =
+            |table: &Name| catalog.sources.get(table).is_some_and(|it| own.iter().any(|org| it.allows(org)));
+        let mut tables: BTreeSet<&Name> = catalog.sources.keys().filter(|table| is_open(table)).collect();
+        for (key, app) in &catalog.apps {
+            let is_installed = |number| {
+                part.orgs.values().any(|org| org.installs.get(key).is_some_and(|it| it.version == number))
+            };
+            let known = app
+                .versions
+                .iter()
+                .filter(|(number, it)| is_installed(**number) || it.sources.values().all(is_open));
+            tables.extend(known.clone().flat_map(|(_, version)| version.sources.values()));
+            let versions = known.map(|(number, version)| (*number, version.clone())).collect();
+            let app = App { versions, ..app.clone() };
+            if !app.versions.is_empty() {
+                part.apps.insert(key.clone(), app);
+            }
+        }
+        for (table, source) in catalog.sources.iter().filter(|(table, _)| tables.contains(table)) {
+            let only_orgs = source.only_orgs.as_ref().map(|orgs| orgs & own);
+            part.sources.insert(table.clone(), Source { only_orgs, ..source.clone() });
+        }
+        part
+    }
+}
+
+impl From<Option<&Key>> for Orgs {
+    fn from(org: Option<&Key>) -> Orgs {
+        Orgs(org.map(|org| [org.clone()].into()))
+    }
+}
+
+impl From<&Orgs> for Orgs {
+    fn from(orgs: &Orgs) -> Orgs {
+        orgs.clone()
+    }
+}
+
+pub fn differ_only_in_variants(before: &Catalog, after: &Catalog) -> bool {
+    let bare = |catalog: &Catalog| {
+        let mut orgs = catalog.orgs.clone();
+        orgs.values_mut()
+            .flat_map(|org| org.installs.values_mut())
+            .for_each(|install| install.variants.clear());
+        orgs
+    };
+    before.sources == after.sources && before.apps == after.apps && bare(before) == bare(after)
+}
+
+pub fn differ_only_within_orgs(before: &Catalog, after: &Catalog) -> bool {
+    before.sources == after.sources && before.apps == after.apps && before.orgs.keys().eq(after.orgs.keys())
+}

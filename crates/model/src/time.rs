@@ -1,0 +1,16 @@
+//! Times as people give them.
+
+use jiff::{Span, Timestamp, civil::DateTime, tz::TimeZone};
+
+/// Reads a span from `now`, a time with its offset, or a date or time in UTC.
+pub fn future_time(text: &str, now: Timestamp) -> Result<Timestamp, String> {
+    let text = text.trim();
+    let after = |span: Span| now.to_zoned_datetime(TimeZone::UTC).checked_add(span).ok();
+    let in_utc = |time: DateTime| time.to_zoned_datetime(TimeZone::UTC).ok();
+    let zoned = || text.parse().ok().and_then(after).or_else(|| text.parse().ok().and_then(in_utc));
+    match text.parse().ok().or_else(|| zoned().map(|time| time.timestamp())) {
+        None => Err("expected a span such as 2h or 3d, or a time such as 2026-03-02T18:00:00Z".into()),
+        Some(until) if until <= now => Err(format!("{until:.0} has passed; it is now {now:.0}")),
+        Some(until) => Ok(until),
+    }
+}

@@ -1,0 +1,126 @@
+//! Writes a request into the audit log before it is served, and its outcome after.
+
+use std::collections::BTreeSet;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{OriginalUri, Request};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use evergrant_engine::Engine;
+use evergrant_model::Key;
+use evergrant_model::view::{AuditEntry, Door};
+use serde_json::Value;
+
+use crate::failure::{Failure, FailureKind};
+use crate::gate::Visitor;
+use crate::input::read_body;
+use crate::rules::Ruled;
+
+/// How the command line begins its `User-Agent`.
+pub const CLI_AGENT: &str = "evergrant-cli/";
+const LONGEST_TEXT: usize = 4000;
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+/// The revision has the whole of a catalog, so here its names will do.
+fn summary(mut request: Value) -> String {
+    for section in
+        request.get_mut("catalog").and_then(Value::as_object_mut).into_iter().flat_map(|it| it.values_mut())
+    {
+        *section = section.as_object().into_iter().flat_map(|it| it.keys().cloned()).collect();
+    }
+    if request.is_null() { String::new() } else { shortened(&request.to_string()) }
+}
+
+fn orgs_in(value: &Value) -> Vec<&str> {
+    let texts =
+        [&value["org"], &value["target"]].into_iter().chain(value["orgs"].as_array().into_iter().flatten());
+    let named = texts.filter_map(|it| it.as_str().or(it["org"].as_str())?.split('/').next());
+    let edited = ["catalog", "patch"]
+        .into_iter()
+        .filter_map(|field| value[field]["orgs"].as_object())
+        .flat_map(|orgs| orgs.keys());
+    let within = [value, &value["runs"]].into_iter().filter_map(Value::as_array).flatten().flat_map(orgs_in);
+    named.chain(edited.map(String::as_str)).chain(within).collect()
+}
+
+fn add_orgs(entry: &mut AuditEntry, value: &Value) {
+    let named =
+        orgs_in(value).into_iter().filter(|org| org.len() < 256).filter_map(|org| org.parse::<Key>().ok());
+    entry.orgs =
+        Vec::from_iter(entry.orgs.drain(..).chain(named.map(|org| org.to_string())).collect::<BTreeSet<_>>());
+}
+
+/// Only these fields: a reply may hold a secret.
+fn result(reply: &Value) -> Option<String> {
+    let made = ["id", "revision"]
+        .into_iter()
+        .find_map(|field| Some(format!("{field} {}", reply.get(field)?).replace('"', "")));
+    reply["message"].as_str().map(shortened).or(made)
+}
+
+/// What cannot be recorded is not served.
+pub(crate) async fn record(
+    engine: &Engine,
+    route: &Ruled,
+    visitor: &Visitor,
+    request: Request,
+    serve: impl AsyncFnOnce(Request) -> Response,
+) -> Result<Response, Failure> {
+    let (parts, body) = request.into_parts();
+    let body = read_body(Request::from_parts(parts.clone(), body)).await;
+    let asked = body
+        .as_ref()
+        .ok()
+        .and_then(|bytes| serde_json::from_slice(crate::input::without_mark(bytes)).ok())
+        .unwrap_or_default();
+    let is_cli = parts
+        .headers
+        .get(header::USER_AGENT)
+        .is_some_and(|agent| agent.as_bytes().starts_with(CLI_AGENT.as_bytes()));
+    let access = &visitor.holder.access;
+    let mut entry = AuditEntry {
+        id: String::new(),
+        at: Default::default(),
+        actor: access.actor.clone(),
+        role: access.role,
+        via: match is_cli {
+            _ if visitor.token.is_some() || route.operation == "log_in" => Door::Console,
+            true => Door::Cli,
+            false => Door::Api,
+        },
+        address: visitor.address.to_string(),
+        action: route.operation.clone(),
+        method: parts.method.to_string(),
+        path: shortened(parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |uri| &uri.0).path()),
+        orgs: Vec::new(),
+        request: String::new(),
+        status: None,
+        result: None,
+    };
+    add_orgs(&mut entry, &asked);
+    entry.request = summary(asked);
+    engine.put_audit(&mut entry).await?;
+
+    let response = match body {
+        Ok(bytes) => serve(Request::from_parts(parts, bytes.into())).await,
+        Err(failure) => failure.into_response(),
+    };
+    let (parts, body) = response.into_parts();
+    let bytes = to_bytes(body, usize::MAX)
+        .await
+        .map_err(|error| Failure::new(FailureKind::Internal, error.to_string()))?;
+    let reply = serde_json::from_slice(&bytes).unwrap_or_default();
+    add_orgs(&mut entry, &reply);
+    (entry.status, entry.result) = (Some(parts.status.as_u16()), result(&reply));
+    // The work is done, so the caller must hear of it either way.
+    if let Err(error) = engine.put_audit(&mut entry).await {
+        tracing::error!(entry = entry.id, %error, "the audit log lacks an outcome");
+    }
+    Ok(Response::from_parts(parts, Body::from(bytes)))
+}

@@ -1,0 +1,52 @@
+//! The console's cookie, and the token that proves that a request comes from its own page.
+
+use std::time::Duration;
+
+use axum::http::{HeaderMap, HeaderName, header};
+
+use crate::API_ROOT;
+
+pub(crate) const NAME: &str = "evergrant_session";
+pub(crate) const CSRF_HEADER: &str = "x-csrf-token";
+
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// Browsers share cookies between the ports of a host, so two servers there would log each other out.
+fn name(headers: &HeaderMap) -> String {
+    match text(headers, "host").rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok()) {
+        Some(port) => format!("{NAME}_{port}"),
+        None => NAME.into(),
+    }
+}
+
+pub(crate) fn token(headers: &HeaderMap) -> Option<&str> {
+    let (name, lines) = (name(headers), headers.get_all(header::COOKIE).iter());
+    // Another site's cookie on the same line need not be text.
+    let pairs = lines
+        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'))
+        .filter_map(|pair| str::from_utf8(pair).ok());
+    pairs.filter_map(|pair| pair.trim().split_once('=')).find(|pair| pair.0 == name).map(|pair| pair.1)
+}
+
+/// Another site can have the cookie sent, but can read neither it nor the reply that has this.
+pub(crate) fn csrf_token(token: &str) -> String {
+    evergrant_model::digest(&format!("csrf {token}"))
+}
+
+/// A span of zero deletes it.
+pub(crate) fn set(
+    headers: &HeaderMap,
+    is_tls: bool,
+    token: &str,
+    span: Duration,
+) -> [(HeaderName, String); 1] {
+    let is_https =
+        is_tls || ["origin", "x-forwarded-proto"].iter().any(|name| text(headers, name).starts_with("https"));
+    let (name, seconds, secure) = (name(headers), span.as_secs(), if is_https { "; Secure" } else { "" });
+    [(
+        header::SET_COOKIE,
+        format!("{name}={token}; Path={API_ROOT}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"),
+    )]
+}

@@ -1,0 +1,150 @@
+//! What every route of the API passes first: who is asking, whether they may, and the audit log.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Instant;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use aws_lc_rs::digest::{SHA256, digest};
+use axum::Extension;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::{HeaderMap, Method, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use evergrant_engine::{Engine, Error, Holder, is_named_key};
+use secrecy::{ExposeSecret, SecretString};
+
+use crate::failure::{Failure, FailureKind};
+use crate::guesses::Guesses;
+use crate::rules::Ruled;
+use crate::{audit, cookie};
+
+/// How the server is reached.
+pub struct Front {
+    pub admin_key: SecretString,
+    /// How many reverse proxies each add to `X-Forwarded-For`.
+    pub proxy_hops: usize,
+    /// It speaks TLS itself.
+    pub is_tls: bool,
+}
+
+pub(crate) struct Gate {
+    pub engine: Engine,
+    pub front: Front,
+    pub routes: Vec<Ruled>,
+    pub guesses: Guesses,
+}
+
+/// Whoever has passed the gate.
+#[derive(Clone)]
+pub(crate) struct Visitor {
+    pub holder: Holder,
+    /// The cookie's token, if that is what they showed.
+    pub token: Option<String>,
+    pub address: IpAddr,
+}
+
+/// By digest, so that the time taken does not reveal the secret's length either.
+fn is_same(secret: &[u8], offered: &[u8]) -> bool {
+    verify_slices_are_equal(digest(&SHA256, secret).as_ref(), digest(&SHA256, offered).as_ref()).is_ok()
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&[u8]> {
+    let (scheme, key) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked("Bearer ".len())?;
+    Some(key.trim_ascii()).filter(|key| scheme.eq_ignore_ascii_case(b"Bearer ") && !key.is_empty())
+}
+
+/// Counted from the right, since the client itself can write all that stands further left.
+fn forwarded_for(headers: &HeaderMap, hops: usize) -> Option<IpAddr> {
+    let lines = headers.get_all("x-forwarded-for").iter();
+    let all: Vec<&[u8]> = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b',')).collect();
+    let entry = str::from_utf8(all.iter().rev().nth(hops.checked_sub(1)?)?).ok()?.trim();
+    entry.parse().ok().or_else(|| entry.parse().ok().map(|socket: SocketAddr| socket.ip()))
+}
+
+impl Gate {
+    async fn identify(
+        &self,
+        method: &Method,
+        headers: &HeaderMap,
+        address: IpAddr,
+    ) -> Result<Visitor, Failure> {
+        if let Some(offered) = bearer(headers) {
+            return Ok(Visitor { holder: self.holder_of(offered, address).await?, token: None, address });
+        }
+        let token = cookie::token(headers).filter(|_| !headers.contains_key(header::AUTHORIZATION));
+        let token = token.ok_or_else(|| {
+            Failure::new(FailureKind::Unauthorized, "send an API key as `Authorization: Bearer <key>`")
+        })?;
+        let holder = self.engine.holder_of_login(token, &self.front.admin_key).await?;
+        let proof = headers.get(cookie::CSRF_HEADER).map(|proof| proof.as_bytes()).unwrap_or_default();
+        if !method.is_safe() && !is_same(cookie::csrf_token(token).as_bytes(), proof) {
+            let message = "with a cookie, send the session's `csrf_token` as `X-CSRF-Token`; in the console, reload the page";
+            return Err(Failure::new(FailureKind::Forbidden, message));
+        }
+        Ok(Visitor { holder, token: Some(token.into()), address })
+    }
+
+    async fn holder_of(&self, offered: &[u8], address: IpAddr) -> Result<Holder, Failure> {
+        let is_named = is_named_key(offered);
+        if !is_named {
+            self.guesses.take_turn(address).await;
+        }
+        if is_same(self.front.admin_key.expose_secret().trim().as_bytes(), offered) {
+            return Ok(Holder::admin());
+        }
+        let found = if is_named {
+            self.engine.holder_of_key(offered).await
+        } else {
+            Err(Error::Unauthorized("the API key is not known".into()))
+        };
+        match found {
+            Err(Error::Unauthorized(why)) if self.guesses.note_wrong(address, Instant::now()) => {
+                Err(Failure::new(
+                    FailureKind::TooManyWrongKeys,
+                    format!("{why}, and too many wrong keys have come from this address"),
+                ))
+            }
+            found => Ok(found?),
+        }
+    }
+}
+
+pub(crate) async fn guard(
+    State(route): State<Ruled>,
+    Extension(gate): Extension<Arc<Gate>>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
+    let address = forwarded_for(request.headers(), gate.front.proxy_hops)
+        .or(peer)
+        .unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+    let visitor = gate.identify(request.method(), request.headers(), address.to_canonical()).await?;
+    request.extensions_mut().insert(visitor.holder.access.clone());
+    request.extensions_mut().insert(visitor.clone());
+    match route.rule.check(&visitor.holder.access) {
+        Ok(()) if route.rule.is_read => Ok(next.run(request).await),
+        Ok(()) => {
+            audit::record(&gate.engine, &route, &visitor, request, async |request| next.run(request).await)
+                .await
+        }
+        Err(refusal) => {
+            audit::record(&gate.engine, &route, &visitor, request, async |_| refusal.into_response()).await
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_our_own_proxies_wrote_is_believed() {
+        let mut headers = HeaderMap::new();
+        headers.append("x-forwarded-for", "192.0.2.1, [2001:db8::1]:443".parse().unwrap());
+        headers.append("x-forwarded-for", "192.0.2.3".parse().unwrap());
+        let found = [0, 1, 2, 4].map(|hops| forwarded_for(&headers, hops).map(|address| address.to_string()));
+        assert_eq!(found, [None, Some("192.0.2.3".into()), Some("2001:db8::1".into()), None]);
+    }
+}
