@@ -18,6 +18,8 @@ use crate::{
 
 pub const MAX_YAML_MIB: u64 = 16;
 pub const MAX_CODE_MIB: u64 = 1;
+const MAX_FILES: usize = 50_000;
+const MAX_TOTAL_MIB: u64 = 32;
 pub const ODD_SPACE_HELP: &str =
     "retype it as an ordinary space; a no-break space often comes from a web page or a chat";
 
@@ -44,6 +46,9 @@ pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Proble
             pending.extend(entries.into_iter().rev().filter(|entry| !is_litter(entry)));
         } else if next.is_file() {
             found.push(next);
+            if found.len() > MAX_FILES {
+                return Err(too_much(path));
+            }
         }
     }
     if found.is_empty() {
@@ -56,6 +61,35 @@ pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Proble
         .into());
     }
     Ok(found)
+}
+
+/// The files that one catalog has had read. One that several versions name counts each time.
+#[derive(Default)]
+pub struct Tally {
+    files: usize,
+    bytes: u64,
+}
+
+impl Tally {
+    /// Counts files before they are read. One over `max_mib` is left for `read` to refuse by name.
+    pub fn add(&mut self, paths: &[PathBuf], max_mib: u64, named_as: &Path) -> Result<(), Box<Problem>> {
+        let sizes = paths.iter().filter_map(|path| fs::metadata(path).ok()).map(|file| file.len());
+        self.bytes += sizes.filter(|size| *size <= max_mib << 20).sum::<u64>();
+        self.files += paths.len();
+        if self.is_spent() { Err(too_much(named_as)) } else { Ok(()) }
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.files > MAX_FILES || self.bytes > MAX_TOTAL_MIB << 20
+    }
+}
+
+fn too_much(path: &Path) -> Box<Problem> {
+    let message = format!(
+        "with {}, the catalog is over the limit of {MAX_FILES} files or {MAX_TOTAL_MIB} MiB",
+        path.display()
+    );
+    Problem::about(path, message, "check that this is the folder that you mean, or apply it in parts").into()
 }
 
 pub fn is_odd_space(c: char) -> bool {

@@ -16,14 +16,18 @@ use crate::{
     places::{Span, TextFile},
 };
 
-/// The most that a document may hold once its aliases are expanded: one for each node, and for each 64 bytes of text.
-const MAX_WEIGHT: usize = 2_000_000;
+/// The most that a catalog may hold once its aliases are expanded: one for each node, and for each 64 bytes of text.
+pub const MAX_WEIGHT: usize = 1_000_000;
+/// Of lists and mappings within each other, through aliases too.
+const MAX_NESTING: usize = 64;
 
 pub struct Node {
     pub span: Span,
     pub kind: Kind,
     pub anchored: bool,
     weight: usize,
+    /// How many levels of lists and mappings it has.
+    depth: usize,
 }
 
 pub enum Kind {
@@ -66,10 +70,11 @@ pub fn fold(word: &str) -> String {
     if word.contains('"') { word.into() } else { word.trim().to_lowercase().replace(['-', ' '], "_") }
 }
 
-/// The documents of a file.
-pub fn parse(file: &Arc<TextFile>) -> Result<Vec<Rc<Node>>, Box<Problem>> {
+/// The documents of a file. Their weight is added to `total`.
+pub fn parse(file: &Arc<TextFile>, total: &mut usize) -> Result<Vec<Rc<Node>>, Box<Problem>> {
     refuse_odd_spaces(file)?;
-    let mut builder = Builder { file, anchors: HashMap::new(), open: Vec::new(), documents: Vec::new() };
+    let mut builder =
+        Builder { file, total, anchors: HashMap::new(), open: Vec::new(), documents: Vec::new() };
     let options = granit_parser::options! { emit_comments: false };
     for next in Parser::new_from_str_with_options(&file.text, options) {
         let (event, span) = next.map_err(|error| syntax(file, &error))?;
@@ -97,10 +102,20 @@ fn refuse_odd_spaces(file: &Arc<TextFile>) -> Result<(), Box<Problem>> {
     Ok(())
 }
 
+fn too_deep(span: &Span) -> Problem {
+    span.problem(
+        format!("this is nested over {MAX_NESTING} levels deep"),
+        "check the brackets and the indentation above",
+    )
+}
+
 fn syntax(file: &Arc<TextFile>, error: &ScanError) -> Problem {
     let at = error.marker().byte_offset().unwrap_or_default().min(file.text.len());
     let line = &file.text[file.line_at(at).1];
     let value = line.split_once(':').map_or("", |(_, value)| value.trim());
+    if error.info().contains("recursion limit") {
+        return too_deep(&Span::new(file, at..at));
+    }
     let help = if file.text.contains("\n<<<<<<< ") || file.text.starts_with("<<<<<<< ") {
         "the file holds the marks of an unfinished merge; resolve it"
     } else if file.text.starts_with("```") {
@@ -123,10 +138,12 @@ struct Open {
     anchor: usize,
     items: Vec<Rc<Node>>,
     weight: usize,
+    depth: usize,
 }
 
 struct Builder<'a> {
     file: &'a Arc<TextFile>,
+    total: &'a mut usize,
     anchors: HashMap<usize, Rc<Node>>,
     open: Vec<Open>,
     documents: Vec<Rc<Node>>,
@@ -141,49 +158,64 @@ impl Builder<'_> {
                 .problem(format!("the YAML tag `{}` is not supported", tag.original()), help)
                 .into());
         }
-        let (span, kind, anchor, weight) = match event {
+        let (span, kind, anchor, weight, depth) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let tagged_text = tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 let quoted = tagged_text || !matches!(style, ScalarStyle::Plain { .. });
                 let weight = 1 + value.len() / 64;
-                (span, Kind::Scalar { text: value.into_owned(), quoted }, anchor_id, weight)
+                self.admit(weight, 0, &span)?;
+                (span, Kind::Scalar { text: value.into_owned(), quoted }, anchor_id, weight, 0)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                self.open.push(Open { span, anchor: anchor_id, items: Vec::new(), weight: 1 });
+                self.admit(1, 1, &span)?;
+                self.open.push(Open { span, anchor: anchor_id, items: Vec::new(), weight: 1, depth: 1 });
                 return Ok(());
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(open) = self.open.pop() else { return Ok(()) };
                 let is_list = matches!(event, Event::SequenceEnd { .. });
                 let kind = if is_list { Kind::List(open.items) } else { mapping(&open.items)? };
-                (Span::new(self.file, open.span.bytes.start..span.bytes.end), kind, open.anchor, open.weight)
+                (
+                    Span::new(self.file, open.span.bytes.start..span.bytes.end),
+                    kind,
+                    open.anchor,
+                    open.weight,
+                    open.depth,
+                )
             }
             Event::Alias { anchor_id, .. } => {
                 let inside = || span.problem("this alias stands inside its own anchor", "move it out");
                 let node = self.anchors.get(&anchor_id).ok_or_else(inside)?.clone();
-                return self.add(node, &span);
+                self.admit(node.weight, node.depth, &span)?;
+                self.add(node);
+                return Ok(());
             }
             _ => return Ok(()),
         };
-        let node = Rc::new(Node { span: span.clone(), kind, anchored: anchor != 0, weight });
+        let node = Rc::new(Node { span, kind, anchored: anchor != 0, weight, depth });
         if node.anchored {
             self.anchors.insert(anchor, node.clone());
         }
-        self.add(node, &span)
+        self.add(node);
+        Ok(())
     }
 
-    fn add(&mut self, node: Rc<Node>, span: &Span) -> Result<(), Box<Problem>> {
-        let Some(parent) = self.open.last_mut() else {
-            self.documents.push(node);
-            return Ok(());
-        };
-        parent.weight += node.weight;
-        parent.items.push(node);
-        if parent.weight > MAX_WEIGHT {
-            let message = format!("with its aliases expanded, this document holds over {MAX_WEIGHT} values");
-            return Err(span.problem(message, "nest fewer aliases, or split the file").into());
+    fn admit(&mut self, weight: usize, depth: usize, span: &Span) -> Result<(), Box<Problem>> {
+        *self.total += weight;
+        if *self.total > MAX_WEIGHT {
+            let message = format!("with its aliases expanded, the catalog holds over {MAX_WEIGHT} values");
+            return Err(span.problem(message, "nest fewer aliases, or apply it in parts").into());
+        }
+        if self.open.len() + depth > MAX_NESTING {
+            return Err(too_deep(span).into());
         }
         Ok(())
+    }
+
+    fn add(&mut self, node: Rc<Node>) {
+        let Some(parent) = self.open.last_mut() else { return self.documents.push(node) };
+        (parent.weight, parent.depth) = (parent.weight + node.weight, parent.depth.max(node.depth + 1));
+        parent.items.push(node);
     }
 }
 
@@ -191,6 +223,10 @@ impl Builder<'_> {
 fn mapping(items: &[Rc<Node>]) -> Result<Kind, Box<Problem>> {
     let pairs = items.chunks_exact(2).map(|pair| (pair[0].clone(), pair[1].clone()));
     let (merges, mut pairs): (Vec<_>, Vec<_>) = pairs.partition(|(key, _)| key.plain() == Some("<<"));
+    if merges.is_empty() {
+        return Ok(Kind::Map(pairs));
+    }
+    let mut taken: HashSet<_> = pairs.iter().map(|(key, _)| key.text().map(fold)).collect();
     for (merge_key, merged) in &merges {
         let parts = if let Kind::List(parts) = &merged.kind { parts } else { std::slice::from_ref(merged) };
         for part in parts {
@@ -200,8 +236,9 @@ fn mapping(items: &[Rc<Node>]) -> Result<Kind, Box<Problem>> {
                     .problem("`<<` merges mappings only", "give it an alias: `<<: *name`")
                     .into());
             };
-            let taken: HashSet<_> = pairs.iter().map(|(key, _)| key.text().map(fold)).collect();
+            let before = pairs.len();
             pairs.extend(more.iter().filter(|(key, _)| !taken.contains(&key.text().map(fold))).cloned());
+            taken.extend(pairs[before..].iter().map(|(key, _)| key.text().map(fold)));
         }
     }
     Ok(Kind::Map(pairs))

@@ -15,6 +15,7 @@ pub use evergrant_model::inventory::Failure;
 pub use fix::{fix_script, remedy_sql};
 pub use probe::mend_sql;
 pub use procedure::{call, compile};
+pub use read::rows as show_names;
 pub use render::{Write, render};
 pub use runner::Traced;
 pub use session::Session;

@@ -24,14 +24,14 @@ pub struct YamlFile {
 }
 
 impl YamlFile {
-    pub fn read(path: PathBuf) -> YamlFile {
+    pub fn read(path: PathBuf, weight: &mut usize) -> YamlFile {
         let file = files::read(&path, files::MAX_YAML_MIB);
         let lines = || file.iter().flat_map(|file| file.text.lines());
         let heads = |name: &&str| {
             lines().any(|line| line.get(..name.len()).is_some_and(|start| fold(start) == *name))
         };
         let headings = SECTIONS.into_iter().filter(heads).collect();
-        YamlFile { path, headings, documents: file.and_then(|file| yaml::parse(&file)) }
+        YamlFile { path, headings, documents: file.and_then(|file| yaml::parse(&file, weight)) }
     }
 
     fn any(&self, test: impl Fn(&Node) -> bool) -> bool {

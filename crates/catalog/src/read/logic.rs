@@ -32,7 +32,9 @@ impl Reader {
         let folder = self.path(item)?;
         self.model_folders.extend(folder.canonicalize());
         let mut models = BTreeMap::new();
-        for path in self.opened(item, files::find(&folder, &["sql"]))? {
+        let paths = self.opened(item, files::find(&folder, &["sql"]))?;
+        self.count(item, &paths, &folder)?;
+        for path in paths {
             let Some(file) = self.opened(item, files::read(&path, files::MAX_CODE_MIB)) else { continue };
             let span = Span::new(&file, 0..file.text.len());
             let name = match path.file_stem().unwrap_or_default().to_string_lossy().parse::<Key>() {
@@ -70,6 +72,7 @@ impl Reader {
             None if files::has_extension(&path, &["py"]) => Language::Python,
             None => Language::Sql,
         };
+        self.count(&file, std::slice::from_ref(&path), &path)?;
         let code = self.opened(&file, files::read(&path, files::MAX_CODE_MIB))?;
         if language == Language::Sql {
             for key in [handler, runtime, packages].iter().flatten() {
@@ -95,6 +98,16 @@ impl Reader {
         let folder = item.span.file.path.parent().unwrap_or(Path::new(""));
         let path: PathBuf = folder.join(written).components().collect();
         Some(if path.as_os_str().is_empty() { ".".into() } else { path })
+    }
+
+    /// Past the limit no more code is read, and that is said once.
+    fn count(&mut self, item: &Item, paths: &[PathBuf], named_as: &Path) -> Option<()> {
+        if self.tally.is_spent() {
+            self.unread.insert(item.path.clone());
+            return None;
+        }
+        let counted = self.tally.add(paths, files::MAX_CODE_MIB, named_as);
+        self.opened(item, counted)
     }
 
     /// A fault with no line of its own is shown at the key that names the file.

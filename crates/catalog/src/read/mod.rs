@@ -15,11 +15,11 @@ use std::{
     str::FromStr,
 };
 
-use evergrant_model::catalog::{Catalog, KeyPath};
+use evergrant_model::catalog::{Catalog, KeyPath, check_size};
 
 pub use self::orgs::{usual_schedule, usual_zone};
 use self::{documents::YamlFile, fields::Item};
-use crate::{Problem, files, places::Places};
+use crate::{Problem, files, places::Places, yaml};
 
 const SECTIONS: [&str; 3] = ["sources", "apps", "orgs"];
 
@@ -30,17 +30,27 @@ pub struct Reader {
     /// What a fault kept out of the catalog, so that its absence is not reported as well.
     pub unread: BTreeSet<KeyPath>,
     model_folders: BTreeSet<PathBuf>,
+    tally: files::Tally,
 }
 
 pub fn catalog(path: &Path) -> (Catalog, Reader) {
     let mut reader = Reader::default();
-    let paths = files::find(path, &["yaml", "yml"]).unwrap_or_else(|problem| {
+    let counted = |paths: Vec<PathBuf>| reader.tally.add(&paths, files::MAX_YAML_MIB, path).and(Ok(paths));
+    let paths = files::find(path, &["yaml", "yml"]).and_then(counted).unwrap_or_else(|problem| {
         reader.problems.push(*problem);
         Vec::new()
     });
+    let (mut all, mut weight) = (Vec::new(), 0);
+    for path in paths {
+        let file = YamlFile::read(path, &mut weight);
+        if weight > yaml::MAX_WEIGHT {
+            reader.sections(&file);
+            return (Catalog::default(), reader);
+        }
+        all.push(file);
+    }
     // Apps come first. They say which folders hold dbt's files, and what type each parameter has.
-    let (with_apps, others): (Vec<_>, Vec<_>) =
-        paths.into_iter().map(YamlFile::read).partition(YamlFile::has_apps);
+    let (with_apps, others): (Vec<_>, Vec<_>) = all.into_iter().partition(YamlFile::has_apps);
     let mut sections = Vec::new();
     for file in &with_apps {
         sections.extend(reader.sections(file));
@@ -65,7 +75,13 @@ impl Reader {
         mut read: impl FnMut(&mut Reader, &Item) -> Option<V>,
     ) -> BTreeMap<K, V> {
         let mut merged = BTreeMap::new();
-        for section in sections.iter().filter(|section| section.path.0 == [name]) {
+        let parts = || sections.iter().filter(|section| section.path.0 == [name]);
+        let size = |part: &Item| if let yaml::Kind::Map(pairs) = &part.node.kind { pairs.len() } else { 0 };
+        if let Some((fault, first)) = check_size(name, parts().map(size).sum()).zip(parts().next()) {
+            self.refuse::<()>(first, fault.message, fault.help.unwrap_or_default());
+            return merged;
+        }
+        for section in parts() {
             merged.extend(self.entries(Some(section), &mut read));
         }
         merged

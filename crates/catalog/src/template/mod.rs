@@ -14,6 +14,9 @@ use crate::{
     places::{Span, TextFile},
 };
 
+/// The template engine recurses for each link of a chain such as `a + b + c`, with no limit of its own.
+const MOST_OPERATORS: usize = 500;
+
 pub struct Rendered {
     /// Present whenever the template ran to its end, even with problems.
     pub template: Option<Template>,
@@ -23,6 +26,9 @@ pub struct Rendered {
 }
 
 pub fn render(file: &Arc<TextFile>, kind: SqlKind) -> Rendered {
+    if let Some(problem) = too_long_a_chain(file) {
+        return Rendered { template: None, calls: Vec::new(), problems: vec![problem] };
+    }
     let lint = lint::lint(file);
     let (output, mut problems) = (engine::run(file, &lint), lint.problems);
     let output = match output {
@@ -62,6 +68,37 @@ pub fn render(file: &Arc<TextFile>, kind: SqlKind) -> Rendered {
     }
     pieces.retain(|piece| !matches!(piece, Piece::Sql(text) if text.is_empty()));
     Rendered { template: Some(Template { text: file.text.clone(), pieces }), calls, problems }
+}
+
+fn too_long_a_chain(file: &Arc<TextFile>) -> Option<Problem> {
+    let is_operator = |token: &&tokens::Token| {
+        ["and", "or", "if", "in", "is", "not"].contains(&token.text)
+            || token.text.starts_with(|c| "+-*/%~|.<>=!([".contains(c))
+    };
+    // A comma ends a chain, so a list may be as long as it likes.
+    let excess = |tag: &tokens::Tag| {
+        // For each open bracket: the count where it opened, and the highest that any of its items reached.
+        let (mut count, mut open) = (0, vec![(0, 0)]);
+        let at = tag.tokens.iter().find(|token| {
+            count += usize::from(is_operator(token));
+            match (token.text, open.last_mut()) {
+                ("(" | "[" | "{", _) => open.push((count, count)),
+                (")" | "]" | "}", _) => count = open.pop().map_or(count, |(_, highest)| highest.max(count)),
+                (",", Some((start, highest))) => (*highest, count) = (count.max(*highest), *start),
+                _ => {}
+            }
+            count > MOST_OPERATORS
+        });
+        at.map(|token| token.at)
+    };
+    let tags = tokens::tags(&file.text);
+    if let Some(tag) = tags.iter().filter(|tag| tag.word(0) == "elif").nth(MOST_OPERATORS) {
+        let (at, message) = (tag.tokens[0].at, format!("this template has over {MOST_OPERATORS} `elif`"));
+        return Some(Span::new(file, at..at).problem(message, "look the value up in a mapping"));
+    }
+    let at = tags.iter().find_map(excess)?;
+    let message = format!("this expression has over {MOST_OPERATORS} operators");
+    Some(Span::new(file, at..at).problem(message, "build it in steps, with `{% set %}`"))
 }
 
 /// The text in the file that wrote byte `at` of the output.

@@ -103,9 +103,16 @@ fn input_past_a_limit_is_refused() {
     let bomb: String = (1..12)
         .map(|level| format!("x-{level}: &a{level} [{}]\n", format!("*a{}, ", level - 1).repeat(9)))
         .collect();
-    Folder::sample().write("bomb.yaml", format!("x-0: &a0 boom\n{bomb}")).only_fault("over 2000000 values");
-    Folder::sample().write("deep.yaml", "[".repeat(10_000)).only_fault("not valid YAML");
+    Folder::sample().write("bomb.yaml", format!("x-0: &a0 boom\n{bomb}")).only_fault("over 1000000 values");
+    Folder::sample().write("deep.yaml", "[".repeat(10_000)).only_fault("over 64 levels");
     Folder::sample().write(LANE, " ".repeat((1 << 20) + 1)).only_fault("limit of 1 MiB");
     let report = Folder::sample().write(SOURCES, " ".repeat((16 << 20) + 1)).report();
     assert!(matches!(&report.faults[..], [only] if only.message.contains("limit of 16 MiB")), "{report}");
+}
+
+#[test]
+fn a_long_list_in_a_template_is_no_long_chain() {
+    let sql = format!("SELECT {{{{ [{}] | length }}}} AS N", "(1 + 2) * 3, ".repeat(2000));
+    evergrant_catalog::validate(&Folder::sample().write("apps/delays/v1/late_by_date.sql", sql).path(""))
+        .unwrap();
 }

@@ -12,6 +12,7 @@ mod drift;
 mod http;
 mod keys;
 mod life;
+mod limits;
 mod operations;
 mod provisioning;
 mod rules;

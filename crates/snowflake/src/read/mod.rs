@@ -3,7 +3,7 @@
 mod contents;
 mod grants;
 mod objects;
-pub(crate) mod rows;
+pub mod rows;
 mod tables;
 
 use std::collections::{BTreeMap, BTreeSet};

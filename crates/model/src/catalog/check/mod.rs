@@ -67,6 +67,12 @@ pub fn check(catalog: &Catalog) -> Vec<Fault> {
 
 /// Checks a catalog that was read only in part. Nothing at or under an `unread` path is reported as missing.
 pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault> {
+    let sizes =
+        [("sources", catalog.sources.len()), ("apps", catalog.apps.len()), ("orgs", catalog.orgs.len())];
+    let too_large = Vec::from_iter(sizes.into_iter().filter_map(|(name, count)| check_size(name, count)));
+    if !too_large.is_empty() {
+        return too_large;
+    }
     let mut checker = Checker { catalog, unread, faults: Vec::new() };
     checker.sources();
     checker.apps();
@@ -77,6 +83,16 @@ pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault>
     checker.names();
     checker.faults
 }
+
+/// The fault of a section with too many entries.
+pub fn check_size(name: &str, count: usize) -> Option<Fault> {
+    let (_, most) = MOST_ENTRIES.into_iter().find(|(section, most)| *section == name && count > *most)?;
+    let message = format!("the catalog has {count} {name}, and the limit is {most}");
+    let help = Some("divide them between several servers, each with an account of its own".into());
+    Some(Fault { path: section(name).0, message, help, other_path: None })
+}
+
+const MOST_ENTRIES: [(&str, usize); 3] = [("sources", 50_000), ("apps", 5_000), ("orgs", 20_000)];
 
 /// Each suggestion searches all candidates, so only this many faults get one; the check stays linear.
 const MAX_SUGGESTIONS: usize = 200;
