@@ -14,6 +14,12 @@ pub fn export(catalog: &Catalog) -> Result<BTreeMap<String, String>, String> {
         "sources.yaml".to_owned(),
         json!({ "format": 1, "sources": each(&catalog.sources, |_, it| source(it)) }),
     )];
+    let mut names = json!(catalog.names.patterns);
+    names["prefix"] = json!(unless(catalog.names.prefix.as_str(), ""));
+    documents.extend(
+        (catalog.names != Default::default())
+            .then(|| ("names.yaml".to_owned(), json!({ "names": lean(names) }))),
+    );
     for (key, it) in &catalog.apps {
         let app = app(it, &mut |path, text| _ = code.insert(format!("apps/{key}/{path}"), text.to_owned()));
         documents.push((format!("apps/{key}/app.yaml"), json!({ "apps": { key.as_str(): app } })));
@@ -94,6 +100,7 @@ fn version(number: u32, it: &Version, save: &mut impl FnMut(&str, &str)) -> Valu
             fields["models"] = json!(format!("v{number}"));
         }
         Logic::Sql(body) => fields["procedure"] = json!({ "file": file("procedure.sql", &body.text) }),
+        Logic::Watched(arguments) => fields["procedure"] = json!({ "watched": true, "arguments": arguments }),
         Logic::Python(python) => {
             let file = file("procedure.py", &python.code);
             fields["procedure"] = json!({ "file": file, "handler": python.handler, "runtime": python.runtime, "packages": python.packages });
@@ -109,6 +116,8 @@ fn org(it: &Org) -> Value {
         "mode": it.mode,
         "suspended": unless(it.suspended, false),
         "members": unless(&it.members, &Default::default()),
+    "reads": unless(&it.reads, &Default::default()),
+    "names": it.names,
     "warehouse": unless(it.warehouse, Warehouse::default()),
         "installs": each(&it.installs, |_, it| install(it)),
     }))

@@ -62,7 +62,7 @@ impl Builder {
 pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
     let catalog = &platform.catalog;
     let Some(org) = catalog.orgs.get(key) else { return Vec::new() };
-    let names = OrgNames(key);
+    let names = platform.names(key);
     let need = |(app, install): (&Key, &Install)| Need {
         org: key.clone(),
         app: app.clone(),
@@ -88,18 +88,23 @@ pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
         .id
         .clone();
 
-    let mut proxies = BTreeMap::<Name, BTreeSet<Need>>::new();
+    let mut proxies: BTreeMap<Name, BTreeSet<Need>> =
+        org.reads.iter().map(|table| (table.clone(), [Need::of_reads(key)].into())).collect();
     for (app, install) in &org.installs {
         let Some(version) = catalog.version_of(app, install) else { continue };
         out.needed_by = [need((app, install))].into();
         for table in install.tables(version).into_values() {
             proxies.entry(table).or_default().insert(need((app, install)));
         }
-        procedure(&mut out, platform, names, (app, install), Program::of(key, install, version));
+        procedure(&mut out, platform, names, (app, install), Program::of(names, install, version));
 
         let reader = names.reader_role(app, install.version);
         out.add(Spec::Role(reader.clone()), Dashboard);
         out.grant(USAGE, &Securable::Role(reader.clone()), &viewer, Dashboard);
+        // Where a procedure that someone else keeps puts its results is not known.
+        if version.logic.is_watched() {
+            continue;
+        }
         out.entry_grants(names, &reader, Dashboard);
         for variant in install.all_variants().into_keys() {
             let schema = names.output_schema(app, &variant);
@@ -112,7 +117,7 @@ pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
     for (table, needs) in proxies {
         let Some(source) = catalog.sources.get(&table) else { continue };
         (out.needed_by, out.contact) = (needs.into_iter().collect(), source.contact.clone());
-        out.grant(USAGE, &Securable::Role(naming::proxy_role(&table, source)), &runner, Run);
+        out.grant(USAGE, &Securable::Role(platform.catalog.proxy_role(&table, source)), &runner, Run);
     }
     out.resources
 }
@@ -126,10 +131,20 @@ fn procedure(
 ) {
     let (schema, name) = (names.app_schema(app), names.procedure(app, install.version));
     let (arguments, digest) = (platform.setup.compile)(&program);
-    out.add(Spec::Schema { name: schema.clone(), holds_output: false }, Run);
-    out.grant(USAGE, &Securable::Schema(schema), &names.runner_role(), Run);
+    let entry = Grant::to_role(USAGE, Securable::Schema(schema.clone()), &names.runner_role());
+    let shared = [Securable::Schema(schema.clone()).id(), entry.id()];
+    if out.ids.contains(&shared[0]) {
+        // Apps may keep their procedures in one schema.
+        for resource in out.resources.iter_mut().filter(|resource| shared.contains(&resource.id)) {
+            resource.needed_by = [&resource.needed_by[..], &out.needed_by[..]].concat().into();
+        }
+    } else {
+        out.add(Spec::Schema { name: schema, holds_output: false }, Run);
+        out.add(Spec::Grant(entry), Run);
+    }
     let callable = Securable::Procedure(name.clone(), arguments.clone());
-    out.add(Spec::Procedure { name, arguments, digest }, Run).program = Some(Arc::new(program));
+    let resource = out.add(Spec::Procedure { name, arguments, digest }, Run);
+    (resource.managed, resource.program) = (!program.version.logic.is_watched(), Some(Arc::new(program)));
     out.grant(USAGE, &callable, &names.runner_role(), Run);
 }
 
@@ -171,7 +186,7 @@ pub(crate) fn source(platform: &Platform, table: &Name) -> Vec<Resource> {
         return Vec::new();
     };
     let managed = source.proxy == Keeping::Managed;
-    let proxy = naming::proxy_role(table, source);
+    let proxy = platform.catalog.proxy_role(table, source);
     let mut out = Builder { needed_by, contact: source.contact.clone(), ..Builder::default() };
     out.add(Spec::Role(proxy.clone()), Run).managed = managed;
 
@@ -199,11 +214,13 @@ pub(crate) fn source(platform: &Platform, table: &Name) -> Vec<Resource> {
 /// The roles and users that the catalog gives `role` to.
 pub(crate) fn holders(platform: &Platform, role: &Ident) -> BTreeSet<Grantee> {
     match platform.scope_of_role(role) {
-        Some(scope @ Scope::Source(_)) => {
-            platform.orgs_of(scope).iter().map(|org| Grantee::Role(OrgNames(org).runner_role())).collect()
-        }
+        Some(scope @ Scope::Source(_)) => platform
+            .orgs_of(scope)
+            .iter()
+            .map(|org| Grantee::Role(platform.names(org).runner_role()))
+            .collect(),
         Some(Scope::Org(org)) => {
-            let names = OrgNames(org);
+            let names = platform.names(org);
             let user = |name| (!platform.is_suspended(org)).then_some(Grantee::User(name)).into_iter();
             if *role == names.runner_role() {
                 user(names.runner_user()).chain([Grantee::Role(platform.setup.engine_role.clone())]).collect()

@@ -7,6 +7,7 @@ mod depends;
 pub mod diagnosis;
 pub mod edit;
 mod expand;
+pub mod import;
 pub mod inventory;
 pub mod key;
 pub mod ledger;

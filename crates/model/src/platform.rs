@@ -9,7 +9,7 @@ use crate::{
     Ident, Key, Name,
     catalog::{Catalog, Keeping, Mode},
     expand,
-    naming::{self, OrgNames},
+    naming::{NameKind, OrgNames},
     resource::{Need, Program, Resource, Scope},
     sigma,
 };
@@ -49,12 +49,15 @@ impl Platform {
         let mut needs = BTreeMap::<Name, BTreeSet<Need>>::new();
         let (mut roles, mut users, mut databases) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
         for (key, org) in &catalog.orgs {
-            let names = OrgNames(key);
+            let names = catalog.names_of(key);
             let readers = org.installs.iter().map(|(app, install)| names.reader_role(app, install.version));
             let own = readers.chain([names.runner_role(), names.viewer_role()]);
             roles.extend(own.map(|role| (role, Scope::Org(key.clone()))));
             users.extend([names.runner_user(), names.viewer_user()].map(|user| (user, key.clone())));
             databases.insert(names.database(), key.clone());
+            org.reads
+                .iter()
+                .for_each(|table| _ = needs.entry(table.clone()).or_default().insert(Need::of_reads(key)));
             for (app, install) in &org.installs {
                 let need = Need { org: key.clone(), app: app.clone(), version: install.version };
                 let tables = catalog.version_of(app, install).map(|version| install.tables(version));
@@ -64,7 +67,7 @@ impl Platform {
             }
         }
         for (table, source) in catalog.sources.iter().filter(|(table, _)| needs.contains_key(table)) {
-            roles.insert(naming::proxy_role(table, source), Scope::Source(table.clone()));
+            roles.insert(catalog.proxy_role(table, source), Scope::Source(table.clone()));
         }
         let private = catalog.sources.iter().filter(|(_, source)| source.only_orgs.is_some());
         let private_sources = private.map(|(table, _)| table.clone()).collect();
@@ -106,7 +109,19 @@ impl Platform {
         let chosen = installs.filter(|(key, _)| app.is_none_or(|app| app == *key));
         let tables =
             chosen.filter_map(|(key, install)| Some(install.tables(self.catalog.version_of(key, install)?)));
-        tables.flat_map(BTreeMap::into_values).map(Scope::Source).chain([Scope::Org(org.clone())]).collect()
+        let reads = self
+            .catalog
+            .orgs
+            .get(org)
+            .filter(|_| app.is_none())
+            .into_iter()
+            .flat_map(|org| org.reads.clone());
+        tables
+            .flat_map(BTreeMap::into_values)
+            .chain(reads)
+            .map(Scope::Source)
+            .chain([Scope::Org(org.clone())])
+            .collect()
     }
 
     /// The resources of a scope, each after those it depends on. Empty if the catalog lacks the scope.
@@ -117,6 +132,16 @@ impl Platform {
             Scope::Shared(thing) => self.dashboards.expand_shared(&self.catalog, thing),
             Scope::Dashboards(org) => self.dashboards.expand_org(&self.catalog, org),
         }
+    }
+
+    pub fn names<'a>(&'a self, org: &'a Key) -> OrgNames<'a> {
+        self.catalog.names_of(org)
+    }
+
+    /// Whether a role has the name of some org's runner, a removed org's too.
+    pub fn is_runner_role(&self, role: &Ident) -> bool {
+        matches!(self.roles.get(role), Some(Scope::Org(org)) if self.names(org).runner_role() == *role)
+            || self.catalog.names.parse(NameKind::RunnerRole, role, &[]).is_some()
     }
 
     pub fn needs(&self, table: &Name) -> Arc<[Need]> {
@@ -167,7 +192,7 @@ impl Platform {
 
     pub fn proxy_of(&self, scope: &Scope) -> Option<Ident> {
         let Scope::Source(table) = scope else { return None };
-        Some(naming::proxy_role(table, self.catalog.sources.get(table)?))
+        Some(self.catalog.proxy_role(table, self.catalog.sources.get(table)?))
     }
 
     pub fn org_of_user(&self, user: &Ident) -> Option<&Key> {

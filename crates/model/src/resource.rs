@@ -244,6 +244,7 @@ pub enum Spec {
     Procedure {
         name: Name,
         arguments: Vec<String>,
+        /// Empty where any body will do.
         digest: String,
     },
     Table(Name),
@@ -315,6 +316,17 @@ pub struct Need {
     pub version: u32,
 }
 
+impl Need {
+    /// Stands for an org's `reads`, which no install needs.
+    pub fn of_reads(org: &Key) -> Need {
+        Need { org: org.clone(), app: Key::default_variant(), version: u32::MAX }
+    }
+
+    pub fn is_install(&self) -> bool {
+        self.version != u32::MAX
+    }
+}
+
 /// What a procedure is compiled from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
@@ -324,10 +336,10 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn of(org: &Key, install: &Install, version: &Version) -> Program {
+    pub fn of(names: OrgNames, install: &Install, version: &Version) -> Program {
         let mut tables = install.tables(version);
         for (alias, shared) in &version.shared {
-            let schema = OrgNames(org).output_schema(&shared.app, &shared.variant);
+            let schema = names.output_schema(&shared.app, &shared.variant);
             tables.insert(alias.clone(), schema.child(output_table(&shared.model)));
         }
         Program { version: version.clone(), tables }
@@ -357,7 +369,7 @@ impl Resource {
             id: spec.id(),
             spec,
             managed: true,
-            impact: if needed_by.is_empty() { Impact::None } else { impact },
+            impact: if needed_by.iter().any(Need::is_install) { impact } else { Impact::None },
             needed_by,
             variant: None,
             after: Vec::new(),
@@ -383,7 +395,9 @@ impl Resource {
                 Some(org) => vec![org.to_string()],
                 None => sorted(self.needed_by.iter().map(|need| &need.org).collect()),
             },
-            apps: sorted(self.needed_by.iter().map(|need| &need.app).collect()),
+            apps: sorted(
+                self.needed_by.iter().filter(|need| need.is_install()).map(|need| &need.app).collect(),
+            ),
             verified_at: None,
             placed_at: None,
             placed_by_engine: false,

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use evergrant_model::{
     Key, Name,
-    catalog::{Logic, ParamType, Piece, Template, Value, Variant, build_order},
+    catalog::{Logic, Param, ParamType, Piece, Template, Value, Variant, Version, build_order},
     digest, naming,
     resource::Program,
 };
@@ -23,6 +23,7 @@ pub fn compile(program: &Program) -> (Vec<String>, String) {
     let types = arguments(program).into_iter().map(|(_, kind)| kind.into()).collect();
     let digest = match &program.version.logic {
         Logic::Python(python) => fingerprint("PYTHON", &python.handler, &python.code),
+        Logic::Watched(_) => String::new(),
         _ => fingerprint("SQL", "", &body(program)),
     };
     (types, digest)
@@ -32,10 +33,21 @@ pub(crate) fn fingerprint(language: &str, handler: &str, body: &str) -> String {
     digest(&format!("{}\n{handler}\n{}", language.to_uppercase(), body.trim()))
 }
 
+/// The names of the arguments that come before the parameters, and the parameters in their order.
+fn signature(version: &Version) -> (&'static [&'static str], Vec<(&Key, &Param)>) {
+    match &version.logic {
+        Logic::Watched(keys) => {
+            (&[], keys.iter().filter_map(|key| version.params.get_key_value(key)).collect())
+        }
+        Logic::Python(_) => (&[SCHEMA, ORG, "EG_RUN_ID", "EG_SOURCES"], version.params.iter().collect()),
+        _ => (&[SCHEMA, ORG, "EG_RUN_ID"], version.params.iter().collect()),
+    }
+}
+
 fn arguments(program: &Program) -> Vec<(String, &'static str)> {
-    let sources = matches!(program.version.logic, Logic::Python(_)).then_some("EG_SOURCES");
-    let fixed = [SCHEMA, ORG, "EG_RUN_ID"].into_iter().chain(sources).map(|name| (name.into(), "VARCHAR"));
-    let params = program.version.params.iter().map(|(key, param)| {
+    let (fixed, params) = signature(&program.version);
+    let fixed = fixed.iter().map(|name| ((*name).into(), "VARCHAR"));
+    let params = params.into_iter().map(|(key, param)| {
         let kind = match param.kind {
             ParamType::String => "VARCHAR",
             ParamType::Integer => "NUMBER",
@@ -91,6 +103,7 @@ fn body(program: &Program) -> String {
         outputs.iter().map(|key| declare("OUT", key, naming::output_table(key))).collect();
     let statements = match &program.version.logic {
         Logic::Python(python) => return python.code.clone(),
+        Logic::Watched(_) => return String::new(),
         // On the first line, so that Snowflake's line numbers are those of the author's file.
         Logic::Sql(block) => format!("{}\n;\n", fill(block, program)),
         Logic::Models(models) => {
@@ -138,21 +151,21 @@ pub fn call(
     org: &Key,
     run_id: &str,
 ) -> Statement {
-    let sources = matches!(program.version.logic, Logic::Python(_)).then(|| {
-        let tables = program.tables.iter().map(|(alias, table)| (alias.to_string(), sql::name(table).into()));
-        serde_json::Value::Object(tables.collect()).to_string()
-    });
-    let fixed =
-        [sql::name(output), org.to_string(), run_id.into()].into_iter().chain(sources).map(Binding::Text);
-    let params = program.version.params.iter().map(|(key, param)| {
-        match variant.params.get(key).or(param.default.as_ref()) {
+    let tables = program.tables.iter().map(|(alias, table)| (alias.to_string(), sql::name(table).into()));
+    let (sources, (fixed, params)) =
+        (serde_json::Value::Object(tables.collect()).to_string(), signature(&program.version));
+    let fixed = [sql::name(output), org.to_string(), run_id.into(), sources]
+        .into_iter()
+        .take(fixed.len())
+        .map(Binding::Text);
+    let params =
+        params.into_iter().map(|(key, param)| match variant.params.get(key).or(param.default.as_ref()) {
             Some(Value::Boolean(value)) => Binding::Boolean(*value),
             Some(Value::Integer(value)) => Binding::Integer(*value),
             Some(Value::Number(value)) => Binding::Real(*value),
             Some(Value::Text(value)) => Binding::Text(value.clone()),
             None => Binding::Null,
-        }
-    });
+        });
     let bindings: Vec<Binding> = fixed.chain(params).collect();
     let statement =
         Statement::new(format!("CALL {}({})", sql::name(procedure), vec!["?"; bindings.len()].join(", ")));

@@ -81,7 +81,7 @@ impl Reader {
         let mut sections = Vec::new();
         for node in documents {
             let top = Item { path: KeyPath::default(), span: node.span.clone(), node };
-            let names = ["format", "sources", "apps", "orgs"];
+            let names = ["format", "names", "sources", "apps", "orgs"];
             let holds_anchors = |key: &str, value: &Node| {
                 key.starts_with(['.', '_'])
                     || key.starts_with("x_")

@@ -60,9 +60,30 @@ impl Reader {
     }
 
     pub(super) fn procedure(&mut self, item: &Item, is_idempotent: &mut bool) -> Option<Logic> {
-        let [language, file, handler, runtime, packages, idempotent] =
-            self.fields(item, ["language", "file", "handler", "runtime", "packages", "idempotent"])?;
+        let [language, file, handler, runtime, packages, idempotent, watched, arguments] = self.fields(
+            item,
+            ["language", "file", "handler", "runtime", "packages", "idempotent", "watched", "arguments"],
+        )?;
         *is_idempotent = given(&idempotent).and_then(|flag| self.flag(flag)).unwrap_or(*is_idempotent);
+        if given(&watched).map_or(Some(false), |flag| self.flag(flag))? {
+            for key in [language, file, handler, runtime, packages].iter().flatten() {
+                self.refuse::<()>(
+                    key,
+                    format!("a watched procedure has no `{}`", key.name()),
+                    "remove it, or remove `watched`",
+                );
+            }
+            let keys = given(&arguments)
+                .map(|list| self.list(list, |reader, one| reader.parsed(one, "list the keys of parameters")));
+            return keys.unwrap_or(Some(Vec::new())).map(Logic::Watched);
+        }
+        if let Some(arguments) = &arguments {
+            self.refuse::<()>(
+                arguments,
+                "`arguments` is for watched procedures only",
+                "remove it, or write `watched: true`",
+            );
+        }
         let file = self.required(item, "file", file, "add `file:` with the path of its code")?;
         let path = self.path(&file)?;
         let language = match given(&language) {

@@ -4,6 +4,7 @@ mod apps;
 mod documents;
 mod fields;
 mod logic;
+mod names;
 mod orgs;
 mod scalars;
 mod sources;
@@ -63,7 +64,7 @@ pub fn catalog(path: &Path) -> (Catalog, Reader) {
     }
     let sources = reader.section(&sections, "sources", Reader::source);
     let orgs = reader.section(&sections, "orgs", |reader, item| reader.org(item, &apps));
-    (Catalog { sources, apps, orgs }, reader)
+    (Catalog { names: reader.naming(&sections), sources, apps, orgs }, reader)
 }
 
 impl Reader {

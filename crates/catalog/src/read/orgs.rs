@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evergrant_model::{
-    Key,
+    Key, Name,
     catalog::{App, Custom, Install, Mode, Org, SCHEDULE_WORDS, Variant, Version, Warehouse, time_zone},
 };
 
@@ -17,8 +17,10 @@ const MODES: [(&str, Mode); 2] = [("repair", Mode::Repair), ("observe", Mode::Ob
 
 impl Reader {
     pub(super) fn org(&mut self, item: &Item, apps: &BTreeMap<Key, App>) -> Option<Org> {
-        let [title, contact, mode, suspended, members, warehouse, installs] =
-            self.fields(item, ["title", "contact", "mode", "suspended", "members", "warehouse", "installs"])?;
+        let [title, contact, mode, suspended, members, reads, names, warehouse, installs] = self.fields(
+            item,
+            ["title", "contact", "mode", "suspended", "members", "reads", "names", "warehouse", "installs"],
+        )?;
         Some(Org {
             title: self.label(&title),
             contact: self.label(&contact),
@@ -29,11 +31,23 @@ impl Reader {
                 .into_iter()
                 .flatten()
                 .collect(),
+            reads: given(&reads)
+                .and_then(|list| self.list(list, Reader::read_source))
+                .into_iter()
+                .flatten()
+                .collect(),
+            names: given(&names).and_then(|names| self.own_names(names)).unwrap_or_default(),
             warehouse: warehouse.and_then(|warehouse| self.warehouse(&warehouse)).unwrap_or_default(),
             installs: self.entries(installs.as_ref(), |reader, install| {
                 reader.install(install, install.name().parse().ok().and_then(|app: Key| apps.get(&app)))
             }),
         })
+    }
+
+    fn read_source(&mut self, item: &Item) -> Option<Name> {
+        let table = self.table(item)?;
+        self.places.0.insert(item.path.at(&table), item.span.clone());
+        Some(table)
     }
 
     fn member(&mut self, item: &Item) -> Option<String> {

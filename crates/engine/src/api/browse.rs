@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
     Key,
-    naming::{self, OrgNames},
     resource::Scope,
     runs::{Runnable, Target},
     view::{
@@ -140,7 +139,7 @@ impl Engine {
         let view = |it: Runnable| {
             let Target { org, app, variant } = &it.target;
             let source = |table| {
-                let proxy = naming::proxy_role(&table, catalog.sources.get(&table)?);
+                let proxy = platform.catalog.proxy_role(&table, catalog.sources.get(&table)?);
                 Some(VariantSource { table: table.to_string(), proxy_role: proxy.to_string() })
             };
             VariantView {
@@ -157,8 +156,8 @@ impl Engine {
                     .map(|(key, value)| (key.to_string(), value.clone()))
                     .collect(),
                 contact: catalog.apps.get(app).and_then(|app| app.contact.clone()),
-                runner_user: OrgNames(org).runner_user().to_string(),
-                runner_role: OrgNames(org).runner_role().to_string(),
+                runner_user: platform.names(org).runner_user().to_string(),
+                runner_role: platform.names(org).runner_role().to_string(),
                 sources: it.install.tables(it.version).into_values().filter_map(source).collect(),
                 schedule: schedules.remove(&it.target.to_string()),
                 succeeded_at: successes.get(&it.target).copied(),

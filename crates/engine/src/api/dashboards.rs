@@ -48,7 +48,9 @@ impl Engine {
         let (connection, workbook) = tokio::try_join!(sigma.read(&questions[0]), sigma.read(&questions[1]))?;
         let account = platform.setup.sigma.as_ref().map_or("", |setup| &setup.account);
         let faults = match connection {
-            Content::Sigma(Found::Connection(found)) => found.differences(&target.org, account),
+            Content::Sigma(Found::Connection(found)) => {
+                found.differences(platform.names(&target.org), account)
+            }
             _ => vec!["gone".into()],
         };
         if !faults.is_empty() {

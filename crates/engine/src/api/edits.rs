@@ -7,7 +7,6 @@ use evergrant_model::{
     access::{differ_only_in_variants, differ_only_within_orgs},
     catalog::{Catalog, Fault, KeyPath, check},
     edit::{changed_entities, changes, difference, entities, merge, missing_approval, patched, warnings},
-    naming::{self, OrgNames},
     platform::Platform,
     resource::{Scope, Securable},
     view::{Applied, Edit, Permission, RevisionView, State, StoredCatalog, Via},
@@ -118,7 +117,7 @@ impl Engine {
     fn own_role_as_proxy(&self, catalog: &Catalog) -> Vec<Fault> {
         let role = &self.settings.role;
         let sources =
-            catalog.sources.iter().filter(|(table, source)| naming::proxy_role(table, source) == *role);
+            catalog.sources.iter().filter(|(table, source)| catalog.proxy_role(table, source) == *role);
         let fault = |(table, _)| Fault {
             path: KeyPath::of("sources", table).at("role").0,
             message: format!("{role} is the engine's own role, which would open every org to every other"),
@@ -133,14 +132,14 @@ impl Engine {
         let new = after.orgs.keys().filter(|org| !before.orgs.contains_key(org));
         let ledgers = self.store.ledgers(&new.clone().cloned().map(Scope::Org).collect()).await?;
         let has_data = |org: &&Key| {
-            let id = Securable::Database(OrgNames(org).database()).id();
+            let id = Securable::Database(after.names_of(org).database()).id();
             ledgers[&Scope::Org((*org).clone())].get(&id).is_some_and(|entry| entry.record.made)
         };
         let fault = |org| Fault {
             path: KeyPath::of("orgs", org).0,
             message: format!(
                 "database {} still holds the data of an earlier org `{org}`",
-                OrgNames(org).database()
+                after.names_of(org).database()
             ),
             help: Some(format!(
                 "for a new customer, `evergrant purge {org}` or choose another key; for the same one, `evergrant history restore`"

@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use evergrant_model::{
     Key, Name,
     inventory::Content,
-    naming::OrgNames,
-    resource::{Grant, OWNERSHIP, Scope, Securable},
-    view::{EventKind, FoundGrant, Purge, PurgeRequest, RevokeRequest, Revoking, TableView},
+    resource::{Grant, OWNERSHIP, Scope, Securable, Spec},
+    view::{EventKind, FindingKind, FoundGrant, Purge, PurgeRequest, RevokeRequest, Revoking, TableView},
 };
 use evergrant_sqlapi::Priority;
 use evergrant_store::{Details, Job, Reason, Request};
@@ -18,13 +17,21 @@ fn receipt_name(name: &Name) -> String {
     format!("purge:{name}")
 }
 
-/// An org's key stands for its database.
-fn purgeable(text: &str) -> Result<Name> {
-    let name = text.parse::<Key>().map(|org| OrgNames(&org).database()).or_else(|_| text.trim().parse());
-    name.map_err(|cause| Error::BadRequest(format!("name: {cause}")))
-}
-
 impl Engine {
+    /// An org's key stands for its database, whose name only its ledger or its receipt may still know.
+    async fn purgeable(&self, text: &str) -> Result<Name> {
+        let name = text.trim().parse().map_err(|cause| Error::BadRequest(format!("name: {cause}")));
+        let Ok(org) = text.parse::<Key>() else { return name };
+        let ledger = self.store.ledgers(&[Scope::Org(org.clone())].into()).await?;
+        let mut kept = ledger.values().flatten().filter(|(_, entry)| entry.record.retained);
+        match kept.find_map(
+            |(_, entry)| if let Spec::Database(name) = &entry.spec { Some(name.clone()) } else { None },
+        ) {
+            Some(database) => Ok(database),
+            None => self.store.note(&format!("purged-org:{org}")).await?.map_or(name, Ok),
+        }
+    }
+
     /// The tables and views in a database or schema, read now.
     pub async fn tables(&self, _: &Access, within: &str) -> Result<Vec<TableView>> {
         let name = within.parse().map_err(|cause| Error::BadRequest(format!("within: {cause}")))?;
@@ -44,7 +51,7 @@ impl Engine {
 
     /// What purging a name would drop, or the receipt if that is done.
     pub async fn purge_of(&self, _: &Access, name: &str) -> Result<Purge> {
-        let name = purgeable(name)?;
+        let name = self.purgeable(name).await?;
         let receipt: Option<Purge> = self.store.note(&receipt_name(&name)).await?;
         match (self.retained(&name).await?, receipt) {
             (Some((_, preview)), _) => Ok(preview),
@@ -60,8 +67,19 @@ impl Engine {
     }
 
     async fn retained(&self, name: &Name) -> Result<Option<(Scope, Purge)>> {
-        let org = name.first().as_str().strip_suffix("__DB").and_then(|org| org.parse().ok());
-        let Some(scope @ Scope::Org(org)) = &org.map(Scope::Org) else { return Ok(None) };
+        let is_around = |id: &String| {
+            id.splitn(3, ':')
+                .nth(2)
+                .and_then(|kept| kept.parse().ok())
+                .is_some_and(|kept| name.is_within(&kept))
+        };
+        let mut findings = self.store.findings().await?.into_iter();
+        let found = findings.find(|(it, _)| {
+            it.kind == FindingKind::RetainedData && it.resource.as_ref().is_some_and(is_around)
+        });
+        let Some(scope @ Scope::Org(org)) = found.as_ref().and_then(|(_, scopes)| scopes.first()) else {
+            return Ok(None);
+        };
         let ledger = self.store.ledgers(&[scope.clone()].into()).await?.remove(scope).unwrap_or_default();
         let mut kept =
             ledger.values().filter(|entry| entry.record.retained).filter_map(|entry| entry.spec.object());
@@ -76,8 +94,8 @@ impl Engine {
     }
 
     pub async fn purge(&self, access: &Access, request: &PurgeRequest) -> Result<Purge> {
-        let name = purgeable(&request.name)?;
-        if purgeable(&request.confirm).ok().as_ref() != Some(&name) {
+        let name = self.purgeable(&request.name).await?;
+        if self.purgeable(&request.confirm).await.ok().as_ref() != Some(&name) {
             return Err(Error::BadRequest(format!("nothing was dropped: to confirm, type {name}")));
         }
         let (scope, preview) = self.retained(&name).await?.ok_or_else(|| nothing_retained(&name))?;
@@ -89,6 +107,9 @@ impl Engine {
         let receipt = Purge { asked_by: Some(access.actor.clone()), asked_at: Some(self.now()), ..preview };
         let request = self.removal(&scope, |details| details.purge = vec![receipt.resource.clone()]).await?;
         self.store.set_note(&receipt_name(&name), &receipt).await?;
+        if name == name.database() {
+            self.store.set_note(&format!("purged-org:{}", receipt.org), &name).await?;
+        }
         self.queue(&[request]).await?;
         Ok(receipt)
     }

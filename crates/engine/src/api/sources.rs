@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use evergrant_model::{
     Ident, Key, Name,
     catalog::{Keeping, Source},
-    naming::{self, OrgNames},
+    platform::Platform,
     resource::{Grant, Grantee, Scope, Spec},
     view::{Filter, Holder, SourceLayer, SourceView, State},
 };
 
 use crate::{Access, Engine, Result};
 
-fn membership(proxy: &Ident, org: &Key) -> String {
-    Grant::membership(proxy, Grantee::Role(OrgNames(org).runner_role())).id()
+fn membership(platform: &Platform, proxy: &Ident, org: &Key) -> String {
+    Grant::membership(proxy, Grantee::Role(platform.names(org).runner_role())).id()
 }
 
 impl Engine {
@@ -24,11 +24,14 @@ impl Engine {
         let platform = self.sight(access).await?.platform;
         let mut sources = Vec::<(&Name, &Source, Vec<Key>, [Vec<String>; 3])>::new();
         for (table, source) in &platform.catalog.sources {
-            let (scope, proxy) = (Scope::Source(table.clone()), naming::proxy_role(table, source));
+            let (scope, proxy) = (Scope::Source(table.clone()), platform.catalog.proxy_role(table, source));
             let orgs = Vec::from_iter(platform.orgs_of(&scope).into_iter().filter(is_shown));
             if only.is_all() || !orgs.is_empty() {
-                let mut layers =
-                    [Vec::new(), Vec::new(), orgs.iter().map(|org| membership(&proxy, org)).collect()];
+                let mut layers = [
+                    Vec::new(),
+                    Vec::new(),
+                    orgs.iter().map(|org| membership(&platform, &proxy, org)).collect(),
+                ];
                 for resource in platform.expand(&scope) {
                     layers[usize::from(!matches!(resource.spec, Spec::Right { .. }))].push(resource.id);
                 }
@@ -53,13 +56,14 @@ impl Engine {
         let noted = BTreeMap::from_iter(noted);
 
         let view = |(table, source, orgs, layers): (&Name, &Source, Vec<Key>, [Vec<String>; 3])| {
-            let (proxy, noted) = (naming::proxy_role(table, source), noted.get(&table.to_string()));
+            let (proxy, noted) = (platform.catalog.proxy_role(table, source), noted.get(&table.to_string()));
             let holder = |(org, id): (&Key, &String)| Holder {
                 org: org.to_string(),
                 resource: id.clone(),
                 state: state_of(id).0,
             };
-            let unexpected = suspects.iter().filter(|org| found.contains(&membership(&proxy, org)));
+            let unexpected =
+                suspects.iter().filter(|org| found.contains(&membership(&platform, &proxy, org)));
             SourceView {
                 table: table.to_string(),
                 contact: source.contact.clone(),

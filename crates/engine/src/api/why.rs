@@ -5,7 +5,6 @@ use std::time::Duration;
 use evergrant_model::{
     Ident, Key, Name,
     diagnosis::{Clue, LONGEST_ERROR_BYTES, Question, Work},
-    naming::OrgNames,
     platform::Platform,
     resource::Scope,
     runs::Target,
@@ -52,7 +51,8 @@ pub(super) fn work_of(
 ) -> Result<Option<Work>> {
     let catalog = &platform.catalog;
     let is_named = |org: &&Key| {
-        clue.speaks_of(OrgNames(org).database().first()) || clue.speaks_of(&OrgNames(org).runner_role())
+        clue.speaks_of(platform.names(org).database().first())
+            || clue.speaks_of(&platform.names(org).runner_role())
     };
     let org = match (access.org(org)?, &Vec::from_iter(catalog.orgs.keys().filter(is_named))[..]) {
         (Some(org), _) => org,
@@ -120,7 +120,7 @@ impl Engine {
                     return Err(Error::BadRequest(format!("table: `{table}` is not DATABASE.SCHEMA.TABLE")));
                 }
                 let is_own_table = |org| {
-                    own.catalog.sources.contains_key(&table) || table.is_within(&OrgNames(org).database())
+                    own.catalog.sources.contains_key(&table) || table.is_within(&own.names(org).database())
                 };
                 if !matches!(own.scope_of_role(&role), Some(Scope::Org(org)) if is_own_table(org)) {
                     access

@@ -10,7 +10,6 @@ use std::{
 
 use axum::{body::Bytes, extract::Request, http::StatusCode};
 use evergrant_model::{catalog::Catalog, view::EventKind};
-use futures::StreamExt;
 use tokio::{net::TcpListener, sync::Mutex};
 use tokio_util::sync::CancellationToken;
 
@@ -80,8 +79,8 @@ async fn outcome(world: &World) -> BTreeSet<String> {
     findings.chain(world.snapshot().await).collect()
 }
 
-/// Has an engine work on a phase until write number `last`, and die there.
-async fn crash(world: &mut World, catalog: &Catalog, last: usize, arrives: bool) {
+/// Has an engine work on a phase until write number `last`, and die there. Returns whether that write came.
+async fn crash(world: &mut World, catalog: &Catalog, last: usize, arrives: bool) -> bool {
     let http = Mutex::new(reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap());
     let cut = CancellationToken::new();
     let wire = Arc::new(Wire {
@@ -99,53 +98,62 @@ async fn crash(world: &mut World, catalog: &Catalog, last: usize, arrives: bool)
     );
 
     let survivor = std::mem::replace(&mut world.engine, doomed);
-    assert!(cut.run_until_cancelled(live_through(world, catalog)).await.is_none(), "write {last} never came");
+    let was_cut = cut.run_until_cancelled(live_through(world, catalog)).await.is_none();
     world.engine = survivor;
     proxy.abort();
+    was_cut
 }
 
-async fn crash_at_each_write(arrives: bool) {
-    let (clean, mut expected) = (World::new(Setup::default()).await, Vec::new());
-    for catalog in phases() {
-        let mark = clean.mark().await;
-        live_through(&clean, &catalog).await;
-        let count = clean
-            .writes(mark)
-            .await
-            .iter()
-            .filter(|sql| !sql.starts_with("GRANT SELECT ON ALL TABLES"))
-            .count();
-        assert!(count > 15);
-        expected.push((catalog, count, outcome(&clean).await));
-    }
+/// How many writes a phase takes when nothing goes wrong, and where it ends.
+async fn clean_run(world: &World, catalog: &Catalog) -> (usize, BTreeSet<String>) {
+    let mark = world.mark().await;
+    live_through(world, catalog).await;
+    let count =
+        world.writes(mark).await.iter().filter(|sql| !sql.starts_with("GRANT SELECT ON ALL TABLES")).count();
+    assert!(count > 15);
+    (count, outcome(world).await)
+}
 
-    let crash_at = async |last| {
+async fn assert_ends_as(world: &World, expected: &BTreeSet<String>, mark: u64, case: &str) {
+    assert_eq!(&outcome(world).await ^ expected, BTreeSet::new(), "{case}");
+    let writes = world.writes(mark).await;
+    assert_eq!(BTreeSet::from_iter(&writes).len(), writes.len(), "{case}: {writes:#?}");
+}
+
+async fn crash_a_provisioning_at_each_write(arrives: bool) {
+    let [catalog, ..] = phases();
+    let (count, expected) = clean_run(&World::new(Setup::default()).await, &catalog).await;
+    for last in 0..count {
         let mut world = World::new(Setup::default()).await;
-        for (phase, (catalog, count, expected)) in expected.iter().enumerate() {
-            let mark = world.mark().await;
-            if last < *count {
-                crash(&mut world, catalog, last, arrives).await;
-            }
-            live_through(&world, catalog).await;
-            assert_eq!(&outcome(&world).await ^ expected, BTreeSet::new(), "phase {phase}, write {last}");
-            let writes = world.writes(mark).await;
-            assert_eq!(
-                BTreeSet::from_iter(&writes).len(),
-                writes.len(),
-                "phase {phase}, write {last}: {writes:#?}"
-            );
-        }
-    };
-    let most = expected.iter().map(|(_, count, _)| *count).max().unwrap();
-    futures::stream::iter(0..most).for_each_concurrent(2, crash_at).await;
+        assert!(crash(&mut world, &catalog, last, arrives).await, "write {last} never came");
+        live_through(&world, &catalog).await;
+        assert_ends_as(&world, &expected, 0, &format!("write {last}")).await;
+    }
 }
 
 #[tokio::test]
 async fn a_crash_before_any_write_ends_as_a_clean_run_does() {
-    crash_at_each_write(false).await;
+    crash_a_provisioning_at_each_write(false).await;
 }
 
 #[tokio::test]
 async fn a_crash_after_any_write_ends_as_a_clean_run_does() {
-    crash_at_each_write(true).await;
+    crash_a_provisioning_at_each_write(true).await;
+}
+
+/// No engine gets further than its first write, so each write is cut off once before it arrives and once after.
+#[tokio::test]
+async fn an_upgrade_and_a_removal_that_crash_at_every_write_end_as_clean_ones_do() {
+    let [first, later @ ..] = phases();
+    let (clean, mut world) = (World::new(Setup::default()).await, World::new(Setup::default()).await);
+    tokio::join!(live_through(&clean, &first), live_through(&world, &first));
+    for catalog in later {
+        let ((count, expected), mark) = (clean_run(&clean, &catalog).await, world.mark().await);
+        let mut crashes = 0;
+        while crash(&mut world, &catalog, 0, crashes % 2 == 1).await {
+            crashes += 1;
+        }
+        assert!(crashes >= count * 2, "{crashes} crashes for {count} writes");
+        assert_ends_as(&world, &expected, mark, "after the last crash").await;
+    }
 }

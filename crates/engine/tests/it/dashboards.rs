@@ -284,10 +284,7 @@ async fn each_outside_change_is_named_by_why_and_then_mended_without_a_duplicate
     }
     assert_eq!(world.events(EventKind::Failed).await, []);
     let drift = world.events(EventKind::Drift).await.pop().unwrap();
-    assert_eq!(
-        (&*drift.resource, drift.attribution),
-        ("sigma:team:FJORD__TEAM", Some(Attribution::NoHistory))
-    );
+    assert_eq!((&*drift.resource, drift.attribution), ("sigma:team:fjord", Some(Attribution::NoHistory)));
 }
 
 #[tokio::test]

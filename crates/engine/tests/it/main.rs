@@ -10,6 +10,7 @@ mod faults;
 mod findings;
 mod holds;
 mod keys;
+mod names;
 mod pace;
 mod provisioning;
 mod queue;

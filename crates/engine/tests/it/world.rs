@@ -186,6 +186,14 @@ impl World {
         Engine::start(parts(&self.settings, &store, &self.clock, url)).await.unwrap()
     }
 
+    /// Another installation, with an empty store, on the same account.
+    pub async fn with_another_store(mut self) -> World {
+        self.store_url = format!("sqlite://{}", self._folder.path().join("other.db").display());
+        self.store = Store::open(&self.store_url).await.unwrap();
+        self.restart().await;
+        self
+    }
+
     pub async fn restart(&mut self) {
         self.engine = self.replica(&self.account.url()).await;
     }

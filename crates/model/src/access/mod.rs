@@ -57,7 +57,7 @@ impl Orgs {
     pub fn part_of(&self, catalog: &Catalog) -> Catalog {
         let Some(own) = &self.0 else { return catalog.clone() };
         let orgs = own.iter().filter_map(|key| Some((key.clone(), catalog.orgs.get(key)?.clone()))).collect();
-        let mut part = Catalog { orgs, ..Catalog::default() };
+        let mut part = Catalog { orgs, names: catalog.names.clone(), ..Catalog::default() };
         let is_open =
             |table: &Name| catalog.sources.get(table).is_some_and(|it| own.iter().any(|org| it.allows(org)));
         let mut tables: BTreeSet<&Name> = catalog.sources.keys().filter(|table| is_open(table)).collect();

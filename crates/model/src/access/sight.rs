@@ -4,10 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::Orgs;
 use crate::{
-    Name,
     alerts::text::{WITHHELD, map_words, orgs_in},
-    catalog::Source,
-    naming,
+    catalog::Catalog,
     platform::Platform,
     view::Role,
 };
@@ -35,10 +33,35 @@ fn bare(text: &str) -> String {
     text.replace('"', "").to_uppercase()
 }
 
-fn names_of((table, source): (&Name, &Source)) -> [String; 4] {
-    let proxy = naming::proxy_role(table, source).to_string();
-    [table.to_string(), table.schema().to_string(), table.database().to_string(), proxy]
-        .map(|name| bare(&name))
+/// Those of its sources, and those of its orgs, which need not hold the org's key.
+fn names_in(catalog: &Catalog) -> impl Iterator<Item = String> {
+    let sources = catalog.sources.iter().flat_map(|(table, source)| {
+        [
+            table.to_string(),
+            table.schema().to_string(),
+            table.database().to_string(),
+            catalog.proxy_role(table, source).to_string(),
+        ]
+    });
+    let renamed = catalog
+        .orgs
+        .keys()
+        .filter(|org| catalog.names != Default::default() || !catalog.orgs[*org].names.is_empty());
+    let orgs = renamed.flat_map(|org| {
+        let names = catalog.names_of(org);
+        let readers =
+            catalog.orgs[org].installs.iter().map(move |(app, it)| names.reader_role(app, it.version));
+        let own = [
+            names.database().first().clone(),
+            names.warehouse(),
+            names.runner_role(),
+            names.viewer_role(),
+            names.runner_user(),
+            names.viewer_user(),
+        ];
+        own.into_iter().chain(readers).map(|name| name.to_string())
+    });
+    sources.chain(orgs).map(|name| bare(&name))
 }
 
 impl Sight {
@@ -50,8 +73,8 @@ impl Sight {
             let variants =
                 part.orgs.values().flat_map(|org| org.installs.values()).flat_map(|it| it.variants.keys());
             known.extend(part.apps.keys().chain(variants).map(|key| key.upper()));
-            known.extend(part.sources.iter().flat_map(names_of));
-            hidden.extend(whole.catalog.sources.iter().flat_map(names_of));
+            known.extend(names_in(part));
+            hidden.extend(names_in(&whole.catalog));
         }
         let (actor, orgs, known, hidden) = (actor.into(), orgs.clone(), known.into(), hidden.into());
         Sight { platform, actor, role, orgs, whole, known, hidden, said: String::new() }
@@ -76,7 +99,18 @@ impl Sight {
         if word.is_empty() || self.known.contains(&word) || self.said.contains(&word) {
             return false;
         }
-        match word.split('.').next().unwrap_or_default().split_once("__") {
+        let first = word.split('.').next().unwrap_or_default();
+        if self.known.contains(first)
+            && self
+                .platform
+                .catalog
+                .orgs
+                .keys()
+                .any(|org| self.platform.names(org).database().first().as_str() == first)
+        {
+            return false;
+        }
+        match first.split_once("__") {
             Some((org, rest)) if OWN_ENDINGS.contains(&rest) || rest.ends_with("__READER") => {
                 !self.orgs.has(org)
             }

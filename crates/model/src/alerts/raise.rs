@@ -199,8 +199,9 @@ impl Alert {
     fn red(at: Timestamp, scope: &Scope, view: &ResourceView, resources: &[Resource]) -> Alert {
         let needs =
             resources.iter().filter(|resource| resource.id == view.id).flat_map(|it| it.needed_by.iter());
-        let mut hits: BTreeSet<AlertHit> =
-            needs.map(|need| hit(need.org.as_str(), Some(need.app.as_str()))).collect();
+        let mut hits: BTreeSet<AlertHit> = needs
+            .map(|need| hit(need.org.as_str(), need.is_install().then_some(need.app.as_str())))
+            .collect();
         if hits.is_empty() {
             hits.extend(view.orgs.iter().map(|org| hit(org, None)));
         }

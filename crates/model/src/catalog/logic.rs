@@ -15,6 +15,8 @@ pub enum Logic {
     /// One `[DECLARE …] BEGIN … END` block, with no closing semicolon.
     Sql(Template),
     Python(Python),
+    /// A procedure that someone else keeps, and the parameters that are its arguments, in order.
+    Watched(Vec<Key>),
 }
 
 /// A file after its template has run, with holes where names and values go.
@@ -52,13 +54,17 @@ pub struct Python {
 }
 
 impl Logic {
+    pub fn is_watched(&self) -> bool {
+        matches!(self, Logic::Watched(_))
+    }
+
     /// The tables that it publishes, where they can be known.
     pub fn outputs(&self) -> Option<BTreeSet<Key>> {
         let output = |piece: &Piece| if let Piece::Output(key) = piece { Some(key.clone()) } else { None };
         match self {
             Logic::Models(models) => Some(models.keys().cloned().collect()),
             Logic::Sql(body) => Some(body.pieces.iter().filter_map(output).collect()),
-            Logic::Python(_) => None,
+            Logic::Python(_) | Logic::Watched(_) => None,
         }
     }
 }

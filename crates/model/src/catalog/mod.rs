@@ -12,11 +12,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{check::*, logic::*, period::*, schedule::*, warehouse::*};
-use crate::{Ident, Key, Name};
+use crate::{
+    Ident, Key, Name,
+    naming::{Naming, Patterns},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
+    pub names: Naming,
     pub sources: BTreeMap<Name, Source>,
     pub apps: BTreeMap<Key, App>,
     pub orgs: BTreeMap<Key, Org>,
@@ -180,6 +184,10 @@ pub struct Org {
     pub suspended: bool,
     /// The email addresses, in lower case, of those who may see its dashboards.
     pub members: BTreeSet<String>,
+    /// Sources that its runner role holds outside any app.
+    pub reads: BTreeSet<Name>,
+    /// Its own, in place of the catalog's.
+    pub names: Patterns,
     pub warehouse: Warehouse,
     pub installs: BTreeMap<Key, Install>,
 }

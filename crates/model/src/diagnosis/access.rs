@@ -12,7 +12,6 @@ use super::{
 };
 use crate::{
     Ident, Name,
-    naming::OrgNames,
     resource::{Grant, Grantee, OWNERSHIP, SELECT, Scope, Securable, USAGE},
     view::{Cause, CustomSetup, Diagnosis, State},
 };
@@ -173,7 +172,8 @@ fn examine(case: &Case, role: &Ident, table: &Name, evidence: &Evidence) -> Find
         lacking.iter().map(|(privilege, on)| Grant::to_role(privilege, on.clone(), role)).collect();
     let grants = match (scope, proxy) {
         (Some(Scope::Org(org)), _)
-            if table.is_within(&OrgNames(org).database()) && *role != OrgNames(org).runner_role() =>
+            if table.is_within(&platform.names(org).database())
+                && *role != platform.names(org).runner_role() =>
         {
             cause = Cause::ReaderAccessMissing;
             direct
@@ -184,7 +184,7 @@ fn examine(case: &Case, role: &Ident, table: &Name, evidence: &Evidence) -> Find
         }
         // A grant by hand to one of these would reach whole orgs behind the catalog's back.
         (Some(scope), _) => {
-            if !matches!(scope, Scope::Org(org) if table.is_within(&OrgNames(org).database())) {
+            if !matches!(scope, Scope::Org(org) if table.is_within(&platform.names(org).database())) {
                 cause = Cause::UndeclaredSource;
                 text += " The catalog does not give it this table, so declare it there instead of granting by hand.";
             }
@@ -252,7 +252,7 @@ pub(super) fn verdict(case: &Case, role: &Ident, table: &Name, evidence: &Eviden
     notes.extend(evidence.failures().map(|(_, message)| format!("Not read: {message}")).take(3));
 
     let scope = platform.scope_of_role(role);
-    let is_own = matches!(scope, Some(Scope::Org(org)) if table.is_within(&OrgNames(org).database()));
+    let is_own = matches!(scope, Some(Scope::Org(org)) if table.is_within(&platform.names(org).database()));
     let contact = platform.catalog.sources.get(table).and_then(|source| source.contact.clone());
     let custom_setup = (scope.is_some() && !is_own && gap.cause == Cause::None).then(|| {
         let reasons = vec![format!("a hand-made grant gives access to {table}: {}", arrows(&chain))];

@@ -9,7 +9,6 @@ use super::{
 use crate::{
     Ident, Name,
     inventory::TableKind,
-    naming::OrgNames,
     resource::{Grant, Grantee, OWNERSHIP, Resource, Scope, Securable, Spec},
     step::Remedy,
     view::{Cause, Impact, RunnerCheck},
@@ -17,12 +16,13 @@ use crate::{
 
 pub(super) struct Own<'a> {
     work: &'a Work,
+    names: crate::naming::OrgNames<'a>,
     evidence: &'a Evidence,
     resources: Vec<Resource>,
 }
 
 impl<'a> Own<'a> {
-    pub fn new(case: &Case, work: &'a Work, evidence: &'a Evidence) -> Own<'a> {
+    pub fn new(case: &Case<'a>, work: &'a Work, evidence: &'a Evidence) -> Own<'a> {
         let platform = case.platform;
         let is_needed = |resource: &Resource| {
             let variant = resource.needed_by.iter().find_map(|need| work.apps.get(&need.app));
@@ -35,7 +35,7 @@ impl<'a> Own<'a> {
         };
         let resources =
             platform.expand(&Scope::Org(work.org.clone())).into_iter().filter(is_needed).collect();
-        Own { work, evidence, resources }
+        Own { work, names: platform.names(&work.org), evidence, resources }
     }
 
     fn objects(&self, impact: Impact) -> impl Iterator<Item = Securable> {
@@ -84,7 +84,7 @@ impl<'a> Own<'a> {
     }
 
     pub fn dashboard_probes(&self) -> Vec<Probe> {
-        let (roles, viewer) = (self.dashboard_roles(), OrgNames(&self.work.org).viewer_role());
+        let (roles, viewer) = (self.dashboard_roles(), self.names.viewer_role());
         let readers = roles.iter().filter(|role| **role != viewer);
         let users = [Impact::Run, Impact::Dashboard]
             .into_iter()
@@ -233,7 +233,7 @@ impl<'a> Own<'a> {
 
     /// The first link of every path to a table.
     pub fn runner(&self) -> Option<RunnerCheck> {
-        let names = OrgNames(&self.work.org);
+        let names = self.names;
         let (user, role) = (names.runner_user(), names.runner_role());
         let membership = Grant::membership(&role, Grantee::User(user.clone()));
         let link = [Securable::User(user.clone()).id(), Securable::Role(role.clone()).id(), membership.id()];

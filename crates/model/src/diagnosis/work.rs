@@ -12,7 +12,6 @@ use super::{
 use crate::{
     Ident, Key, Name,
     catalog::{Install, Version},
-    naming::{self, OrgNames},
     platform::Platform,
     resource::{Scope, Securable},
     runs::Target,
@@ -82,7 +81,7 @@ impl Work {
         variant: Option<&Key>,
         clue: Clue,
     ) -> Work {
-        let names = OrgNames(org);
+        let names = platform.names(org);
         let installs = platform.catalog.orgs.get(org).into_iter().flat_map(|org| &org.installs);
         let (mut every, mut spoken_of) = (BTreeMap::new(), BTreeMap::new());
         for (key, install) in installs.filter(|(key, _)| app.is_none_or(|app| app == *key)) {
@@ -177,7 +176,7 @@ impl Work {
 
     /// Whether the error names something in the org's own database.
     pub(super) fn names_own(&self, platform: &Platform, named: &Mention) -> bool {
-        let names = OrgNames(&self.org);
+        let names = platform.names(&self.org);
         let mut schemas = self.installs(platform).flat_map(|(app, install, _)| {
             install
                 .all_variants()
@@ -220,7 +219,7 @@ impl Work {
 
     pub(super) fn wanted(&self, case: &Case, evidence: &Evidence) -> Vec<Probe> {
         let (own, looks) = (Own::new(case, self, evidence), self.looks(case, evidence));
-        let runner = OrgNames(&self.org).runner_role();
+        let runner = case.platform.names(&self.org).runner_role();
         if evidence.answers.is_empty() {
             let first = [Probe::AccountGrants, Probe::Roles, Probe::GrantsTo(runner)];
             return first
@@ -267,14 +266,20 @@ impl Question {
             .catalog
             .sources
             .get(&table)
-            .is_some_and(|source| naming::proxy_role(&table, source) == role);
+            .is_some_and(|source| platform.catalog.proxy_role(&table, source) == role);
         let needs = platform.needs(&table);
-        let Some(need) = needs.iter().find(|need| is_proxy || OrgNames(&need.org).runner_role() == role)
+        let Some(need) = needs
+            .iter()
+            .filter(|need| need.is_install())
+            .find(|need| is_proxy || platform.names(&need.org).runner_role() == role)
         else {
             return Question::Access { role, table };
         };
-        let apps =
-            needs.iter().filter(|other| other.org == need.org).map(|need| (need.app.clone(), None)).collect();
+        let apps = needs
+            .iter()
+            .filter(|other| other.org == need.org && other.is_install())
+            .map(|need| (need.app.clone(), None))
+            .collect();
         let mut work = Work { role: Some(role), ..Work::new(platform, &need.org, apps) };
         work.narrow(platform, [table].into());
         Question::Work(Box::new(work))

@@ -31,7 +31,7 @@ pub fn changed_entities(before: &Catalog, after: &Catalog) -> BTreeSet<String> {
         differing("apps", &before.apps, &after.apps),
         differing("orgs", &before.orgs, &after.orgs),
     ];
-    sections.into_iter().flatten().collect()
+    sections.into_iter().flatten().chain((before.names != after.names).then(|| "names".into())).collect()
 }
 
 /// One line for each change, as `orgs.acme.installs.sales.version: 1 → 2`.

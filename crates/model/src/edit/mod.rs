@@ -18,6 +18,9 @@ const FEW_REMOVALS: u64 = 20;
 
 pub fn merge(stored: &Catalog, edit: &Edit) -> Catalog {
     let mut next = if edit.prune { Catalog::default() } else { stored.clone() };
+    if edit.catalog.names != Default::default() {
+        next.names = edit.catalog.names.clone();
+    }
     next.sources.extend(edit.catalog.sources.clone());
     next.apps.extend(edit.catalog.apps.clone());
     next.orgs.extend(edit.catalog.orgs.clone());

@@ -7,7 +7,6 @@ use crate::{
     Ident, Key, digest_of, expand,
     inventory::{Detail, GrantRow, ListingKey, Object},
     ledger::{Origin, Record},
-    naming::OrgNames,
     platform::Private,
     resource::{Grant, Grantee, OWNERSHIP, SELECT, Scope, Securable, USAGE},
     view::{Finding, FindingKind, FoundGrant},
@@ -155,7 +154,10 @@ impl<'a> Look<'a> {
 
         data.reach(match scope {
             Scope::Org(org) => {
-                vec![Private { name: OrgNames(org).database(), readers: [org.clone()].into() }]
+                vec![Private {
+                    name: self.facts.platform.names(org).database(),
+                    readers: [org.clone()].into(),
+                }]
             }
             Scope::Source(table) => platform.private_at(table),
             _ => Vec::new(),
@@ -238,7 +240,7 @@ impl<'a> Look<'a> {
             };
             // The runner goes on owning the tables of a variant that is gone.
             let kept = matches!((scope, grant.on.path()), (Scope::Org(org), Some(path)) if grant.privilege == OWNERSHIP
-                && *role == OrgNames(org).runner_role() && path.is_within(&OrgNames(org).database()));
+                && *role == self.facts.platform.names(org).runner_role() && path.is_within(&self.facts.platform.names(org).database()));
             !(in_share || on_output || kept || declared(grant.id()))
         });
         rows

@@ -24,7 +24,7 @@ pub fn concerned(platform: &Platform, scope: &Scope, before: &Ledger, after: &Le
         }
         Scope::Org(org) => {
             let login = |ledger: &Ledger| {
-                login_of(org).map(|id| {
+                login_of(platform.names(org)).map(|id| {
                     ledger
                         .get(&id)
                         .filter(|entry| entry.record.is_in_place())

@@ -210,7 +210,9 @@ impl<'a> Reviewer<'a> {
     ) -> Option<Decision> {
         let engine = &self.facts.platform.setup.engine_role;
         let origin = match (&resource.spec, reading.object) {
-            (Spec::Procedure { .. }, _) if reading.measure != Measure::Missing && !record.made => {
+            (Spec::Procedure { .. }, _)
+                if resource.managed && reading.measure != Measure::Missing && !record.made =>
+            {
                 Origin::Taken
             }
             (Spec::Table(_), _) | (_, None) => return None,

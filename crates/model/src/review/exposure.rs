@@ -13,7 +13,6 @@ use crate::{
     Ident, Name,
     inventory::{Content, ListingKey},
     ledger::{Entry, Record},
-    naming::OrgNames,
     resource::{Grant, OWNERSHIP, Scope, Securable, Spec},
     view::{Finding, FindingKind},
 };
@@ -23,7 +22,7 @@ impl Reviewer<'_> {
     pub(super) fn report_public_access(&mut self) {
         let platform = self.facts.platform;
         let own = match self.scope {
-            Scope::Org(org) => Securable::Database(OrgNames(org).database()),
+            Scope::Org(org) => Securable::Database(platform.names(org).database()),
             Scope::Source(table) => Securable::Table(table.clone()),
             _ => return,
         };

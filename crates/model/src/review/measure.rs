@@ -10,7 +10,6 @@ use crate::{
     catalog::Warehouse,
     inventory::{Content, Detail, GrantRow, ListingKey, Object},
     ledger::{Origin, Record},
-    naming::OrgNames,
     resource::{Grant, Grantee, OWNERSHIP, Resource, SELECT, Scope, Securable, Spec, USAGE},
     step::Via,
 };
@@ -195,6 +194,7 @@ impl<'a> Look<'a> {
             .map(|listing| &listing.content)
         {
             None => Measure::Unread,
+            Some(Content::Procedure { .. }) if wanted.is_empty() => Measure::InPlace,
             Some(Content::Procedure { digest, runs_as_caller }) => Measure::unless([
                 (digest != wanted).then(|| "another body".into()),
                 (!runs_as_caller).then(|| "not run with the caller's rights".into()),
@@ -268,7 +268,8 @@ impl<'a> Look<'a> {
     fn on_outputs(&mut self, grant: &Grant, schema: &Name, resource: &Resource) -> Measure {
         let to = grant.to.name();
         // The runner owns the tables, and a role that is dropped takes along the grants that it made.
-        let runner = resource.needed_by.first().map(|need| OrgNames(&need.org).runner_role());
+        let runner =
+            resource.needed_by.first().map(|need| self.facts.platform.names(&need.org).runner_role());
         let roles = runner.iter().chain([to]);
         let regranted_at =
             roles.filter_map(|role| self.listing(ListingKey::role(role), None)?.replaced_at).max();

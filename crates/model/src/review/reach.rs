@@ -6,7 +6,6 @@ use super::{audit::grants_of, look::Look};
 use crate::{
     Ident, Key,
     inventory::ListingKey,
-    naming::OrgNames,
     platform::Private,
     resource::{Grant, Grantee, Scope, Securable, USAGE},
 };
@@ -41,7 +40,7 @@ impl Look<'_> {
             }
             Securable::Role(role) if walk.visited.insert(role.clone()) => {
                 match platform.scope_of_role(role) {
-                    Some(Scope::Org(org)) => walk.reach(platform.private_at(&OrgNames(org).database())),
+                    Some(Scope::Org(org)) => walk.reach(platform.private_at(&platform.names(org).database())),
                     scope => {
                         if let Some(Scope::Source(table)) = scope {
                             walk.reach(platform.private_at(table));

@@ -12,7 +12,6 @@ use crate::{
     catalog::Mode,
     inventory::ListingKey,
     ledger::Origin,
-    naming::OrgNames,
     resource::{Grant, Grantee, Resource, ResourceId, Scope, Securable, Spec},
     step::{Remedy, Via},
     view::FindingKind,
@@ -73,7 +72,7 @@ impl Look<'_> {
             .into_iter()
             .filter(|org| platform.mode_of(org) == Mode::Repair);
         let mut memberships =
-            repaired.map(|org| Grant::membership(proxy, Grantee::Role(OrgNames(&org).runner_role())));
+            repaired.map(|org| Grant::membership(proxy, Grantee::Role(platform.names(&org).runner_role())));
         memberships
             .find(|membership| !holders.is_some_and(|rows| rows.iter().any(|row| row.grant == *membership)))
     }

@@ -12,7 +12,6 @@ use crate::{
     Ident, Name,
     inventory::{Content, ListingKey, Object},
     ledger::{Entry, Record},
-    naming::is_runner_role,
     resource::{Grant, Grantee, Need, OWNERSHIP, Resource, ResourceId, Scope, Securable, Spec},
     step::Verb,
     view::{EventKind, Finding, FindingKind, Impact, State},
@@ -156,6 +155,7 @@ impl Reviewer<'_> {
         let org = self.facts.platform.catalog.orgs.get(&old.org);
         let new = org
             .and_then(|org| org.installs.get(&old.app))
+            .filter(|_| old.is_install())
             .map(|install| Need { version: install.version, ..old.clone() });
         runs.active.contains(old)
             || new.is_some_and(|new| new != *old && !runs.successes.iter().any(|run| run.install == new))
@@ -180,7 +180,7 @@ impl Reviewer<'_> {
             let holders = audit::grants_of(rows)
                 .filter(|grant| !matches!(&grant.to, Grantee::Role(role) if role.is_system_role()));
             let (runners, strangers): (Vec<&Grant>, Vec<&Grant>) =
-                holders.partition(|grant| is_runner_role(grant.to.name()));
+                holders.partition(|grant| self.facts.platform.is_runner_role(grant.to.name()));
             // A plan shows the runners letting go, and so what follows.
             if evidence.stale || (!runners.is_empty() && !self.facts.ask.preview) {
                 last = Some(Holder::Runner);

@@ -63,15 +63,20 @@ pub struct Runnable<'a> {
     pub install: &'a Install,
     pub version: &'a Version,
     pub variant: Variant,
+    catalog: &'a Catalog,
 }
 
 impl Runnable<'_> {
+    pub fn names(&self) -> OrgNames<'_> {
+        self.catalog.names_of(&self.target.org)
+    }
+
     pub fn program(&self) -> Program {
-        Program::of(&self.target.org, self.install, self.version)
+        Program::of(self.names(), self.install, self.version)
     }
 
     pub fn procedure(&self) -> Name {
-        OrgNames(&self.target.org).procedure(&self.target.app, self.install.version)
+        self.names().procedure(&self.target.app, self.install.version)
     }
 
     /// Whether running it twice does no more than running it once.
@@ -85,7 +90,7 @@ impl Catalog {
         let install = self.orgs.get(&target.org)?.installs.get(&target.app)?;
         let (version, variant) =
             (self.version_of(&target.app, install)?, install.all_variants().remove(&target.variant)?);
-        Some(Runnable { target: target.clone(), install, version, variant })
+        Some(Runnable { target: target.clone(), install, version, variant, catalog: self })
     }
 
     pub fn runnables(&self) -> impl Iterator<Item = Runnable<'_>> {
@@ -102,6 +107,7 @@ impl Catalog {
                 install,
                 version,
                 variant,
+                catalog: self,
             })
         })
     }

@@ -102,9 +102,9 @@ impl Index {
     pub fn expand_org(&self, catalog: &Catalog, org: &Key) -> Vec<Resource> {
         let Some(members) = self.identities.get(org) else { return Vec::new() };
         let all: Arc<[Need]> = dashboards(catalog, org).map(|(need, _)| need).collect();
-        let team = Thing::Team(org.clone());
+        let team = Thing::team(catalog.names_of(org));
         let mut resources = vec![
-            resource(Thing::Connection(org.clone()), all.clone(), &[]),
+            resource(Thing::connection(catalog.names_of(org)), all.clone(), &[]),
             resource(team.clone(), all.clone(), &[]),
         ];
         for email in members.values() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, naming::OrgNames};
+use crate::naming::OrgNames;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,9 +69,8 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// How it differs from the one that `org` should have.
-    pub fn differences(&self, org: &Key, account: &str) -> Vec<String> {
-        let names = OrgNames(org);
+    /// How it differs from the one that the org should have.
+    pub fn differences(&self, names: OrgNames, account: &str) -> Vec<String> {
         let details = [
             ("account", &self.account, account.to_owned()),
             ("user", &self.user, names.viewer_user().to_string()),

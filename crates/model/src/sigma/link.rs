@@ -4,7 +4,6 @@ use super::Thing;
 use crate::{
     Key,
     ledger::{Ledger, Record},
-    naming::OrgNames,
     platform::Platform,
     resource::Spec,
     runs::Target,
@@ -91,11 +90,11 @@ pub fn link(platform: &Platform, ledger: &Ledger, target: &Target, email: &str) 
             Refusal::NotNow(format!("the {thing} is not in place; `evergrant why {target}` says why"))
         })
     };
-    let connection = in_place(Thing::Connection(org.clone()))?.remote.clone().unwrap_or_default();
-    for thing in [Thing::Team(org.clone()), Thing::Member(email.clone()), grant.clone()] {
+    let connection = in_place(Thing::connection(platform.names(org)))?.remote.clone().unwrap_or_default();
+    for thing in [Thing::team(platform.names(org)), Thing::Member(email.clone()), grant.clone()] {
         in_place(thing)?;
     }
-    let names = OrgNames(org);
+    let names = platform.names(org);
     Ok(Link {
         email: email.clone(),
         team: names.team(),

@@ -29,8 +29,8 @@ pub enum Thing {
     Workbook(String),
     Tag { workbook: String, tag: String },
     Attribute(String),
-    Connection(Key),
-    Team(Key),
+    Connection { org: Key, name: String },
+    Team { org: Key, name: String },
     Member(String),
     TeamMember { org: Key, email: String },
     Grant { org: Key, workbook: String, tag: Option<String> },
@@ -38,14 +38,22 @@ pub enum Thing {
 }
 
 impl Thing {
+    pub fn connection(names: OrgNames) -> Thing {
+        Thing::Connection { org: names.org.clone(), name: names.connection() }
+    }
+
+    pub fn team(names: OrgNames) -> Thing {
+        Thing::Team { org: names.org.clone(), name: names.team() }
+    }
+
     pub fn kind(&self) -> &'static str {
         match self {
             Thing::AccountType(_) => "sigma_account_type",
             Thing::Workbook(_) => "sigma_workbook",
             Thing::Tag { .. } => "sigma_tag",
             Thing::Attribute(_) => "sigma_attribute",
-            Thing::Connection(_) => "sigma_connection",
-            Thing::Team(_) => "sigma_team",
+            Thing::Connection { .. } => "sigma_connection",
+            Thing::Team { .. } => "sigma_team",
             Thing::Member(_) => "sigma_member",
             Thing::TeamMember { .. } => "sigma_team_member",
             Thing::Grant { .. } => "sigma_grant",
@@ -60,25 +68,25 @@ impl Thing {
             | Thing::Attribute(name)
             | Thing::Member(name) => name.clone(),
             Thing::Tag { workbook, tag } => format!("{tag} of workbook {workbook}"),
-            Thing::Connection(org) => OrgNames(org).connection(),
-            Thing::Team(org) => OrgNames(org).team(),
-            Thing::TeamMember { org, email } => format!("{email} in {}", OrgNames(org).team()),
+            Thing::Connection { name, .. } | Thing::Team { name, .. } => name.clone(),
+            Thing::TeamMember { org, email } => format!("{email} in the team of {org}"),
             Thing::Grant { org, workbook, tag } => {
                 let tag = tag.as_ref().map(|tag| format!(", tag {tag},")).unwrap_or_default();
-                format!("view on workbook {workbook}{tag} to {}", OrgNames(org).team())
+                format!("view on workbook {workbook}{tag} to the team of {org}")
             }
-            Thing::Value { org, attribute } => format!("{attribute} of {}", OrgNames(org).team()),
+            Thing::Value { org, attribute } => format!("{attribute} of the team of {org}"),
         }
     }
 
+    /// Sigma can rename a team or a connection, so those go by their org.
     pub fn id(&self) -> ResourceId {
-        let team = |org| OrgNames(org).team();
         let name = match self {
             Thing::Tag { workbook, tag } => format!("{workbook}:{tag}"),
-            Thing::TeamMember { org, email } => format!("{}:{email}", team(org)),
-            Thing::Grant { org, workbook, tag: None } => format!("{}:{workbook}", team(org)),
-            Thing::Grant { org, workbook, tag: Some(tag) } => format!("{}:{workbook}:{tag}", team(org)),
-            Thing::Value { org, attribute } => format!("{}:{attribute}", team(org)),
+            Thing::Connection { org, .. } | Thing::Team { org, .. } => org.to_string(),
+            Thing::TeamMember { org, email } => format!("{org}:{email}"),
+            Thing::Grant { org, workbook, tag: None } => format!("{org}:{workbook}"),
+            Thing::Grant { org, workbook, tag: Some(tag) } => format!("{org}:{workbook}:{tag}"),
+            Thing::Value { org, attribute } => format!("{org}:{attribute}"),
             _ => self.name(),
         };
         format!("{}:{name}", self.kind().replacen('_', ":", 1))

@@ -14,6 +14,14 @@ pub const ADMIN: Id = 7;
 
 pub const INFORMATION_SCHEMA: &str = "INFORMATION_SCHEMA";
 
+/// The database roles of SNOWFLAKE, and those of their views that are modelled.
+pub const USAGE_VIEWS: [(&str, &[&str]); 4] = [
+    ("GOVERNANCE_VIEWER", &["QUERY_HISTORY"]),
+    ("OBJECT_VIEWER", &["PROCEDURES"]),
+    ("SECURITY_VIEWER", &["GRANTS_TO_ROLES", "ROLES"]),
+    ("USAGE_VIEWER", &[]),
+];
+
 impl Account {
     pub(super) fn bootstrap(&mut self) -> Outcome<()> {
         self.add_system(Kind::Account, 0, crate::ACCOUNT)?;
@@ -55,14 +63,14 @@ impl Account {
         let database = self.add_system(Kind::Database, ROOT, "SNOWFLAKE")?;
         self.add_system(Kind::Schema, database, INFORMATION_SCHEMA)?;
         let schema = self.add_system(Kind::Schema, database, "ACCOUNT_USAGE")?;
-        let history = self.add_system(Kind::View, schema, "QUERY_HISTORY")?;
         self.grant(Grant::new(USAGE, database, ACCOUNTADMIN, None));
-        for name in ["GOVERNANCE_VIEWER", "OBJECT_VIEWER", "SECURITY_VIEWER", "USAGE_VIEWER"] {
+        for (name, views) in USAGE_VIEWS {
             let role = self.add_system(Kind::DatabaseRole, database, name)?;
             self.grant(Grant::new(USAGE, database, role, None));
             self.grant(Grant::new(USAGE, schema, role, None));
-            if name == "GOVERNANCE_VIEWER" {
-                self.grant(Grant::new("SELECT", history, role, None));
+            for view in views {
+                let view = self.add_system(Kind::View, schema, view)?;
+                self.grant(Grant::new("SELECT", view, role, None));
             }
         }
         Ok(())

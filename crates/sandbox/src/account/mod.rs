@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
-pub use bootstrap::{ACCOUNTADMIN, ADMIN, INFORMATION_SCHEMA, PUBLIC, ROOT};
+pub use bootstrap::{ACCOUNTADMIN, ADMIN, INFORMATION_SCHEMA, PUBLIC, ROOT, USAGE_VIEWS};
 pub use grants::Roles;
 pub use history::{Entry, HISTORY_COLUMNS};
 pub use kind::Kind;

@@ -178,7 +178,10 @@ impl<'a> Access<'a> {
                 Err(wrong_kind(found, target.kind))
             }
             Some(found) => Ok(found),
-            None if system.kind == Kind::Schema && system.body == Body::System && name != "QUERY_HISTORY" => {
+            None if system.kind == Kind::Schema
+                && system.body == Body::System
+                && !crate::account::USAGE_VIEWS.iter().any(|(_, views)| views.contains(&name)) =>
+            {
                 Err(Failure::unsupported(format!("{}.{name}", system.name)))
             }
             None => Err(self.missing(target.kind, noun, &target.name)),

@@ -163,6 +163,7 @@ impl Translator<'_> {
                     ),
                 })
             }
+            _ if let Some(relation) = self.account_usage(object) => Ok(relation),
             _ => {
                 let columns = Rows::with_header(HISTORY_COLUMNS).columns;
                 let cells = numbered(columns.iter().map(|column| column.name.clone()));

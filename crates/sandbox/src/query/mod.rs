@@ -14,6 +14,7 @@ mod runtime;
 mod scope;
 mod select;
 mod tables;
+mod usage;
 
 use std::cell::Cell;
 use std::rc::Rc;

@@ -5,6 +5,7 @@ mod grants;
 mod objects;
 pub mod rows;
 mod tables;
+mod usage;
 
 use std::collections::{BTreeMap, BTreeSet};
 

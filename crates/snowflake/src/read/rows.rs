@@ -80,7 +80,7 @@ fn procedure(text: &str) -> Option<Securable> {
     Some(Securable::Procedure(name, types.map(canonical_type).collect()))
 }
 
-fn canonical_type(word: &str) -> String {
+pub fn canonical_type(word: &str) -> String {
     let word = word.to_uppercase();
     match word.as_str() {
         "INT" | "INTEGER" | "BIGINT" | "SMALLINT" | "TINYINT" | "BYTEINT" | "DECIMAL" | "NUMERIC"

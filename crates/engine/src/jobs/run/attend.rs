@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evergrant_model::{naming::OrgNames, view::RunFailure};
+use evergrant_model::view::RunFailure;
 use evergrant_snowflake::Traced;
 use evergrant_sqlapi::Error as SqlError;
 use evergrant_store::Stage;
@@ -72,7 +72,8 @@ impl Running<'_> {
     async fn trace(&mut self, runner: &Runner, sent_at: Timestamp) -> Result<Next> {
         let engine = &self.turn.engine;
         let (asked_at, pause) = (engine.now(), engine.settings.retry.max(*POLL_PAUSES.start()));
-        let traced = runner.session.trace(&OrgNames(&self.target.org).database(), &self.tag()).await;
+        let platform = self.turn.engine.platform().await?;
+        let traced = runner.session.trace(&platform.names(&self.target.org).database(), &self.tag()).await;
         engine.charge(&runner.session).await?;
         let had_handle = self.record.run.query_id.is_some();
         let is_early = asked_at < sent_at + pause * ARRIVAL_WAITS;

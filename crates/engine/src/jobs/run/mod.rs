@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 
 use evergrant_model::{
     catalog::Value,
-    naming::OrgNames,
     runs::{Runnable, Target},
     view::{Run, RunFailure, RunStatus, Trigger},
 };
@@ -113,7 +112,8 @@ impl Running<'_> {
     }
 
     async fn runner(&self) -> Result<Option<Runner>> {
-        let (engine, names) = (&self.turn.engine, OrgNames(&self.target.org));
+        let (engine, platform) = (&self.turn.engine, self.turn.engine.platform().await?);
+        let names = platform.names(&self.target.org);
         let Some(key) = engine.key_of(&names.runner_user()).await? else { return Ok(None) };
         let login = Login::new(names.runner_user().as_str(), Credential::KeyPair(key))
             .role(names.runner_role().as_str())

@@ -5,7 +5,6 @@ use std::{collections::BTreeSet, time::Duration};
 use evergrant_model::{
     Name,
     catalog::{Period, SharedModel},
-    naming::OrgNames,
     platform::Platform,
     resource::Scope,
     review::plain_time,
@@ -173,7 +172,7 @@ impl Running<'_> {
     async fn check_data(&mut self, platform: &Platform, runnable: &Runnable<'_>) -> Result<Next> {
         let engine = &self.turn.engine;
         let Some(runner) = self.runner().await? else {
-            let user = OrgNames(&self.target.org).runner_user();
+            let user = platform.names(&self.target.org).runner_user();
             return Ok(Next::End(End::Failed(
                 RunFailure::NotSent,
                 format!("The engine has not created user {user}; `resources` says why."),

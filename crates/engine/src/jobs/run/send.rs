@@ -1,8 +1,6 @@
 //! Sends a run's CALL: the request id is saved before, and the handle after.
 
-use evergrant_model::{
-    catalog::Period, ledger::TRIES, naming::OrgNames, review::plain_time, runs::Runnable, view::RunFailure,
-};
+use evergrant_model::{catalog::Period, ledger::TRIES, review::plain_time, runs::Runnable, view::RunFailure};
 use evergrant_snowflake::call;
 use evergrant_sqlapi::{Error as SqlError, Priority};
 use evergrant_store::Stage;
@@ -13,6 +11,14 @@ use crate::Result;
 impl Running<'_> {
     pub(super) async fn send(&mut self, runnable: &Runnable<'_>, runner: &Runner) -> Result<Next> {
         let (engine, target) = (&self.turn.engine, self.target);
+        if let Some(key) =
+            runnable.version.params.keys().find(|key| !self.record.run.params.contains_key(key.as_str()))
+        {
+            let message = format!(
+                "Parameter {key} has no value. Set it: `evergrant variant set {target} --param {key}=VALUE`."
+            );
+            return Ok(Next::End(End::Failed(RunFailure::NotSent, message)));
+        }
         let limit = runnable.variant.timeout.map_or(engine.settings.runs.timeout, Period::duration);
         let (request_id, at) = (uuid::Uuid::new_v4(), engine.now());
         self.record.stage = Stage::Sent { request_id, at, ends_by: at + limit };
@@ -20,7 +26,7 @@ impl Running<'_> {
         (self.record.run.query_id, self.record.run.waiting_for) = (None, None);
         self.save(&[]).await?;
 
-        let output = OrgNames(&target.org).output_schema(&target.app, &target.variant);
+        let output = runnable.names().output_schema(&target.app, &target.variant);
         let statement = call(
             &runnable.procedure(),
             &runnable.program(),

@@ -58,6 +58,17 @@ impl Checker<'_> {
             }
             Logic::Sql(body) => self.template(&home.at("procedure"), body, home, version),
             Logic::Python(python) => self.python(&home.at("procedure"), python),
+            Logic::Watched(arguments) => {
+                for key in arguments.iter().filter(|key| !version.params.contains_key(key)) {
+                    self.unknown(
+                        &home.at("procedure").at("arguments"),
+                        "parameter",
+                        key,
+                        &home.at("params"),
+                        version.params.keys(),
+                    );
+                }
+            }
         }
     }
 

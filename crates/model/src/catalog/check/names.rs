@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use super::{Checker, KeyPath, install_path, version_path};
+use super::{Checker, KeyPath, install_path, section, sources::is_org_role, version_path};
 use crate::{
     Ident, Key, Name,
     catalog::{Install, Logic},
     name::MAX_IDENT_CHARS,
-    naming::{OrgNames, output_table, proxy_role, staging_table},
+    naming::{NameKind, output_table, staging_table},
 };
 
 /// The schemas that Snowflake makes in every database.
@@ -18,16 +18,26 @@ type Claims = BTreeMap<(&'static str, Name), KeyPath>;
 
 impl Checker<'_> {
     pub(super) fn names(&mut self) {
+        if !self.patterns() {
+            return;
+        }
         let mut claims = Claims::new();
         for (table, source) in &self.catalog.sources {
             let path = KeyPath::of("sources", table);
             let role_path = if source.role.is_some() { path.at("role") } else { path.clone() };
             if table.parts().iter().all(|part| self.fits("table", part, &path, None)) {
-                self.claim(&mut claims, &role_path, None, [("proxy role", proxy_role(table, source).into())]);
+                self.claim(
+                    &mut claims,
+                    &role_path,
+                    None,
+                    [("proxy role", self.catalog.proxy_role(table, source).into())],
+                );
             }
         }
         for (key, app) in &self.catalog.apps {
-            if BUILT_IN_SCHEMAS.contains(&key.upper().as_str()) {
+            if BUILT_IN_SCHEMAS.contains(&key.upper().as_str())
+                && !self.catalog.names.patterns.contains_key(&NameKind::AppSchema)
+            {
                 let message = format!(
                     "app `{key}` would get the schema {}, which Snowflake makes in every database",
                     key.upper()
@@ -42,9 +52,8 @@ impl Checker<'_> {
                 self.tables(&version_path(key, *number), &version.logic);
             }
         }
-        // An org's roles are not set against proxy roles here: `sources` refuses every proxy named like one.
         for (key, org) in &self.catalog.orgs {
-            let names = OrgNames(key);
+            let names = self.catalog.names_of(key);
             let own = [
                 ("role", names.runner_role().into()),
                 ("role", names.viewer_role().into()),
@@ -52,6 +61,8 @@ impl Checker<'_> {
                 ("user", names.viewer_user().into()),
                 ("database", names.database()),
                 ("warehouse", names.warehouse().into()),
+                ("team", Ident::exact(&names.team()).into()),
+                ("connection", Ident::exact(&names.connection()).into()),
             ];
             if self.claim(&mut claims, &KeyPath::of("orgs", key), None, own) {
                 for (app, install) in &org.installs {
@@ -62,10 +73,11 @@ impl Checker<'_> {
     }
 
     fn install_names(&mut self, claims: &mut Claims, org: &Key, app: &Key, install: &Install) {
-        let (names, path, app_path) = (OrgNames(org), install_path(org, app), KeyPath::of("apps", app));
+        let (names, path, app_path) =
+            (self.catalog.names_of(org), install_path(org, app), KeyPath::of("apps", app));
         let own = [
             ("role", names.reader_role(app, install.version).into()),
-            ("schema", names.app_schema(app)),
+            ("app schema", names.app_schema(app)),
             ("procedure", names.procedure(app, install.version)),
         ];
         if self.claim(claims, &path, Some(&app_path), own) {
@@ -99,7 +111,10 @@ impl Checker<'_> {
     ) -> bool {
         names.into_iter().all(|(kind, name)| {
             self.fits(kind, name.last(), path, other)
+                && self.is_free(claims, kind, &name, path)
                 && match claims.entry((kind, name.clone())) {
+// Apps may keep their procedures in one schema.
+Entry::Occupied(_) if kind == "app schema" => true,
                     Entry::Vacant(free) => {
                         free.insert(path.clone());
                         true
@@ -113,6 +128,83 @@ impl Checker<'_> {
                     }
                 }
         })
+    }
+
+    /// Whether a name is clear of those of another kind in its namespace, and of Snowflake's own.
+    fn is_free(&mut self, claims: &Claims, kind: &str, name: &Name, path: &KeyPath) -> bool {
+        let rival = match kind {
+            // `sources` has refused every proxy that is named as the catalog names an org's role.
+            "role" if !is_org_role(name.last(), &self.catalog.names) => "proxy role",
+            "schema" => "app schema",
+            "app schema" => "schema",
+            _ => "",
+        };
+        let is_built_in = match kind {
+            "role" => {
+                name.last().is_system_role() || name.last().is_public() || name.last().as_str() == "EVERGRANT"
+            }
+            "schema" => BUILT_IN_SCHEMAS.contains(&name.last().as_str()),
+            _ => false,
+        };
+        let help = "change its pattern under `names`";
+        match claims.get(&(rival, name.clone())) {
+            Some(other) => self.clash(
+                path,
+                other,
+                format!("`{name}` would be both a {kind} and the {rival} of `{}`", other.0[1]),
+                help,
+            ),
+            None if is_built_in => self.fault(path, format!("the {kind} `{name}` cannot be an org's"), help),
+            None => return true,
+        }
+        false
+    }
+
+    /// Whether every pattern can be filled, and tells its things apart.
+    fn patterns(&mut self) -> bool {
+        let (faults, catalog, home) = (self.faults.len(), self.catalog, section("names"));
+        if !catalog
+            .names
+            .prefix
+            .chars()
+            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "_$".contains(c))
+        {
+            self.fault(
+                &home.at("prefix"),
+                "a prefix has only capital letters, digits, `_` and `$`",
+                "for example, `prefix: STAGING_`",
+            );
+        }
+        let own =
+            catalog.orgs.iter().map(|(key, org)| (KeyPath::of("orgs", key).at("names"), &org.names, true));
+        for (home, patterns, is_own) in
+            [(home.clone(), &catalog.names.patterns, false)].into_iter().chain(own)
+        {
+            for (kind, pattern) in patterns {
+                let (path, (allowed, needed)) = (home.at(kind.word()), kind.placeholders());
+                let help = format!("`{}` may have {{{}}}", kind.word(), allowed.join("}, {"));
+                if is_own && *kind == NameKind::ProxyRole {
+                    self.fault(
+                        &path,
+                        "orgs share proxy roles, so one org cannot name them",
+                        "set the source's `role`",
+                    );
+                } else if let Some(hole) = pattern.holes().find(|hole| !allowed.contains(hole)) {
+                    self.fault(&path, format!("unknown placeholder {{{}}}", hole.escape_debug()), help);
+                } else if let Some(hole) = needed
+                    .iter()
+                    .filter(|it| !is_own || **it != "org")
+                    .find(|it| !pattern.holes().any(|hole| hole == **it))
+                {
+                    self.fault(
+                        &path,
+                        format!("`{pattern}` lacks {{{hole}}}, so two things would get one name"),
+                        help,
+                    );
+                }
+            }
+        }
+        self.faults.len() == faults
     }
 
     fn fits(&mut self, kind: &str, name: &Ident, path: &KeyPath, other: Option<&KeyPath>) -> bool {

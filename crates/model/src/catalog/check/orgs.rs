@@ -79,7 +79,9 @@ impl Checker<'_> {
             }
         }
         for (key, param) in &version.params {
-            let unset = param.default.is_none() && !variant.params.contains_key(key);
+            // A procedure that was imported is worth watching before anyone knows what to call it with.
+            let unset =
+                !version.logic.is_watched() && param.default.is_none() && !variant.params.contains_key(key);
             if unset && !misspelt.contains(&key.to_string()) && self.was_read(&path.at(key)) {
                 let message =
                     format!("variant `{name}` does not set parameter `{key}`, which has no default");

@@ -6,7 +6,7 @@ use super::{Checker, KeyPath, install_path, section};
 use crate::{
     Ident, Key, Name,
     catalog::Source,
-    naming::{OrgNames, proxy_role},
+    naming::{NameKind, Naming},
 };
 
 impl Checker<'_> {
@@ -22,8 +22,8 @@ impl Checker<'_> {
             if let Some(role) = &source.role {
                 self.printable(&path.at("role"), role.as_str());
             }
-            let role = proxy_role(table, source);
-            if let Some(what) = unfit_proxy(&role) {
+            let role = self.catalog.proxy_role(table, source);
+            if let Some(what) = unfit_proxy(&role, &self.catalog.names) {
                 let message = format!("`{role}` is {what}, and cannot be a proxy role");
                 let help = "every org that reads the table gets all that this role holds; name a role made for this table alone";
                 self.fault(&path.at("role"), message, help);
@@ -55,9 +55,17 @@ impl Checker<'_> {
     pub(super) fn holders(&mut self) {
         let catalog = self.catalog;
         let owners: BTreeMap<Name, &Key> =
-            catalog.orgs.keys().map(|org| (OrgNames(org).database(), org)).collect();
+            catalog.orgs.keys().map(|org| (self.catalog.names_of(org).database(), org)).collect();
         let mut holders = BTreeMap::<&Name, BTreeMap<&Key, KeyPath>>::new();
         for (org, declared) in &catalog.orgs {
+            for table in &declared.reads {
+                let path = KeyPath::of("orgs", org).at("reads").at(table);
+                self.declared(&path, table);
+                if let Some(source) = catalog.sources.get(table) {
+                    self.may_hold(&path, org, table, source, owners.get(&table.database()).copied());
+                    holders.entry(table).or_default().entry(org).or_insert(path);
+                }
+            }
             for (app, install) in &declared.installs {
                 let Some(version) = catalog.version_of(app, install) else { continue };
                 let mut seen = BTreeSet::new();
@@ -117,7 +125,7 @@ impl Checker<'_> {
 }
 
 /// What kind of role this is, if handing it to an org would hand over more than one table.
-fn unfit_proxy(role: &Ident) -> Option<&'static str> {
+fn unfit_proxy(role: &Ident, naming: &Naming) -> Option<&'static str> {
     if role.is_system_role() {
         Some("a system role")
     } else if role.is_public() {
@@ -125,18 +133,13 @@ fn unfit_proxy(role: &Ident) -> Option<&'static str> {
     } else if role.as_str() == "EVERGRANT" {
         Some("the engine's own role")
     } else {
-        is_org_role(role).unwrap_or(false).then_some("named as an org's role")
+        is_org_role(role, naming).then_some("named as an org's role")
     }
 }
 
 /// Judged by the name alone, since the roles of a removed org or version outlive their catalog entry.
-fn is_org_role(role: &Ident) -> Option<bool> {
-    let mut parts = role.as_str().split("__");
-    let org: Key = parts.next()?.parse().ok()?;
-    let names = OrgNames(&org);
-    if [names.runner_role(), names.viewer_role()].contains(role) {
-        return Some(true);
-    }
-    let app: Key = parts.next()?.strip_suffix("_APP")?.parse().ok()?;
-    Some(names.reader_role(&app, parts.next()?.parse().ok()?) == *role)
+pub(super) fn is_org_role(role: &Ident, naming: &Naming) -> bool {
+    [NameKind::RunnerRole, NameKind::ViewerRole, NameKind::ReaderRole]
+        .into_iter()
+        .any(|kind| naming.parse(kind, role, &[]).is_some())
 }

@@ -17,7 +17,6 @@ use crate::{
     catalog::{Keeping, Source},
     inventory::{Content, ListingKey},
     ledger::Record,
-    naming::{self, OrgNames},
     resource::{Grant, Grantee, Scope, Securable, Spec, USAGE},
     review::plain_time,
     step::Remedy,
@@ -49,7 +48,8 @@ impl<'a> SourceLook<'a> {
         table: &'a Name,
     ) -> Option<SourceLook<'a>> {
         let source = case.platform.catalog.sources.get(table)?;
-        let (proxy, runner) = (naming::proxy_role(table, source), OrgNames(&work.org).runner_role());
+        let (proxy, runner) =
+            (case.platform.catalog.proxy_role(table, source), case.platform.names(&work.org).runner_role());
         let on_table =
             source.privileges.iter().map(|privilege| (privilege.keyword(), Securable::Table(table.clone())));
         let privileges = containers(table).map(|on| (USAGE, on)).into_iter().chain(on_table);
@@ -94,7 +94,7 @@ impl<'a> SourceLook<'a> {
     }
 
     fn membership(&self, org: &Key) -> Grant {
-        Grant::membership(&self.proxy, Grantee::Role(OrgNames(org).runner_role()))
+        Grant::membership(&self.proxy, Grantee::Role(self.case.platform.names(org).runner_role()))
     }
 
     fn is_role_unseen(&self) -> bool {
@@ -125,7 +125,7 @@ impl<'a> SourceLook<'a> {
     fn holds(&self, org: &Key) -> Option<bool> {
         // The engine holds every runner role, and so sees each role that one of them holds.
         self.evidence
-            .has(&OrgNames(org).runner_role(), USAGE, &self.role())
+            .has(&self.case.platform.names(org).runner_role(), USAGE, &self.role())
             .or(self.is_role_unseen().then_some(false))
     }
 
@@ -250,7 +250,8 @@ impl<'a> SourceLook<'a> {
         mends.extend(lost.map(|grant| Mend::grant(evidence, grant.clone(), false)));
         let has_runner = |org: &Key| {
             *org == self.work.org
-                || evidence.is_visible(&Securable::Role(OrgNames(org).runner_role())) == Some(true)
+                || evidence.is_visible(&Securable::Role(self.case.platform.names(org).runner_role()))
+                    == Some(true)
         };
         let orgs = self.orgs_that(false).into_iter().filter(has_runner);
         mends.extend(orgs.map(|org| Mend::grant(evidence, self.membership(&org), false)));
@@ -335,7 +336,7 @@ impl<'a> SourceLook<'a> {
             ));
         }
         if !unseen && !lacking.is_empty() {
-            let runners = listed(lacking.iter().map(|org| OrgNames(org).runner_role()));
+            let runners = listed(lacking.iter().map(|org| self.case.platform.names(org).runner_role()));
             found.push((
                 Cause::RunnerGrantMissing,
                 format!("{runners} does not hold the proxy role {proxy}."),

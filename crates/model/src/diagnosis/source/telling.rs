@@ -5,7 +5,6 @@ use crate::{
     Ident, Key, Name,
     catalog::Source,
     diagnosis::{Probe, Traits, all, arrows, distinct, listed, verdict::layer},
-    naming::{self, OrgNames},
     resource::{Scope, Securable},
     view::{Cause, HolderCount, Layer, SourceCheck},
 };
@@ -27,7 +26,7 @@ impl SourceLook<'_> {
                 holds,
                 format!(
                     "{} does not hold {proxy}",
-                    listed(self.lacking().iter().map(|org| OrgNames(org).runner_role()))
+                    listed(self.lacking().iter().map(|org| self.case.platform.names(org).runner_role()))
                 ),
             ),
         ];
@@ -48,7 +47,9 @@ impl SourceLook<'_> {
         if self.source.privileges.iter().any(|privilege| privilege.writes()) {
             reasons.push(format!("runs write to {table}"));
         }
-        if self.proxy != naming::proxy_role(table, &Source::default()) {
+        if self.proxy
+            != self.case.platform.catalog.proxy_role(table, &Source { role: None, ..self.source.clone() })
+        {
             reasons.push(format!("{table} is behind the hand-named role {}", self.proxy));
         }
         reasons.extend(
@@ -108,7 +109,7 @@ impl SourceLook<'_> {
             .iter()
             .filter(|(table, _)| table.is_within(&schema) && *table != self.table);
         let count = |(table, source): (&Name, &Source)| {
-            let role = naming::proxy_role(table, source);
+            let role = self.case.platform.catalog.proxy_role(table, source);
             let Traits::Role { holders, .. } = self.evidence.traits(&Securable::Role(role.clone()))? else {
                 return None;
             };

@@ -12,7 +12,6 @@ use crate::{
         listed,
         source::missing_table,
     },
-    naming::OrgNames,
     resource::{Grant, SELECT, Securable, USAGE},
     runs::{error_line, lateness},
     view::{Cause, RunStatus},
@@ -23,6 +22,7 @@ fn code_of(version: &Version) -> Vec<&str> {
         Logic::Models(models) => models.values().map(|model| model.text.as_str()).collect(),
         Logic::Sql(body) => vec![&body.text],
         Logic::Python(python) => vec![&python.code],
+        Logic::Watched(_) => Vec::new(),
     }
 }
 
@@ -168,8 +168,9 @@ impl Judge<'_> {
         let named = work.named();
         let is_ours = |named: &Mention| work.names_own(self.platform, named);
         let is_procedure = |named: &Mention| {
-            work.installs(self.platform)
-                .any(|(app, install, _)| named.fits(&OrgNames(&work.org).procedure(app, install.version)))
+            work.installs(self.platform).any(|(app, install, _)| {
+                named.fits(&self.platform.names(&work.org).procedure(app, install.version))
+            })
         };
         match work.complaint()? {
             Complaint::Blip => {
@@ -185,7 +186,7 @@ impl Judge<'_> {
                 Some(Gap { table: Some(table), ..app_error(text) })
             }
             Complaint::Warehouse { over_quota: true } if work.run.is_none() || work.just_failed => {
-                let warehouse = OrgNames(&work.org).warehouse();
+                let warehouse = self.platform.names(&work.org).warehouse();
                 let text = format!(
                     "The warehouse {warehouse} was over the quota of a resource monitor, which may be the account's."
                 );

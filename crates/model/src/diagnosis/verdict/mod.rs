@@ -15,7 +15,6 @@ use super::{
 use crate::{
     Key, Name,
     catalog::{Install, Mode, Version},
-    naming::OrgNames,
     platform::Platform,
     resource::{Grant, SELECT, Scope, Securable, USAGE},
     view::{Cause, ChangedBy, CustomSetup, Diagnosis, EventKind, Layer, State},
@@ -291,7 +290,7 @@ impl Judge<'_> {
         let scopes = work.scopes().into_iter().filter(|scope| matches!(scope, Scope::Source(_)));
         let mut needed: BTreeSet<String> =
             scopes.flat_map(|scope| self.platform.expand(&scope)).map(|resource| resource.id).collect();
-        let runner = OrgNames(&work.org).runner_role();
+        let runner = self.platform.names(&work.org).runner_role();
         needed.extend(
             self.looks
                 .iter()

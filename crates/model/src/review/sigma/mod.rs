@@ -36,8 +36,7 @@ const FIRST_POLL: Duration = Duration::from_millis(250);
 const RED_PULSES: u32 = 5;
 
 /// What a connection needs in Snowflake.
-pub(super) fn login_of(org: &Key) -> [ResourceId; 3] {
-    let names = OrgNames(org);
+pub(super) fn login_of(names: OrgNames) -> [ResourceId; 3] {
     let (user, role) = (names.viewer_user(), names.viewer_role());
     let warehouse = Grant::to_role(USAGE, Securable::Warehouse(names.warehouse()), &role);
     [Securable::User(user.clone()).id(), Grant::membership(&role, Grantee::User(user)).id(), warehouse.id()]
@@ -102,7 +101,7 @@ impl<'a> Reviewer<'a> {
     ) -> Option<Decision> {
         let refused = record.was_refused();
         let patience = match (thing, &record.remote) {
-            (Thing::Connection(_), None) => LOST_CONNECTION,
+            (Thing::Connection { .. }, None) => LOST_CONNECTION,
             // Asking again makes no second grant, and is the only way to learn the id.
             (Thing::Grant { .. }, None) => Duration::ZERO,
             _ => LAG,
@@ -191,10 +190,10 @@ impl<'a> Reviewer<'a> {
             ));
         }
         match thing {
-            Thing::Connection(org) if self.facts.platform.is_suspended(org) => {
+            Thing::Connection { org, .. } if self.facts.platform.is_suspended(org) => {
                 return Decision::Wait(State::Pending, "the org to be resumed".into());
             }
-            Thing::Connection(org) => {
+            Thing::Connection { org, .. } => {
                 match self.look.gather(self.write_floor(record), |look| look.login_lacks(org)) {
                     (_, evidence) if evidence.stale => return Decision::Unknown,
                     (Some(lacks), _) if preview => after.push(lacks),
@@ -224,7 +223,9 @@ impl<'a> Reviewer<'a> {
         let org = self.scope.org();
         let conditions = |look: &mut Look| {
             let key = org.filter(|_| matches!(call, Call::PutConnection { .. })).and_then(|org| {
-                let user = look.ledger(&Scope::Org(org.clone()))?.get(&login_of(org)[0])?;
+                let user = look
+                    .ledger(&Scope::Org(org.clone()))?
+                    .get(&login_of(look.facts.platform.names(org))[0])?;
                 Some(format!("{:?} {:?}", user.record.key, user.record.placed_at))
             });
             Some([format!("{call:?}")].into_iter().chain(key).collect())
@@ -254,7 +255,7 @@ impl<'a> Reviewer<'a> {
 impl Look<'_> {
     /// What keeps an org's viewer from logging in. A test that fails for that, or for an outage, is no fault of the connection.
     fn login_lacks(&mut self, org: &Key) -> Option<ResourceId> {
-        let (scope, needed) = (Scope::Org(org.clone()), login_of(org));
+        let (scope, needed) = (Scope::Org(org.clone()), login_of(self.facts.platform.names(org)));
         let ledger = self.ledger(&scope)?;
         let resources = self.facts.platform.expand(&scope);
         let record_of =

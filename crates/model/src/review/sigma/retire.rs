@@ -22,7 +22,7 @@ impl Reviewer<'_> {
         let leaving = self.out.ledger.iter().filter(|(id, _)| !self.standings.contains_key(id.as_str()));
         let mut leaving: Vec<(bool, ResourceId)> = leaving
             .map(|(id, entry)| {
-                (matches!(entry.spec, Spec::Sigma(Thing::Team(_) | Thing::Member(_))), id.clone())
+                (matches!(entry.spec, Spec::Sigma(Thing::Team { .. } | Thing::Member(_))), id.clone())
             })
             .collect();
         // A team or a member goes after all that names it.
@@ -139,7 +139,7 @@ impl Reviewer<'_> {
     fn naming(&self, thing: &Thing) -> Vec<ResourceId> {
         let names = |spec: &Spec| match (thing, spec) {
             (
-                Thing::Team(_),
+                Thing::Team { .. },
                 Spec::Sigma(Thing::TeamMember { .. } | Thing::Grant { .. } | Thing::Value { .. }),
             ) => true,
             (Thing::Member(member), Spec::Sigma(Thing::TeamMember { email, .. })) => member == email,
@@ -150,7 +150,10 @@ impl Reviewer<'_> {
 
     pub(super) fn report_strangers(&mut self) {
         let Scope::Dashboards(org) = self.scope else { return };
-        let (team, records) = (Thing::Team(org.clone()), self.out.ledger.values().map(|entry| &entry.record));
+        let (team, records) = (
+            Thing::team(self.facts.platform.names(org)),
+            self.out.ledger.values().map(|entry| &entry.record),
+        );
         let id = self
             .out
             .ledger

@@ -4,7 +4,6 @@ use crate::{
     Key,
     inventory::{Content, ListingKey},
     ledger::{Ledger, Record},
-    naming::OrgNames,
     resource::{ResourceId, Scope, Securable},
     review::{
         look::{Look, Seen},
@@ -110,7 +109,8 @@ impl<'a> Look<'a> {
 
     /// `own` is the ledger of the scope, which has the ids of what the thing rests on. `None` if a listing is unread.
     pub(super) fn sight(&mut self, thing: &Thing, record: &Record, own: &Ledger) -> Option<Sight> {
-        let team_of = |org: &Key| remote(own, Thing::Team(org.clone()));
+        let platform = self.facts.platform;
+        let team_of = |org: &Key| remote(own, Thing::team(platform.names(org)));
         Some(match thing {
             Thing::AccountType(name) => {
                 Sight::found(self.ids(Question::AccountTypeNamed(name.clone()))?.pop())
@@ -125,8 +125,8 @@ impl<'a> Look<'a> {
                 let remove = id.map(|id| Call::DeleteAttribute { id: id.clone(), name: name.clone() });
                 Sight { mend: Some(Call::CreateAttribute(name.clone())), remove, ..Sight::found(id) }
             }
-            Thing::Connection(org) => self.connection(org, record)?,
-            Thing::Team(org) => self.team(org, record)?,
+            Thing::Connection { org, .. } => self.connection(org, record)?,
+            Thing::Team { org, .. } => self.team(org, record)?,
             Thing::Member(email) => self.member(email, record)?,
             Thing::TeamMember { org, email } => {
                 self.seat(team_of(org), remote(own, Thing::Member(email.clone())).or(record.remote.as_ref()))?
@@ -139,7 +139,8 @@ impl<'a> Look<'a> {
     }
 
     fn connection(&mut self, org: &Key, record: &Record) -> Option<Sight> {
-        let (names, account) = (OrgNames(org), &self.facts.platform.setup.sigma.as_ref()?.account);
+        let (names, account) =
+            (self.facts.platform.names(org), &self.facts.platform.setup.sigma.as_ref()?.account);
         let put = |id| Call::PutConnection {
             id,
             name: names.connection(),
@@ -156,7 +157,7 @@ impl<'a> Look<'a> {
         else {
             return Some(Sight { mend: Some(put(None)), ..Sight::found(None) });
         };
-        let mut differences = found.differences(org, account);
+        let mut differences = found.differences(names, account);
         differences.extend((found.name != names.connection()).then(|| format!("renamed to {}", found.name)));
         // The key is never shown, so a test has to prove it. A suspended org's user has no role to test.
         if differences.is_empty() && self.facts.platform.catalog.orgs.get(org).is_some_and(|it| !it.suspended)
@@ -183,7 +184,7 @@ impl<'a> Look<'a> {
     }
 
     fn team(&mut self, org: &Key, record: &Record) -> Option<Sight> {
-        let wanted = OrgNames(org).team();
+        let wanted = self.facts.platform.names(org).team();
         let Some((id, Found::Team { name, is_public, .. }, is_foreign)) =
             self.known_or_named(record, Question::Team, Question::TeamsNamed(wanted.clone()))?
         else {
@@ -271,7 +272,7 @@ impl<'a> Look<'a> {
     fn value(&mut self, org: &Key, team: Option<&String>, name: &str) -> Option<Sight> {
         let id = self.attribute(name);
         let found = team.map_or(Some(None), |team| self.pair(Question::ValuesOf(team.clone()), name))?;
-        let (id, value) = (id?, OrgNames(org).database().to_string());
+        let (id, value) = (id?, self.facts.platform.names(org).database().to_string());
         let measure = match found.filter(|_| id.is_some()) {
             Some(found) => {
                 Measure::unless([(*found != value).then(|| format!("{found} instead of {value}"))])

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     inventory::{Content, ListingKey},
     ledger::{Ledger, Record},
-    naming::{OrgNames, output_table},
+    naming::output_table,
     resource::Scope,
     review::{Facts, look::Look, measure::Measure},
     runs::Target,
@@ -58,7 +58,7 @@ pub fn trace_dashboard(
     };
     links.push(link_of(
         "reader_role",
-        OrgNames(&target.org).reader_role(&target.app, version).to_string(),
+        platform.names(&target.org).reader_role(&target.app, version).to_string(),
         reader,
     ));
     let outputs = look.outputs(target);
@@ -92,7 +92,7 @@ fn things(
 ) -> Vec<Thing> {
     let platform = facts.platform;
     let mut things = Vec::from_iter(member.cloned().map(Thing::Member));
-    things.push(Thing::Team(org.clone()));
+    things.push(Thing::team(platform.names(org)));
     things.extend(member.map(|email| Thing::TeamMember { org: org.clone(), email: email.clone() }));
     things.extend(platform.setup.sigma.iter().map(|setup| Thing::AccountType(setup.account_type.clone())));
     if let Thing::Grant { workbook, tag, .. } = &grant {
@@ -103,7 +103,7 @@ fn things(
     let dashboard = install.and_then(|install| platform.catalog.version_of(app, install)?.dashboard.as_ref());
     things.push(grant);
     things.extend(dashboard.map(|it| it.value(org)));
-    things.push(Thing::Connection(org.clone()));
+    things.push(Thing::connection(platform.names(org)));
     things
 }
 
@@ -125,7 +125,7 @@ impl Look<'_> {
     }
 
     fn outputs(&mut self, target: &Target) -> DashboardLink {
-        let schema = OrgNames(&target.org).output_schema(&target.app, &target.variant);
+        let schema = self.facts.platform.names(&target.org).output_schema(&target.app, &target.variant);
         let wanted = self
             .facts
             .platform
