@@ -22,6 +22,8 @@ pub struct Settings {
     pub history_warehouse: Option<Ident>,
     pub runs: RunSettings,
     pub sigma: Option<SigmaSettings>,
+    /// `None` keeps the audit log for ever.
+    pub audit_retention: Option<Duration>,
     /// How long work under way may go on after a stop.
     pub drain: Duration,
     /// How long events, closed reports and old revisions are kept. `None` is for ever.
@@ -43,6 +45,7 @@ impl Default for Settings {
             history_warehouse: None,
             runs: RunSettings::default(),
             sigma: None,
+            audit_retention: None,
             drain: Duration::from_secs(5),
             retention: Some(Duration::from_hours(90 * 24)),
         }

@@ -84,6 +84,8 @@ fn exit_for(kind: FailureKind) -> Exit {
     match kind {
         BadRequest | Unauthorized | Forbidden | TooManyWrongKeys | NotFound | MethodNotAllowed
         | NeedsApproval | TooLarge | BadCatalog => Exit::BadInput,
-        Conflict | Internal | SnowflakeUnreadable | SigmaUnreadable | StoreUnavailable => Exit::Failed,
+        Conflict | Internal | SnowflakeUnreadable | SigmaUnreadable | StoreUnavailable | TooManyRequests => {
+            Exit::Failed
+        }
     }
 }

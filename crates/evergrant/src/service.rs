@@ -54,6 +54,7 @@ impl Service {
         let front = Front {
             admin_key: settings.admin_key,
             proxy_hops: settings.proxy_hops,
+            requests_per_second: settings.requests_per_second,
             is_tls: settings.tls.is_some(),
         };
         Ok(Service { engine, front, tls: settings.tls })

@@ -146,7 +146,9 @@ pub async fn repeat<T, Asking: Future<Output = Result<T>>>(
 }
 
 fn may_pass(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Failure>().is_none_or(|failure| failure.error == FailureKind::StoreUnavailable)
+    error.downcast_ref::<Failure>().is_none_or(|failure| {
+        matches!(failure.error, FailureKind::StoreUnavailable | FailureKind::TooManyRequests)
+    })
 }
 
 pub fn failure(resource: &ResourceView) -> String {

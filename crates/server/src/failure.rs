@@ -21,6 +21,7 @@ pub enum FailureKind {
     TooLarge,
     BadCatalog,
     TooManyWrongKeys,
+    TooManyRequests,
     Internal,
     SnowflakeUnreadable,
     SigmaUnreadable,
@@ -33,7 +34,7 @@ impl FailureKind {
             FailureKind::BadRequest => StatusCode::BAD_REQUEST,
             FailureKind::Unauthorized => StatusCode::UNAUTHORIZED,
             FailureKind::Forbidden => StatusCode::FORBIDDEN,
-            FailureKind::TooManyWrongKeys => StatusCode::TOO_MANY_REQUESTS,
+            FailureKind::TooManyWrongKeys | FailureKind::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
             FailureKind::NotFound => StatusCode::NOT_FOUND,
             FailureKind::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             FailureKind::NeedsApproval | FailureKind::Conflict => StatusCode::CONFLICT,
@@ -96,7 +97,9 @@ impl IntoResponse for Failure {
         if status.is_server_error() {
             tracing::error!(error = ?self.message, "a request failed");
         }
-        (status, Json(self)).into_response()
+        let wait =
+            (self.error == FailureKind::TooManyRequests).then_some([(axum::http::header::RETRY_AFTER, "1")]);
+        (status, wait, Json(self)).into_response()
     }
 }
 

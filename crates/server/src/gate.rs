@@ -24,6 +24,8 @@ pub struct Front {
     pub admin_key: SecretString,
     /// How many reverse proxies each add to `X-Forwarded-For`.
     pub proxy_hops: usize,
+    /// For each key; 0 is no limit.
+    pub requests_per_second: u32,
     /// It speaks TLS itself.
     pub is_tls: bool,
 }
@@ -33,6 +35,7 @@ pub(crate) struct Gate {
     pub front: Front,
     pub routes: Vec<Ruled>,
     pub guesses: Guesses,
+    pub rates: crate::rates::Rates,
 }
 
 /// Whoever has passed the gate.
@@ -121,6 +124,7 @@ pub(crate) async fn guard(
         .or(peer)
         .unwrap_or(Ipv4Addr::UNSPECIFIED.into());
     let visitor = gate.identify(request.method(), request.headers(), address.to_canonical()).await?;
+    gate.rates.admit(&visitor.holder.access.actor, gate.front.requests_per_second, Instant::now())?;
     request.extensions_mut().insert(visitor.holder.access.clone());
     request.extensions_mut().insert(visitor.clone());
     match route.rule.check(&visitor.holder.access) {

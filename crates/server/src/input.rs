@@ -13,6 +13,8 @@ use utoipa::{IntoParams, ToSchema};
 use crate::failure::{Failure, FailureKind};
 
 pub const MAX_BODY_BYTES: usize = 64 << 20;
+/// A value of two bytes takes dozens once it is parsed.
+const MAX_BODY_VALUES: usize = 2_000_000;
 
 /// Declares, for each route, the fields of [`Filter`] that it reads.
 macro_rules! filters {
@@ -114,12 +116,29 @@ impl<S: Send + Sync> FromRequestParts<S> for Id {
 }
 
 pub(crate) async fn read_body(request: Request) -> Result<Bytes, Failure> {
-    Bytes::from_request(request, &()).await.map_err(|refusal| match refusal.status() {
+    let bytes = Bytes::from_request(request, &()).await.map_err(|refusal| match refusal.status() {
         StatusCode::PAYLOAD_TOO_LARGE => Failure::new(
             FailureKind::TooLarge,
             format!("the body is over the limit of {} MiB", MAX_BODY_BYTES >> 20),
         ),
         _ => bad_request(refusal.body_text()),
+    })?;
+    if bytes.len() > MAX_BODY_VALUES && value_marks(&bytes).nth(MAX_BODY_VALUES).is_some() {
+        return Err(Failure::new(
+            FailureKind::TooLarge,
+            format!("the body is over the limit of {MAX_BODY_VALUES} values"),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// The commas and opening brackets outside strings, of which JSON has about one for each value.
+fn value_marks(json: &[u8]) -> impl Iterator<Item = &u8> {
+    let (mut in_string, mut is_escaped) = (false, false);
+    json.iter().filter(move |byte| {
+        in_string ^= **byte == b'"' && !is_escaped;
+        is_escaped = **byte == b'\\' && !is_escaped;
+        !in_string && matches!(byte, b',' | b'[' | b'{')
     })
 }
 

@@ -15,6 +15,7 @@ mod input;
 mod keys;
 mod life;
 mod probes;
+mod rates;
 mod routes;
 mod rules;
 
@@ -45,7 +46,13 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
 /// Everything that `serve` answers. Serve it with the peer's `SocketAddr` as its `ConnectInfo`.
 pub fn router(engine: Engine, front: Front) -> Router {
     let ((api, _, routes), is_tls) = (routes::api(), front.is_tls);
-    let gate = gate::Gate { engine: engine.clone(), front, routes, guesses: Default::default() };
+    let gate = gate::Gate {
+        engine: engine.clone(),
+        front,
+        routes,
+        guesses: Default::default(),
+        rates: Default::default(),
+    };
     let document: Arc<str> = openapi().into();
     let document =
         move || async move { ([(header::CONTENT_TYPE, "application/json")], document.to_string()) };
@@ -82,7 +89,7 @@ async fn harden(State(is_tls): State<bool>, mut response: Response) -> Response 
         StatusCode::UNAUTHORIZED => {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))
         }
-        StatusCode::TOO_MANY_REQUESTS => {
+        StatusCode::TOO_MANY_REQUESTS if !headers.contains_key(header::RETRY_AFTER) => {
             headers.insert(header::RETRY_AFTER, guesses::MEMORY.as_secs().into())
         }
         _ => None,

@@ -1,4 +1,4 @@
-//! The audit log. Nothing deletes from it.
+//! The audit log. Only its own retention deletes from it.
 
 use evergrant_model::{
     Key,

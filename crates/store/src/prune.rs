@@ -13,6 +13,12 @@ pub(crate) const PRUNED: &str = "";
 const EVENTS_AT_ONCE: u64 = 5000;
 
 impl Store {
+    pub async fn prune_audit(&self, lease: &Lease, time: Timestamp) -> Result<()> {
+        let mut tx = self.fenced(lease).await?;
+        sql!("DELETE FROM audit WHERE at < ?", time).run(&mut tx).await?;
+        Ok(tx.commit().await?)
+    }
+
     /// Forgets the events, closed reports, revisions and counts of statements from before `time`.
     pub async fn prune(&self, lease: &Lease, time: Timestamp) -> Result<()> {
         let newest = self.current_revision().await?.saturating_sub(REVISIONS_KEPT);

@@ -47,6 +47,9 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
             if let Some(retention) = engine.settings.retention {
                 engine.store.prune(turn.lease(), now - retention).await?;
             }
+            if let Some(retention) = engine.settings.audit_retention {
+                engine.store.prune_audit(turn.lease(), now - retention).await?;
+            }
             engine.store.forget_alerts(now - super::notify::KEPT).await?;
             requests.extend(scopes.iter().map(|scope| slot(&cycle, scope)));
             now + cycle.period

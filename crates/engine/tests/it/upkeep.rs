@@ -25,6 +25,7 @@ async fn no_table_grows_once_its_history_is_as_old_as_the_retention() {
     let setup = Setup::with(|settings| {
         (settings.pulse, settings.sweep, settings.history_warehouse) = (DAY * 20, DAY * 20, None);
         (settings.retention, settings.runs.retention) = (Some(DAY * 30), Some(DAY * 30));
+        settings.audit_retention = Some(DAY * 30);
     });
     let world = World::new(setup).await;
     let mut catalog = sample(&["prairie"]);
@@ -35,11 +36,19 @@ async fn no_table_grows_once_its_history_is_as_old_as_the_retention() {
         world.rebuild_shipments().await;
         world.assert_runs("prairie/delays/default").await;
         world.store.raise(&[Alert::report(world.clock.now(), "1", "a report", "text", None)]).await.unwrap();
+        let entry = serde_json::json!({
+            "id": "", "at": began, "actor": "a", "role": "admin", "via": "api", "address": "", "action": "sync", "method": "POST",
+            "path": "", "orgs": [], "request": "",
+        });
+        world.engine.put_audit(&mut serde_json::from_value(entry).unwrap()).await.unwrap();
         world.advance_to(began + DAY * 20 * round + HOUR * round);
         world.pass(MINUTE).await;
         sizes.push(rows_by_table(&world).await);
     }
-    assert!(["events", "runs", "alerts"].iter().all(|table| sizes[4].contains_key(*table)), "{sizes:?}");
+    assert!(
+        ["events", "runs", "alerts", "audit"].iter().all(|table| sizes[4].contains_key(*table)),
+        "{sizes:?}"
+    );
     assert_eq!(sizes[4], sizes[2]);
 }
 

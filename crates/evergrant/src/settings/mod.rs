@@ -29,6 +29,7 @@ pub const ENGINE_NAME: &str = "EVERGRANT";
 pub const HISTORY_WAREHOUSE: &str = "EVERGRANT_WH";
 const STORE_FILE: &str = "evergrant.db";
 const SECRETS_FILE: &str = "evergrant.secrets.key";
+const REQUESTS_PER_SECOND: u32 = 500;
 const SHORT_ADMIN_KEY: usize = 16;
 
 pub struct Settings {
@@ -36,6 +37,7 @@ pub struct Settings {
     pub admin_key: SecretString,
     pub tls: Option<Tls>,
     pub proxy_hops: usize,
+    pub requests_per_second: u32,
     pub store_url: SecretString,
     pub snowflake: Options,
     pub login: Login,
@@ -86,6 +88,7 @@ impl Settings {
         let admin_key = given.read("server.admin_key", values::bearer);
         let tls = tls(&mut given, folder);
         let proxy_hops = given.read("server.proxy_hops", values::whole(0..=10)).unwrap_or_default() as usize;
+        let rate = given.read("server.requests_per_second", values::whole(0..=1_000_000));
         let store_url = given.read("store.url", |url| values::store_url(url, folder));
         let mut engine = engine_settings(&mut given, folder);
         let snowflake = snowflake_options(&mut given, engine.concurrency);
@@ -118,6 +121,7 @@ impl Settings {
             admin_key,
             tls,
             proxy_hops,
+            requests_per_second: rate.map_or(REQUESTS_PER_SECOND, |rate| rate as u32),
             store_url: store_url.into(),
             snowflake,
             login,
@@ -160,6 +164,7 @@ fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settin
         runs: run_settings(given),
         sigma: None,
         drain: given.read("server.drain_seconds", values::seconds_from(0.0)).unwrap_or(default.drain),
+        audit_retention: retention(given, "store.audit_retention_days", default.audit_retention),
         retention: retention(given, "store.retention_days", default.retention),
     }
 }

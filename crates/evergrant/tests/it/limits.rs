@@ -5,7 +5,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::binary::Ended;
-use crate::stack::save;
+use crate::stack::{ADMIN_KEY, Stack, save};
 
 const APP: &str = "apps: {a: {versions: {1: {models: m}}}}";
 const MEMORY_KIB: u32 = 512 << 10;
@@ -87,4 +87,38 @@ fn a_template_past_a_limit_is_refused() {
     ] {
         assert_refused(&[("c.yaml", APP.into()), ("m/m.sql", sql)], 3, says);
     }
+}
+
+#[tokio::test]
+async fn a_request_past_a_limit_is_refused_and_the_server_goes_on() {
+    let stack = Stack::start(&[], &[("EVERGRANT_SERVER__REQUESTS_PER_SECOND", "1")]);
+    let (client, viewer) = (&stack.client, stack.client.with_key("busy", "viewer", &[]));
+    if cfg!(target_os = "linux") {
+        let cap = [format!("--pid={}", stack.server.id()), format!("--data={}", u64::from(MEMORY_KIB) << 11)];
+        Ended::of(Command::new("prlimit").args(cap)).exits(0);
+    }
+    let orgs = lines(20_001, |n| format!("{}\"o{n}\": {{}}", if n > 0 { "," } else { "" }));
+    for (body, says) in [
+        (format!("{{\"x\": [{}1]}}", "{\"\\\\\":1},".repeat(7_000_000)), "2000000 values"),
+        (format!("{{\"x\": \"\\\"{}\"}}", ",".repeat(2_100_000)), "unknown field"),
+        (format!("{{\"catalog\": {{\"orgs\": {{{orgs}}}}}}}"), "limit is 20000"),
+    ] {
+        let reply =
+            client.request("POST", "/api/v1/apply").bearer_auth(ADMIN_KEY).body(body).send().await.unwrap();
+        let text = reply.text().await.unwrap();
+        assert!(text.contains(says), "{says}: {text:.300}");
+    }
+
+    let ask = || viewer.request("GET", "/api/v1/status").bearer_auth(&viewer.key).send();
+    let mut replies = Vec::new();
+    while replies.last().is_none_or(|reply: &reqwest::Response| reply.status() == 200) && replies.len() < 500
+    {
+        replies.push(ask().await.unwrap());
+    }
+    let refusal = replies.pop().unwrap();
+    assert!(
+        replies.len() >= 10 && refusal.status() == 429 && refusal.headers()["retry-after"] == "1",
+        "{refusal:?}"
+    );
+    assert_eq!(client.json(&["status"])["revision"], 0, "another key has its own allowance");
 }
