@@ -1,4 +1,4 @@
-//! The sample platform, built into the binary.
+//! The sample platform, for tests to copy.
 
 use std::{fs, io, path::Path};
 

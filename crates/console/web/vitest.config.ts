@@ -4,6 +4,7 @@ export default defineConfig({
   test: {
     projects: [
       { test: { name: "unit", dir: "tests/unit" } },
+      { test: { name: "bench", dir: "tests/bench", testTimeout: 900_000, hookTimeout: 180_000 } },
       {
         test: {
           name: "browser",

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
 use evergrant_clock::{Clock, SystemClock};
 use evergrant_engine::{Engine, Parts};
-use evergrant_server::Front;
+use evergrant_server::{Front, Stage};
 use evergrant_sqlapi::Client;
 use evergrant_store::Store;
 use secrecy::ExposeSecret;
@@ -56,8 +56,14 @@ impl Service {
             proxy_hops: settings.proxy_hops,
             requests_per_second: settings.requests_per_second,
             is_tls: settings.tls.is_some(),
+            stage: None,
         };
         Ok(Service { engine, front, tls: settings.tls })
+    }
+
+    pub fn with_stage(mut self, stage: impl Stage + 'static) -> Service {
+        self.front.stage = Some(Arc::new(stage));
+        self
     }
 
     /// Returns once `stop` is cancelled. If the engine or the API ends before that, so does the

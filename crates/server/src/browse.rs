@@ -24,7 +24,7 @@ pub(crate) fn routes() -> Routes {
         .route(routes!(counts), own_orgs(Read))
         .route(routes!(dependencies), own_orgs(Read))
         .route(routes!(cost), all_orgs(Read))
-        .route(routes!(variants), own_orgs(Read))
+        .route(routes!(variants), own_orgs(SeeRuns))
         .route(routes!(failures), own_orgs(Read))
         .route(routes!(rerun_failures), own_orgs(Operate))
         .route(routes!(sources), own_orgs(Read))

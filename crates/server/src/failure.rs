@@ -61,7 +61,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(crate) fn new(error: FailureKind, message: impl Into<String>) -> Failure {
+    pub fn new(error: FailureKind, message: impl Into<String>) -> Failure {
         Failure { error, message: message.into(), faults: Vec::new(), flag: None }
     }
 }

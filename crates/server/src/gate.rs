@@ -28,6 +28,8 @@ pub struct Front {
     pub requests_per_second: u32,
     /// It speaks TLS itself.
     pub is_tls: bool,
+    /// Only the demo has one.
+    pub stage: Option<Arc<dyn crate::Stage>>,
 }
 
 pub(crate) struct Gate {

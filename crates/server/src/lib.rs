@@ -11,6 +11,7 @@ mod diagnosis;
 mod failure;
 mod gate;
 mod guesses;
+mod incidents;
 mod input;
 mod keys;
 mod life;
@@ -34,6 +35,7 @@ pub use audit::CLI_AGENT;
 pub use console::OVERVIEW;
 pub use failure::{Failure, FailureKind};
 pub use gate::Front;
+pub use incidents::{Cue, Played, Stage};
 pub use input::{AcceptRequest, CloseRequest, MAX_BODY_BYTES};
 
 pub const API_ROOT: &str = "/api/v1";

@@ -50,6 +50,7 @@ pub(crate) fn api() -> (Router<Engine>, utoipa::openapi::OpenApi, Vec<Ruled>) {
         .route(routes!(fixes), own_orgs(Read))
         .merge(crate::diagnosis::routes())
         .merge(crate::dashboards::routes())
+        .merge(crate::incidents::routes())
         .route(routes!(runs), own_orgs(SeeRuns))
         .route(routes!(start_run), own_orgs(Operate))
         .route(routes!(run), own_orgs(SeeRuns))

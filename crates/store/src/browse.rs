@@ -36,8 +36,12 @@ pub struct Window {
     pub limit: u32,
 }
 
+fn escaped(text: &str) -> String {
+    text.replace('!', "!!").replace('%', "!%").replace('_', "!_")
+}
+
 fn containing(text: &str) -> String {
-    format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+    format!("%{}%", escaped(text))
 }
 
 impl Criteria {
@@ -46,8 +50,13 @@ impl Criteria {
             .among(IN_ORGS, &self.orgs, ")")
             .when("AND apps LIKE ? ESCAPE '!'", self.app.as_ref().map(|app| containing(&format!(",{app},"))))
             .when("AND state = ?", self.state.map(State::as_str))
-            .when("AND impact = ?", self.impact.map(Impact::as_str))
-            .when("AND kind = ?", self.kind.as_deref());
+            .when("AND impact = ?", self.impact.map(Impact::as_str));
+        if let Some(kind) = &self.kind {
+            query = query.and(
+                "AND (kind = ? OR kind LIKE ? ESCAPE '!')",
+                row![&**kind, format!("{}!_%", escaped(kind))],
+            );
+        }
         for word in &self.words {
             query = query.and("AND name LIKE ? ESCAPE '!'", row![containing(&word.to_lowercase())]);
         }

@@ -94,8 +94,8 @@ function largestUnit(seconds: number): (typeof UNITS)[number] {
 
 /** What a resource waits for: prose as it is, and another resource's id put into words. */
 export function awaited(cause: string): string {
-  const grant = /^\w+:grant:(\w+):(\w+):(.+):(role|user):(.+)$/s.exec(cause);
+  const grant = /^snowflake:grant:(\w+):(\w+):(.+):(role|user):(.+)$/s.exec(cause);
   if (grant) return `${spaced(grant[1])} on ${spaced(grant[2])} ${grant[3]} to ${grant[4]} ${grant[5]}`;
-  const object = /^(?:snowflake|sigma):(\w+):(.+)$/s.exec(cause);
-  return object ? `${spaced(object[1])} ${object[2]}` : cause;
+  const object = /^(snowflake|sigma):(\w+):(.+)$/s.exec(cause);
+  return object ? `${object[1] === "sigma" ? "Sigma " : ""}${spaced(object[2])} ${object[3]}` : cause;
 }

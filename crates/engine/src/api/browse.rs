@@ -145,6 +145,7 @@ impl Engine {
             VariantView {
                 org: org.to_string(),
                 app: app.to_string(),
+                org_title: catalog.orgs.get(org).and_then(|org| org.title.clone()),
                 app_title: catalog.apps.get(app).and_then(|app| app.title.clone()),
                 variant: variant.to_string(),
                 version: it.install.version,
@@ -162,9 +163,14 @@ impl Engine {
                 schedule: schedules.remove(&it.target.to_string()),
                 succeeded_at: successes.get(&it.target).copied(),
                 last_run: last_runs.remove(&it.target),
+                dashboard_members: catalog
+                    .orgs
+                    .get(org)
+                    .filter(|_| it.version.dashboard.is_some() && platform.setup.sigma.is_some())
+                    .map(|org| org.members.iter().cloned().collect()),
             }
         };
         let orgs = catalog.orgs.keys().filter(|org| only.has(org.as_str()));
-        Ok(orgs.flat_map(|org| catalog.runnables_of(org)).map(view).collect())
+        Ok(orgs.flat_map(|org| catalog.runnables_of(org)).map(view).map(|view| sight.variant(view)).collect())
     }
 }

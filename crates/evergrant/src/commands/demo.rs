@@ -1,29 +1,34 @@
+mod incidents;
+mod outsider;
+mod platform;
+
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use evergrant_model::view::{Applied, Edit, Run, RunRequest, RunStatus};
+use anyhow::{Context, Result};
 use evergrant_sandbox::Options;
 use evergrant_server::OVERVIEW;
 use serde_json::json;
 
-use super::{apply, runs};
+use self::incidents::Incidents;
+use self::outsider::Outsider;
 use crate::api::Api;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 use crate::playground::Playground;
+use crate::process;
 use crate::service::Service;
 use crate::settings::{DEFAULT_LISTEN, Settings};
-use crate::{process, wait};
 
 const ANY_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 /// In place of the real environment, which may point at a real account or store.
 const QUICK: [(&str, &str); 5] = [
     ("EVERGRANT_SYNC__RETRY_SECONDS", "1"),
     ("EVERGRANT_OBSERVE__PULSE_SECONDS", "3"),
-    ("EVERGRANT_OBSERVE__SWEEP_SECONDS", "30"),
-    ("EVERGRANT_OBSERVE__GRACE_SECONDS", "10"),
+    ("EVERGRANT_OBSERVE__SWEEP_SECONDS", "25"),
+    ("EVERGRANT_OBSERVE__GRACE_SECONDS", "2"),
     ("EVERGRANT_OBSERVE__STATEMENTS_PER_DAY", "0"),
 ];
 
@@ -46,18 +51,22 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
         .tempdir()
         .context("cannot make a temporary folder")?;
     let folder = temporary.path();
-    evergrant_catalog::write_sample(folder)?;
+    platform::write(folder)?;
     let playground =
         Playground::open(folder, ANY_PORT.into(), Options::default(), true, &[folder.join("warehouse.sql")])
             .await?;
     let quick = BTreeMap::from(QUICK.map(|(name, value)| (name.to_owned(), value.to_owned())));
     let (settings, key) = (Settings::load(&playground.settings_file, &quick)?, playground.admin_key.clone());
 
+    let outsider = Arc::new(Outsider::of(&playground)?);
+    let incidents = Incidents::new(outsider.clone(), Api::new(&url, &key)?);
+
     // The sandbox outlives the engine, so that stopping does not look like an outage.
     let sandbox = tokio::spawn(playground.serve(Default::default()));
-    let service = Service::start(settings, &url).await?;
+    let service = Service::start(settings, &url).await?.with_stage(incidents);
     let tour = async {
-        let prepared = stop.run_until_cancelled(prepare(&url, &key, folder, out)).await.unwrap_or(Ok(()));
+        let prepared =
+            stop.run_until_cancelled(prepare(&url, &key, &outsider, folder, out)).await.unwrap_or(Ok(()));
         // A stop that closes the API first is no failure of the tour.
         if stop.is_cancelled() { Ok(()) } else { prepared.inspect_err(|_| stop.cancel()) }
     };
@@ -69,52 +78,20 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
     Ok(Exit::Fine)
 }
 
-async fn prepare(url: &str, key: &str, folder: &Path, out: &Output) -> Result<()> {
-    let (api, sample) = (Api::new(url, key)?, evergrant_catalog::validate(&folder.join("catalog"))?);
-    out.step(&format!(
-        "Provisioning {} in a local sandbox…",
-        output::count(sample.catalog.orgs.len() as u64, "org")
-    ))?;
-    let _: Applied = apply::send(&api, "apply", &sample, Edit::default()).await?;
-    wait::until_idle(&api, None).await?;
-
-    out.step("Running each variant once…")?;
-    let mut started: Vec<Run> = Vec::new();
-    for (org, app, install) in sample
-        .catalog
-        .orgs
-        .iter()
-        .flat_map(|(key, org)| org.installs.iter().map(move |(app, install)| (key, app, install)))
-    {
-        for variant in install.all_variants().keys() {
-            let request =
-                RunRequest { org: org.to_string(), app: app.to_string(), variant: variant.to_string() };
-            started.push(api.post(&["runs"], &request).await?);
-        }
-    }
-    for run in &started {
-        let run = wait::until_ended(&api, run).await?;
-        ensure!(
-            run.status == RunStatus::Succeeded,
-            "{} failed: {}",
-            runs::target(&run),
-            run.error.unwrap_or_default()
-        );
-    }
-    let counts = wait::until_idle(&api, None).await?.counts;
-
+async fn prepare(url: &str, key: &str, outsider: &Outsider, folder: &Path, out: &Output) -> Result<()> {
+    let counts = platform::prepare(&Api::new(url, key)?, outsider, folder, out).await?;
     let (console, data) = (format!("{url}{OVERVIEW}"), folder.display().to_string());
     let program = output::shell_word(&program().display().to_string());
     out.result(&json!({ "url": url, "console": console, "key": key, "data": data }), || {
         let (data, synced, total) = (output::shell_word(&data), counts.synced, counts.total());
         format!(
             "
-evergrant is ready: {synced} of {total} resources are verified.
+evergrant is ready: {synced} of {total} resources are verified. The rest are wrong on purpose.
 
   Console    {console}
   Admin key  {key}
 
-In another terminal, break something and watch it mended:
+\"Break something\" in the console causes an incident. To do it yourself, in another terminal:
 
   export EVERGRANT_URL={url}
   export EVERGRANT_API_KEY={key}

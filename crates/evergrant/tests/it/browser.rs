@@ -1,32 +1,15 @@
 //! The console in real Chromium. Each test sets a platform up, and runs one file of `console/web/tests/browser` on it.
 
-use std::path::Path;
-use std::process::Command;
-
 use serde_json::json;
 
+use crate::chromium;
 use crate::stack::{CATALOG, LEAST_PRIVILEGE, ONE_RESEND, Stack};
 
-const WEB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../console/web");
 const MARKUP: &str = "<img src=x onerror=alert(1)> <i>Ltd</i> &amp;";
 
 fn in_chromium(stack: &Stack, file: &str) {
-    let has_tools = Path::new(WEB).join("node_modules/.bin/vitest").exists();
-    assert!(has_tools, "the console's test tools are missing: run `npm ci` in {WEB}, or scripts/test");
-    let output = Command::new("npm")
-        .args(["run", "--silent", "test:browser", "--", file])
-        .current_dir(WEB)
-        .env("NO_COLOR", "1")
-        .env("EVERGRANT_URL", &stack.client.url)
-        .env("EVERGRANT_API_KEY", &stack.client.key)
-        .env("EVERGRANT_TEST_BINARY", env!("CARGO_BIN_EXE_evergrant"))
-        .env("EVERGRANT_TEST_SANDBOX", stack.sandbox.folder.path().join("sandbox.json"))
-        .env("EVERGRANT_TEST_CATALOG", CATALOG)
-        .env("EVERGRANT_TEST_MARKUP", MARKUP)
-        .output()
-        .expect("npm is installed");
-    let said = [output.stdout, output.stderr].concat();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&said));
+    let env = [("EVERGRANT_TEST_CATALOG", CATALOG), ("EVERGRANT_TEST_MARKUP", MARKUP)];
+    chromium::run(&stack.client, stack.sandbox.folder.path(), &["--project", "browser", file], &env);
 }
 
 #[tokio::test]

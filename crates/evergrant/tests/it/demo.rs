@@ -2,8 +2,9 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::binary::{Running, eventually, evergrant};
-use crate::stack::{Client, attach};
+use crate::binary::{Running, evergrant};
+use crate::chromium;
+use crate::stack::Client;
 
 fn start_demo(temporary: &TempDir) -> Running {
     // A setting meant for a real server must not reach the demo.
@@ -18,28 +19,19 @@ fn is_empty(folder: &TempDir) -> bool {
     std::fs::read_dir(folder.path()).unwrap().next().is_none()
 }
 
-#[tokio::test]
-async fn the_demo_comes_up_green_mends_drift_and_leaves_nothing_behind_on_ctrl_c() {
+#[test]
+fn the_demo_carries_an_operators_day_in_the_browser_and_leaves_nothing_behind_on_ctrl_c() {
     let temporary = TempDir::new().unwrap();
     let mut demo = start_demo(&temporary);
     let client =
         Client { url: demo.after("export EVERGRANT_URL="), key: demo.after("export EVERGRANT_API_KEY=") };
     let folder = demo.after("evergrant sql --data ");
-    client.assert_all_green();
-    assert_eq!(
-        client
-            .list(&["runs", "--status", "succeeded"])
-            .iter()
-            .filter(|run| run["trigger"] == "manual")
-            .count(),
-        8
+    chromium::run(
+        &client,
+        Path::new(folder.split(' ').next().unwrap()),
+        &["--project", "browser", "demo"],
+        &[],
     );
-
-    let account = attach(Path::new(folder.split(' ').next().unwrap()));
-    account.sql("ACCOUNTADMIN", "CREATE OR REPLACE ROLE FREIGHT__TRACKING__LANES__ROLE").await;
-    eventually("the pulse has mended it", || {
-        client.list(&["events"]).into_iter().find(|event| event["kind"] == "repaired")
-    });
     demo.signal("INT").exits(0).prints(&format!("{}/config/sync/overview", client.url));
     assert!(is_empty(&temporary));
 }

@@ -4,6 +4,7 @@ mod alerts;
 mod binary;
 mod browser;
 mod catalogs;
+mod chromium;
 mod client;
 mod conformance;
 mod dashboards;

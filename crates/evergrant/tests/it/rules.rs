@@ -139,7 +139,7 @@ async fn every_route_has_a_rule_and_keeps_to_it() {
         });
         let only: &[&str] = match role {
             "viewer" => &["plan", "why", "why_history"],
-            "customer" => &["runs", "run", "report", "embed"],
+            "customer" => &["variants", "runs", "run", "report", "embed"],
             "pipeline" => &["sources_loaded", "loaded_progress"],
             _ => continue,
         };

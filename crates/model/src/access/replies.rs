@@ -7,7 +7,7 @@ use crate::{
     diagnosis::markdown,
     view::{
         Alert, Cause, ChangedBy, Diagnosis, Event, Finding, Layer, Pause, Permission, Report, ResourceView,
-        Run, RunStatus, Trigger, Trouble,
+        Run, RunStatus, Trigger, Trouble, VariantView,
     },
 };
 
@@ -232,6 +232,16 @@ impl Sight {
         sight.mask(&mut alert.cause.object);
         sight.readable(&mut alert.fix_sql);
         alert
+    }
+
+    pub fn variant(&self, mut view: VariantView) -> VariantView {
+        if !self.is_staff() {
+            (view.contact, view.sources, view.runner_user, view.runner_role) = Default::default();
+            if let Some(pause) = view.schedule.as_mut().and_then(|schedule| schedule.paused.as_mut()) {
+                (pause.by, pause.note) = (STAFF.into(), None);
+            }
+        }
+        view
     }
 
     pub fn pause(&self, mut pause: Pause) -> Pause {

@@ -32,6 +32,7 @@ pub struct Search {
     pub state: Option<State>,
     #[param(inline)]
     pub impact: Option<Impact>,
+    /// `sigma` stands for every kind that begins with `sigma_`.
     pub kind: Option<String>,
     /// A source's table. It chooses that source's own resources.
     pub source: Option<String>,
@@ -93,6 +94,7 @@ views! {
     pub struct VariantView {
         pub org: String,
         pub app: String,
+        pub org_title: Option<String>,
         pub app_title: Option<String>,
         pub variant: String,
         pub version: u32,
@@ -111,6 +113,8 @@ views! {
         pub succeeded_at: Option<Timestamp>,
         /// The one that was queued last.
         pub last_run: Option<RunBrief>,
+        /// Those for whom `embed` signs a link. Null if there is no dashboard.
+        pub dashboard_members: Option<Vec<String>>,
     }
 
     pub struct RunBrief {
@@ -172,6 +176,24 @@ views! {
         /// The id of the grant by which it holds the role.
         pub resource: String,
         pub state: State,
+    }
+
+    /// Something that the demo can break in its sandbox.
+    pub struct Incident {
+        pub id: String,
+        pub title: String,
+        pub description: String,
+        /// The source that it strikes.
+        pub table: String,
+        pub sql: String,
+        /// Set if it holds up this app's runs, and breaks no access.
+        pub delayed_app: Option<String>,
+        /// What the source's contact does about it. Null if the engine mends it.
+        pub ending: Option<String>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub caused_at: Option<Timestamp>,
+        /// It has been caused, and waits for its ending.
+        pub is_open: bool,
     }
 
     pub struct ScheduleTimes {

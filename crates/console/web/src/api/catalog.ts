@@ -14,7 +14,6 @@ export interface Param {
 export interface Version {
   sources: Record<string, string>;
   params: Record<string, Param>;
-  dashboard?: { workbook: string } | null;
 }
 
 export interface App {
@@ -42,7 +41,7 @@ export interface Org {
   mode: "repair" | "observe" | null;
   suspended: boolean;
   warehouse: { size: string };
-  members?: string[];
+  members: string[];
   installs: Record<string, Install>;
 }
 

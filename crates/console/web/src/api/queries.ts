@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery, type UseQueryResult } from "@tanstack/react-query";
+import { keepPreviousData, useQuery, type Query, type UseQueryResult } from "@tanstack/react-query";
 
 import { api, body, cache } from "./client";
 import type { paths } from "./schema";
@@ -69,14 +69,19 @@ export async function download<R extends Route<"get">>(
 /** Marks a query that Refresh leaves alone, because it costs statements or has a rhythm of its own. */
 export const APART = { apart: true };
 
+/** The session is not a part of what a page shows. */
+export function isOfThePage({ meta, queryKey }: Query): boolean {
+  return !meta?.apart && queryKey[0] !== "session";
+}
+
 /** Reads again all that is on the screen. */
 export function refresh(): Promise<void> {
-  return cache.invalidateQueries({ predicate: ({ meta }) => !meta?.apart }, { cancelRefetch: false });
+  return cache.invalidateQueries({ predicate: isOfThePage }, { cancelRefetch: false });
 }
 
 /** After a change. A read that was under way may be from before it, so it does not count. */
 export async function reread(): Promise<void> {
-  await cache.invalidateQueries({ predicate: ({ meta }) => !meta?.apart });
+  await cache.invalidateQueries({ predicate: isOfThePage });
 }
 
 interface Options<T> {

@@ -6,7 +6,7 @@ import { own, useCatalog } from "../api/catalog";
 import { useGet } from "../api/queries";
 import { number } from "../format";
 import { Page } from "../shell/Page";
-import { May } from "../shell/role";
+import { May, useMay } from "../shell/role";
 import { Opens } from "../ui/Dialog";
 import { Notice, Unloaded } from "../ui/Notice";
 import { Card, Contact, Links, Name, Table } from "../ui/Parts";
@@ -16,9 +16,10 @@ import { isRolling, RolloutCard, RolloutForm } from "./Rollout";
 export function AppPage({ params }: { params: { app: string } }): ReactElement {
   const key = asKey(params.app) ?? "";
   const reading = useCatalog();
-  const rollout = useGet("rollouts", undefined, { changing: (all) => all.some(isRolling) }).data?.find(
-    ({ app }) => app === key,
-  );
+  const rollout = useGet("rollouts", undefined, {
+    enabled: useMay("rollouts"),
+    changing: (all) => all.some(isRolling),
+  }).data?.find(({ app }) => app === key);
   const stored = reading.data;
   const app = stored && own(stored.catalog.apps, key);
   if (!stored || !app) {
@@ -30,7 +31,7 @@ export function AppPage({ params }: { params: { app: string } }): ReactElement {
   }
   const versions = spread(stored, key);
   const actions = versions.length > 1 && (
-    <May need="administer">
+    <May need="start_rollout">
       <Opens
         icon="up"
         look="primary"

@@ -7,9 +7,10 @@ import { own, useCatalog, versionsOf, type Stored } from "../api/catalog";
 import { useGet } from "../api/queries";
 import { number, plural } from "../format";
 import { Page } from "../shell/Page";
+import { useMay } from "../shell/role";
 import { Code } from "../ui/Code";
 import { Loaded, Notice } from "../ui/Notice";
-import { Card } from "../ui/Parts";
+import { Card, Links } from "../ui/Parts";
 import { RolloutTag } from "./Rollout";
 
 /** Each version, newest first, with the orgs that are on it. */
@@ -22,7 +23,7 @@ export function spread({ catalog }: Stored, app: string): [number, string[]][] {
 
 export function Apps(): ReactElement {
   const reading = useCatalog();
-  const rollouts = useGet("rollouts").data;
+  const rollouts = useGet("rollouts", undefined, { enabled: useMay("rollouts") }).data;
   return (
     <Page title="Apps">
       <Loaded what="the apps" query={reading}>
@@ -33,7 +34,7 @@ export function Apps(): ReactElement {
               <Code text="evergrant apply path/to/catalog --wait" name="the command" />
             </Notice>
           ) : (
-            <div className="tiles apps">
+            <div className="tiles filled">
               {Object.entries(stored.catalog.apps).map(([key, { title, contact }]) => {
                 const versions = spread(stored, key);
                 const installs = versions.reduce((sum, [, orgs]) => sum + orgs.length, 0);
@@ -60,6 +61,9 @@ export function Apps(): ReactElement {
                               max={installs || 1}
                             />
                             <span className="soft">{number(orgs.length)}</span>
+                            <p className="small">
+                              <Links items={orgs} most={10} to={(org) => `/orgs/${org}`} />
+                            </p>
                           </li>
                         ))}
                     </ul>

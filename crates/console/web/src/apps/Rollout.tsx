@@ -61,7 +61,7 @@ export function RolloutCard({ rollout }: { rollout: Rollout }): ReactElement {
     </Ask>
   );
   const actions = !status.startsWith("roll") && (
-    <May need="administer">
+    <May need="roll_back_rollout">
       <Opens icon="retry" heading={`Roll back ${app}`} dialog={back}>
         Roll back
       </Opens>

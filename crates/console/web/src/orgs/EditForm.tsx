@@ -8,6 +8,7 @@ import { get, post, reread } from "../api/queries";
 import type { Schemas } from "../api/types";
 import { follow } from "../api/work";
 import { awaited, groupBy, number, plural, script } from "../format";
+import { useMay } from "../shell/role";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";
 import { Complaint, fieldsOf, useClose, type Fields } from "../ui/Dialog";
@@ -30,11 +31,12 @@ interface Props {
 }
 
 /** The revision to build on: the current one, provided that it has the org as the form found it. */
-async function parentFor(org: string, opened: Stored): Promise<number> {
+async function parentFor(org: string, opened: Stored, hasHistory: boolean): Promise<number> {
   const now = await readCatalog();
   const [before, after] = [opened, now].map(({ catalog }) => JSON.stringify(own(catalog.orgs, org)));
   if (before === after) return now.revision;
-  const since = await get("history", { query: { limit: Math.min(now.revision - opened.revision, 100) } });
+  const query = { limit: Math.min(now.revision - opened.revision, 100) };
+  const since = hasHistory ? await get("history", { query }) : [];
   const about = (line: string): boolean => line.startsWith(`orgs.${org}.`) || line.startsWith(`orgs.${org}:`);
   const edits = since.flatMap(({ actor, changes }) => changes.filter(about).map((line) => `${line} (by ${actor})`));
   void reread();
@@ -47,9 +49,13 @@ async function parentFor(org: string, opened: Stored): Promise<number> {
 /** Every edit takes two steps: the form, then the plan that it leads to. */
 export function EditForm({ stored, verb, danger, change, onApplied, children }: Props): ReactElement {
   const close = useClose();
+  const hasHistory = useMay("history");
   const [opened] = useState(stored);
   const edit = async ({ org, patch }: Change): Promise<Schemas["Edit"]> =>
-    ({ patch: { orgs: { [org]: patch } }, parent: await parentFor(org, opened) }) as unknown as Schemas["Edit"];
+    ({
+      patch: { orgs: { [org]: patch } },
+      parent: await parentFor(org, opened, hasHistory),
+    }) as unknown as Schemas["Edit"];
   const preview = useMutation({
     mutationFn: async (fields: Fields) => {
       const wanted = change(fields);
@@ -127,7 +133,21 @@ function PlanView({ plan: { changes, steps, held, warnings } }: { plan: Schemas[
             </Tag>
           ))}
         </div>
-        {steps.length > 0 && <Code name="the plan" text={script(steps.map(({ sql }) => sql))} />}
+        {steps.length > 0 && (
+          <>
+            <ol className="plan-steps small" aria-label="Steps" tabIndex={0}>
+              {steps.map(({ action, resource }, index) => (
+                <li key={index}>
+                  <b>{action}</b> <span>{awaited(resource)}</span>
+                </li>
+              ))}
+            </ol>
+            <details>
+              <summary>As it will be sent</summary>
+              <Code name="the plan" text={script(steps.map(({ sql }) => sql))} />
+            </details>
+          </>
+        )}
       </section>
       {held.length > 0 && (
         <details>

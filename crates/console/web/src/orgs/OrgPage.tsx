@@ -14,6 +14,7 @@ import { Act } from "../ui/Act";
 import { Opens } from "../ui/Dialog";
 import { Notice, Unloaded } from "../ui/Notice";
 import { Card, Contact, Fact, Table, Tag } from "../ui/Parts";
+import { Dashboard } from "./Dashboard";
 import { EditForm } from "./EditForm";
 import { InstallForm, ofInstall, OrgForm, UpgradeForm, VariantForm, type InInstall, type InOrg } from "./forms";
 import { Health, Standing, VersionTag } from "./Orgs";
@@ -37,7 +38,7 @@ export function OrgPage({ params }: { params: { org: string } }): ReactElement {
   const apps = Object.keys(found.installs);
   const isFull = apps.length >= Object.keys(stored.catalog.apps).length;
   const actions = (
-    <May need="administer">
+    <May need="edit_catalog">
       <Opens icon="edit" heading={`Edit ${org}`} wide dialog={<OrgForm {...at} />}>
         Edit
       </Opens>
@@ -78,7 +79,7 @@ export function OrgPage({ params }: { params: { org: string } }): ReactElement {
             <code>{org}</code>
           </Fact>
           <Fact name="Contact">{found.contact && <Contact>{found.contact}</Contact>}</Fact>
-          <Fact name="Members">{found.members?.join(", ")}</Fact>
+          <Fact name="Members">{found.members.join(", ")}</Fact>
           <Fact name="Warehouse">{found.warehouse.size}</Fact>
           <Fact name="See also">
             <span className="row">
@@ -127,7 +128,7 @@ function Life({ stored, org }: InOrg): ReactElement {
     </EditForm>
   );
   return (
-    <May need="administer">
+    <May need="edit_catalog">
       <Opens icon={suspended ? "play" : "pause"} heading={`${verb} ${org}`} wide dialog={suspending}>
         {verb}
       </Opens>
@@ -149,12 +150,12 @@ function InstallCard({ at, variants }: { at: InInstall; variants: Variant[] }): 
   );
   const actions = (
     <>
-      <May need="operate">
+      <May need="edit_variants">
         <Opens icon="plus" heading={`New variant of ${org}/${app}`} wide dialog={<VariantForm {...at} />}>
           Add a variant
         </Opens>
       </May>
-      <May need="administer">
+      <May need="edit_catalog">
         {versions.length > 1 && (
           <Opens icon="up" heading={`Change the version of ${org}/${app}`} wide dialog={<UpgradeForm {...at} />}>
             {versions[0] === install.version ? "Change version" : "Upgrade"}
@@ -216,6 +217,7 @@ function InstallCard({ at, variants }: { at: InInstall; variants: Variant[] }): 
                 <td>{variant && <LastRun run={variant.last_run} />}</td>
                 <td>
                   <span className="actions">
+                    {variant && <Dashboard variant={variant} compact />}
                     <May need="operate">
                       <Act compact icon="play" does={() => startRun(target)}>
                         Run

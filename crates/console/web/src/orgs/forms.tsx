@@ -36,7 +36,7 @@ function KeyInput({ label, hint }: { label: string; hint: string }): ReactElemen
 export function OrgForm({ stored, org }: { stored: Stored; org?: string }): ReactElement {
   const [, navigate] = useLocation();
   const before: Org | undefined = org ? stored.catalog.orgs[org] : undefined;
-  function change({ key, title, contact, size, mode }: Fields): Change {
+  function change({ key, title, contact, size, mode, members }: Fields): Change {
     const name = org ?? asKey(key) ?? "";
     if (!org && own(stored.catalog.orgs, name)) throw new Error(`There is already an org ${name}.`);
     return {
@@ -46,6 +46,11 @@ export function OrgForm({ stored, org }: { stored: Stored; org?: string }): Reac
         contact: contact ?? null,
         mode: mode ?? null,
         warehouse: { size },
+        members:
+          members
+            ?.toLowerCase()
+            .split(/[\s,;]+/)
+            .filter(Boolean) ?? [],
       },
     };
   }
@@ -81,6 +86,9 @@ export function OrgForm({ stored, org }: { stored: Stored; org?: string }): Reac
           </select>
         </Field>
       </div>
+      <Field label="Members" hint="The email addresses of those who may see its dashboards, one a line.">
+        <textarea name="members" rows={3} defaultValue={before?.members.join("\n")} />
+      </Field>
     </EditForm>
   );
 }

@@ -1,6 +1,6 @@
 import "./overview.css";
 
-import { useMemo, useState, type ReactElement } from "react";
+import { useEffect, useEffectEvent, useMemo, useState, type ReactElement } from "react";
 import { Link } from "wouter";
 
 import { useAddress } from "../address";
@@ -27,7 +27,7 @@ export function Overview(): ReactElement {
   const view = useMemo(() => viewOf(fields), [fields]);
   const reading = useStatus();
   const actions = (
-    <May need="operate">
+    <May need="observe">
       <GlobalActions />
     </May>
   );
@@ -60,6 +60,13 @@ function Platform({ status, view }: { status: Status; view: View }): ReactElemen
   const known = status.orgs.find((it) => it.org === org);
   const kinds = useGet("resources/counts", { query: { org, app, impact } }, { enabled: Boolean(known) }).data?.kinds;
   const plucked = useGet("resources/dependencies", { query: { id: item ?? "" } }, { enabled: Boolean(item) });
+
+  // A link to an item need not say which org to open for it.
+  const home = org ? undefined : plucked.data?.[0]?.resource.orgs[0];
+  const openHome = useEffectEvent(() => change({ org: home }, true));
+  useEffect(() => {
+    if (home) openHome();
+  }, [home]);
 
   const counts = narrowed ? tally.data : undefined;
   const orgs = useMemo(() => {

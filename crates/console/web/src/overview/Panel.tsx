@@ -8,7 +8,7 @@ import { useGet } from "../api/queries";
 import type { Counts, Dependency, Listed, OrgStatus } from "../api/types";
 import { retry, sync } from "../api/work";
 import { shortNumber } from "../format";
-import { kindTitle } from "../resources/kinds";
+import { categories, kindTitle } from "../resources/kinds";
 import { ResourceDetail } from "../resources/ResourceDetail";
 import { ResourceList } from "../resources/ResourceList";
 import { May } from "../shell/role";
@@ -33,7 +33,9 @@ export function Panel({ view, org, totals, plucked }: Props): ReactElement {
   const { kind, app, impact, item } = view;
   const state = org ? view.state : (view.state ?? worst(totals));
   const tally = useGet("resources/counts", { query: { org: view.org, app, impact } }, { enabled: Boolean(kind) });
-  const counts = kind ? (tally.data?.kinds[kind] ?? NONE) : (org ?? totals);
+  const counts = kind
+    ? (categories(tally.data?.kinds ?? {}).find((it) => it.kind === kind)?.counts ?? NONE)
+    : (org ?? totals);
   const pluck = ({ id, orgs }: Listed): string => select(view, { org: view.org ?? orgs[0], state, kind, item: id });
   const list = select(view, { ...view, item: undefined });
 

@@ -5,7 +5,7 @@ import { Position, type Edge, type Node, type NodeHandle } from "@xyflow/react";
 import { address, OVERVIEW } from "../address";
 import type { Counts, Dependency, Listed, OrgStatus } from "../api/types";
 import { plural } from "../format";
-import { categories } from "../resources/kinds";
+import { categories, categoryOf } from "../resources/kinds";
 import { select, type Selection, type View } from "./address";
 import { branch, CATEGORY, elbow, GAP, hook, ITEM, layOut, MARGIN, NODE, outline, type Point } from "./layout";
 
@@ -109,7 +109,7 @@ function unfold({ view, kinds = {}, plucked = [] }: Scene, org: Drawn, width: nu
     edge(org.id, id, elbow(from, { x, y: position.y + CATEGORY.height / 2 })),
   );
 
-  const category = nodes.find(({ id }) => id === `*kind ${plucked[0]?.resource.kind}`);
+  const category = nodes.find(({ id }) => id === `*kind ${categoryOf(plucked[0]?.resource.kind ?? "")}`);
   if (!category) return { nodes, edges };
   const resources = new Map(plucked.map(({ resource }) => [resource.id, resource]));
   const left = x + CATEGORY.width + GAP.x;

@@ -6,6 +6,7 @@ import { useGet } from "../api/queries";
 import { matches } from "../format";
 import { EVENT_STATES, EventKind, EventStory } from "../resources/EventParts";
 import { Page } from "../shell/Page";
+import { useMay } from "../shell/role";
 import { Ago } from "../ui/Ago";
 import { Choice, Search } from "../ui/Field";
 import { Loaded, Notice } from "../ui/Notice";
@@ -16,17 +17,20 @@ const PAGE = 100;
 
 export function Events(): ReactElement {
   const [fields, change] = useAddress();
-  const ofCatalog = fields.of === "catalog";
+  const hasHistory = useMay("history");
+  const ofCatalog = hasHistory && fields.of === "catalog";
   return (
     <Page title="Events" note="Who changed what, and when">
-      <nav className="tabs" aria-label="Timelines">
-        <Link href="/events" aria-current={!ofCatalog}>
-          Drift and repair
-        </Link>
-        <Link href="/events?of=catalog" aria-current={ofCatalog}>
-          Edits of the catalog
-        </Link>
-      </nav>
+      {hasHistory && (
+        <nav className="tabs" aria-label="Timelines">
+          <Link href="/events" aria-current={!ofCatalog}>
+            Drift and repair
+          </Link>
+          <Link href="/events?of=catalog" aria-current={ofCatalog}>
+            Edits of the catalog
+          </Link>
+        </nav>
+      )}
       {!ofCatalog && (
         <div className="row" role="search">
           <Search label="Search names and users" value={fields.q} onChange={(q) => change({ q }, true)} />

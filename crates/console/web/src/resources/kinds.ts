@@ -1,5 +1,6 @@
-import type { Counts } from "../api/types";
-import { capital, spaced } from "../format";
+import type { Counts, State } from "../api/types";
+import { capital, groupBy, spaced } from "../format";
+import { STATES } from "../states";
 
 /** In the order of the graph. Kinds that are not here follow by name. */
 const TITLES: Record<string, string> = {
@@ -12,14 +13,27 @@ const TITLES: Record<string, string> = {
   grant: "Grants",
   table: "Source tables",
   right: "Rights to grant",
+  sigma: "Dashboards",
 };
 
 export function kindTitle(kind: string): string {
   return Object.hasOwn(TITLES, kind) ? TITLES[kind]! : `${capital(spaced(kind))}s`;
 }
 
-/** Every kind that has a count, so that together they add up to the org's badges. */
+/** Together they add up to the org's badges. Kinds with one first word, as Sigma's ten have, are one category. */
 export function categories(kinds: Record<string, Counts>): { kind: string; title: string; counts: Counts }[] {
-  const order = [...new Set([...Object.keys(TITLES), ...Object.keys(kinds).sort()])];
-  return order.flatMap((kind) => (kinds[kind] ? [{ kind, title: kindTitle(kind), counts: kinds[kind] }] : []));
+  const groups = groupBy(Object.entries(kinds), ([kind]) => categoryOf(kind));
+  const order = [...new Set([...Object.keys(TITLES), ...groups.keys()])].filter((kind) => groups.has(kind));
+  return order.map((kind) => {
+    const sum = (state: State): number => groups.get(kind)!.reduce((sum, [, counts]) => sum + counts[state], 0);
+    return {
+      kind,
+      title: kindTitle(kind),
+      counts: Object.fromEntries(STATES.map((state) => [state, sum(state)])) as Counts,
+    };
+  });
+}
+
+export function categoryOf(kind: string): string {
+  return kind.split("_")[0]!;
 }

@@ -2,6 +2,7 @@ import type { ReactElement } from "react";
 
 import { post } from "../api/queries";
 import type { Report, Schemas } from "../api/types";
+import { May } from "../shell/role";
 import { Code } from "../ui/Code";
 import { Ask, Opens, type Fields } from "../ui/Dialog";
 import { Field } from "../ui/Field";
@@ -37,8 +38,10 @@ export function ContactUs({ about }: { about: About }): ReactElement {
     </Ask>
   );
   return (
-    <Opens icon="mail" heading="Contact Us" wide dialog={form}>
-      Contact Us
-    </Opens>
+    <May need="send_report">
+      <Opens icon="mail" heading="Contact Us" wide dialog={form}>
+        Contact Us
+      </Opens>
+    </May>
   );
 }

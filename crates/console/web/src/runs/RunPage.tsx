@@ -1,13 +1,13 @@
 import type { ReactElement } from "react";
 import { Link, useLocation } from "wouter";
 
-import { address, variantAddress } from "../address";
+import { variantAddress } from "../address";
 import { useGet } from "../api/queries";
 import type { Run } from "../api/types";
 import { startRun } from "../api/work";
 import { elapsed, moment, plural, spaced } from "../format";
 import { Page } from "../shell/Page";
-import { May } from "../shell/role";
+import { May, useMay } from "../shell/role";
 import { Act } from "../ui/Act";
 import { Ago } from "../ui/Ago";
 import { Unloaded } from "../ui/Notice";
@@ -16,15 +16,15 @@ import { ContactUs } from "./ContactUs";
 import { Failure } from "./Failure";
 import { CHARTED, History } from "./History";
 import { Cancel, NextRun, nextRunNote, Parameters, RunTag, SourceAges } from "./RunParts";
-import { isOpen, nameOf, took } from "./words";
+import { isOpen, nameOf, took, trail } from "./words";
 
 export function RunPage({ params: { id } }: { params: { id: string } }): ReactElement {
   const [, navigate] = useLocation();
   const reading = useGet("runs/{id}", { path: { id } }, { changing: isOpen });
-  const run = reading.data;
+  const [run, isStaff] = [reading.data, useMay("read")];
   if (!run) {
     return (
-      <Page title="Run" above={[["Runs", "/runs"]]}>
+      <Page title="Run" above={trail(isStaff)}>
         <Unloaded what="the run" query={reading} />
       </Page>
     );
@@ -43,11 +43,7 @@ export function RunPage({ params: { id } }: { params: { id: string } }): ReactEl
       </May>
     </>
   );
-  const above: [string, string][] = [
-    ["Runs", "/runs"],
-    [run.org, address("/runs", { org: run.org })],
-    [`${run.app}/${run.variant}`, variantAddress(run)],
-  ];
+  const above: [string, string][] = [...trail(isStaff, run.org), [`${run.app}/${run.variant}`, variantAddress(run)]];
   return (
     <Page title={`Run of ${nameOf(run)}`} above={above} note={<RunTag status={run.status} />} actions={actions}>
       <Body run={run} />

@@ -7,6 +7,7 @@ import { variantAddress } from "../address";
 import { post } from "../api/queries";
 import type { Freshness, Run, RunBrief, RunStatus, Variant } from "../api/types";
 import { capital, elapsed, moment, plural, spaced } from "../format";
+import { useMay } from "../shell/role";
 import { Act } from "../ui/Act";
 import { Ago } from "../ui/Ago";
 import { Icon, type IconName } from "../ui/Icon";
@@ -107,6 +108,7 @@ export function Parameters({ params }: { params: object }): ReactElement {
 
 /** `named` is for runs of several variants. */
 export function RunTable({ runs, named }: { runs: Run[]; named?: boolean }): ReactElement {
+  const isStaff = useMay("read");
   return (
     <Table label="Runs" columns={["Status", ...(named ? ["Variant"] : []), "Queued", "Took", "Trigger", "Outcome"]}>
       {runs.map((run) => (
@@ -133,7 +135,11 @@ export function RunTable({ runs, named }: { runs: Run[]; named?: boolean }): Rea
             {spaced(run.trigger)} · v{run.version}
           </td>
           <td className="wide">
-            {run.status === "failed" && run.diagnosis ? CAUSES[run.diagnosis.cause] : run.error_line}
+            {run.status === "failed" && run.diagnosis
+              ? isStaff
+                ? CAUSES[run.diagnosis.cause]
+                : run.diagnosis.summary
+              : run.error_line}
             <span className="soft">
               {run.waiting_for && `Waits for ${run.waiting_for}`}
               {run.status === "succeeded" && run.earlier_attempts.length > 0 && "At its second attempt"}

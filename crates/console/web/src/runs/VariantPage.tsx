@@ -5,8 +5,9 @@ import { address, asKey, OVERVIEW, useAddress } from "../address";
 import { post, useGet } from "../api/queries";
 import type { Run, Variant } from "../api/types";
 import { startRun } from "../api/work";
+import { Dashboard } from "../orgs/Dashboard";
 import { Page } from "../shell/Page";
-import { May } from "../shell/role";
+import { May, useMay } from "../shell/role";
 import { Act } from "../ui/Act";
 import { Ago } from "../ui/Ago";
 import { Button } from "../ui/Button";
@@ -17,7 +18,7 @@ import { ContactUs } from "./ContactUs";
 import { Failure } from "./Failure";
 import { CHARTED, History } from "./History";
 import { Cancel, LastRun, NextRun, nextRunNote, Parameters, RunTable, SourceAges } from "./RunParts";
-import { isOpen, nameOf } from "./words";
+import { isOpen, nameOf, trail } from "./words";
 
 export function VariantPage({ params }: { params: Record<"org" | "app" | "variant", string> }): ReactElement {
   const [org, app, name] = [asKey(params.org)!, asKey(params.app)!, asKey(params.variant)!];
@@ -26,10 +27,8 @@ export function VariantPage({ params }: { params: Record<"org" | "app" | "varian
   const variants = useGet("variants", { query: { org } });
   const reading = useGet("runs", { query: { ...target, limit: CHARTED } }, { changing: (runs) => runs.some(isOpen) });
   const [variant, runs] = [variants.data?.find((it) => nameOf(it) === nameOf(target)), reading.data];
-  const above: [string, string][] = [
-    ["Runs", "/runs"],
-    [org, address("/runs", { org })],
-  ];
+  const isStaff = useMay("read");
+  const above = trail(isStaff, org);
   if (!variant || !runs) {
     return (
       <Page title={nameOf(target)} above={above}>
@@ -53,6 +52,7 @@ export function VariantPage({ params }: { params: Record<"org" | "app" | "varian
   const actions = (
     <>
       <ContactUs about={ended ? { run: ended.id } : target} />
+      <Dashboard variant={variant} />
       <May need="read">
         <Button icon="why" title="Check its access in Snowflake now" onClick={() => change({ why: "now" })}>
           Diagnose now
@@ -71,7 +71,7 @@ export function VariantPage({ params }: { params: Record<"org" | "app" | "varian
       <div className="columns">
         <div className="stack">
           {ended?.status === "failed" && <Failure run={fields.why ? { ...ended, diagnosis: null } : ended} />}
-          {fields.why && <LiveDiagnosis question={target} />}
+          {fields.why && isStaff && <LiveDiagnosis question={{ ...target, member: variant.dashboard_members?.[0] }} />}
           <Card flush>
             <dl className="stats">
               <Stat name="Last run">
@@ -89,9 +89,11 @@ export function VariantPage({ params }: { params: Record<"org" | "app" | "varian
             title="History"
             flush
             actions={
-              <Link className="link" href={address("/runs", target)}>
-                All its runs
-              </Link>
+              isStaff && (
+                <Link className="link" href={address("/runs", target)}>
+                  All its runs
+                </Link>
+              )
             }
           >
             <div className="card-body">

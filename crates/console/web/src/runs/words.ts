@@ -1,3 +1,4 @@
+import { address } from "../address";
 import type { Cause, RunBrief, RunStatus, State } from "../api/types";
 
 /** Runs borrow the colours of the states. */
@@ -39,4 +40,15 @@ export function nameOf({ org, app, variant }: { org: string; app: string; varian
 /** In milliseconds, once it has ended. */
 export function took({ started_at, finished_at }: RunBrief): number | undefined {
   return started_at && finished_at ? Math.max(0, Date.parse(finished_at) - Date.parse(started_at)) : undefined;
+}
+
+/** The pages above a run or a variant. A customer has only one. */
+export function trail(isStaff: boolean, org?: string): [string, string][] {
+  if (!isStaff) return [["Your apps", "/"]];
+  return org
+    ? [
+        ["Runs", "/runs"],
+        [org, address("/runs", { org })],
+      ]
+    : [["Runs", "/runs"]];
 }

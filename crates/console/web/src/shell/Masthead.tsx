@@ -1,29 +1,28 @@
+import { useQuery } from "@tanstack/react-query";
 import type { ReactElement } from "react";
 import { Link, useLocation } from "wouter";
 
-import { OVERVIEW } from "../address";
-import { logOut } from "../api/client";
+import { logOut, useSession } from "../api/client";
+import { APART, get } from "../api/queries";
 import { Act } from "../ui/Act";
 import { Button } from "../ui/Button";
+import { Icon } from "../ui/Icon";
 import { Brand } from "./Brand";
+import { may } from "./role";
+import { ROUTES } from "./routes";
 import { switchTheme } from "./theme";
-
-const PAGES = [
-  ["Overview", OVERVIEW],
-  ["Resources", "/resources"],
-  ["Runs", "/runs"],
-  ["Sources", "/sources"],
-  ["Orgs", "/orgs"],
-  ["Apps", "/apps"],
-  ["Why", "/why"],
-  ["Events", "/events"],
-  ["Findings", "/findings"],
-  ["Reports", "/reports"],
-] as const;
 
 export function Masthead(): ReactElement {
   const [location] = useLocation();
-  const path = location.replace(/^\/variants\//, "/runs/");
+  const session = useSession().data;
+  const isDemo = useQuery({
+    queryKey: ["is the demo"],
+    queryFn: async () => (await get("incidents")).length > 0,
+    enabled: may(session, "incidents"),
+    meta: APART,
+  }).data;
+  const current = (path: string): "page" | undefined =>
+    location.replace(/^\/variants\//, "/runs/").startsWith(path) ? "page" : undefined;
   return (
     <header className="masthead">
       <a className="button skip" href="#page">
@@ -33,12 +32,23 @@ export function Masthead(): ReactElement {
         <Brand />
       </Link>
       <nav aria-label="Pages">
-        {PAGES.map(([name, href]) => (
-          <Link key={href} href={href} aria-current={path.startsWith(href) ? "page" : undefined}>
+        {ROUTES.filter(({ name, need }) => name && may(session, need)).map(({ name, path }) => (
+          <Link key={path} href={path} aria-current={current(path)}>
             {name}
           </Link>
         ))}
+        {isDemo && (
+          <Link className="invitation" href="/demo" aria-current={current("/demo")}>
+            <Icon name="flask" /> Break something
+          </Link>
+        )}
       </nav>
+      <span
+        className="visitor clipped soft small"
+        title={`Role: ${session?.role}. Orgs: ${session?.orgs?.join(", ") ?? "all"}.`}
+      >
+        {session?.name}
+      </span>
       <Button look="quiet" icon="theme" title="Switch between light and dark" onClick={switchTheme} />
       <Act look="quiet" icon="leave" title="Log out" does={logOut} />
     </header>

@@ -2,7 +2,7 @@ import { useSyncExternalStore, type ReactElement, type ReactNode } from "react";
 import { Link } from "wouter";
 
 import { cache } from "../api/client";
-import { useStatus } from "../api/queries";
+import { isOfThePage, useStatus } from "../api/queries";
 import { Ago } from "../ui/Ago";
 import { Banner } from "../ui/Banner";
 import { Refresh } from "./Refresh";
@@ -68,7 +68,7 @@ function subscribe(listener: () => void): () => void {
 }
 
 function shown(): { dataUpdatedAt: number; error: Error | null }[] {
-  const onScreen = queries.findAll({ type: "active" }).filter(({ meta }) => !meta?.apart);
+  const onScreen = queries.findAll({ type: "active" }).filter(isOfThePage);
   return onScreen.map(({ state }) => state).filter(({ data }) => data !== undefined);
 }
 

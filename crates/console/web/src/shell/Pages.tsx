@@ -1,52 +1,34 @@
-import { useEffect, type ReactElement } from "react";
+import { useEffect, type ComponentType, type ReactElement } from "react";
 import { Link, Redirect, Route, Switch, useLocation } from "wouter";
 
+import { Mine } from "../access/Mine";
 import { OVERVIEW } from "../address";
-import { AppPage } from "../apps/AppPage";
-import { Apps } from "../apps/Apps";
-import { OrgPage } from "../orgs/OrgPage";
-import { Orgs } from "../orgs/Orgs";
-import { Overview } from "../overview/Overview";
-import { Events } from "../records/Events";
-import { Findings } from "../records/Findings";
-import { Reports } from "../records/Reports";
-import { Resources } from "../resources/Resources";
-import { RunPage } from "../runs/RunPage";
-import { Runs } from "../runs/Runs";
-import { VariantPage } from "../runs/VariantPage";
-import { Sources } from "../sources/Sources";
+import { useSession } from "../api/client";
 import { Notice } from "../ui/Notice";
-import { Why } from "../why/Why";
 import { Activity } from "./Activity";
 import { Masthead } from "./Masthead";
 import { Page } from "./Page";
+import { may } from "./role";
+import { ROUTES } from "./routes";
 
-/** All that is behind the login. The server lists the same paths in `console.rs`. */
+/** All that is behind the login. */
 export function Pages(): ReactElement {
   const [path] = useLocation();
+  const session = useSession().data;
   useEffect(() => {
     scrollTo(0, 0);
     // The link that led here is gone, and with it the keyboard's place.
     if (document.activeElement === document.body) document.getElementById("page")?.focus({ preventScroll: true });
   }, [path]);
+  // Every address but those of its runs is a customer's one page.
+  const instead = may(session, "see_runs") && !may(session, "read") ? Mine : Closed;
   return (
     <div className="shell">
       <Masthead />
       <Switch key={path}>
-        <Route path={OVERVIEW} component={Overview} />
-        <Route path="/resources" component={Resources} />
-        <Route path="/runs" component={Runs} />
-        <Route path="/runs/:id" component={RunPage} />
-        <Route path="/variants/:org/:app/:variant" component={VariantPage} />
-        <Route path="/sources" component={Sources} />
-        <Route path="/orgs" component={Orgs} />
-        <Route path="/orgs/:org" component={OrgPage} />
-        <Route path="/apps" component={Apps} />
-        <Route path="/apps/:app" component={AppPage} />
-        <Route path="/why" component={Why} />
-        <Route path="/events" component={Events} />
-        <Route path="/findings" component={Findings} />
-        <Route path="/reports" component={Reports} />
+        {ROUTES.map(({ path, page, need }) => (
+          <Route key={path} path={path} component={may(session, need) ? (page as ComponentType) : instead} />
+        ))}
         <Route path="/">
           <Redirect to={OVERVIEW} replace />
         </Route>
@@ -62,5 +44,19 @@ export function Pages(): ReactElement {
       </Switch>
       <Activity />
     </div>
+  );
+}
+
+function Closed(): ReactElement {
+  const session = useSession().data;
+  return (
+    <Page title="Not allowed" still>
+      <Notice icon="role" title="This key does not open this page">
+        <p>
+          The key {session?.name} has the role {session?.role}
+          {session?.orgs && `, for ${session.orgs.join(", ")}`}.
+        </p>
+      </Notice>
+    </Page>
   );
 }

@@ -22,7 +22,10 @@ export function Troubles({ troubles }: { troubles: Trouble[] }): ReactElement | 
     <Banner>
       {troubles.map(({ cause, message, scopes }) => (
         <p key={cause + message}>
-          <strong>{HEADLINES[cause] ?? "The engine is held up."}</strong> {message}
+          <strong>
+            {HEADLINES[cause] ?? (cause.startsWith("sigma_") ? "Sigma cannot be checked." : "The engine is held up.")}
+          </strong>{" "}
+          {message}
           {scopes.length > 0 && <span className="soft"> · Holds up {scopes.slice(0, SCOPES_NAMED).join(", ")}</span>}
           {scopes.length > SCOPES_NAMED && (
             <span className="soft"> and {number(scopes.length - SCOPES_NAMED)} more</span>

@@ -1,12 +1,17 @@
 import type { ReactNode } from "react";
 
-export type Need = "read" | "operate" | "administer";
+import { useSession, type Session } from "../api/client";
+import type { operations } from "../api/schema";
 
-const OF_ADMIN: Need[] = ["read", "operate", "administer"];
+/** A permission of the role, or one route of the API. Some routes also take a key for all orgs. */
+export type Need = Session["permissions"][number] | keyof operations;
 
-/** The one key that the server takes is the admin's. */
+export function may(session: Session | undefined, need: Need): boolean {
+  return [...(session?.permissions ?? []), ...(session?.operations ?? [])].includes(need);
+}
+
 export function useMay(need: Need): boolean {
-  return OF_ADMIN.includes(need);
+  return may(useSession().data, need);
 }
 
 /** Hides what the visitor may not do. The server is what refuses it. */

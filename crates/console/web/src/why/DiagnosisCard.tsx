@@ -5,10 +5,10 @@ import type { ReactElement, ReactNode } from "react";
 
 import { address, OVERVIEW } from "../address";
 import { post } from "../api/queries";
-import type { Diagnosis, Exhibit, SourceCheck } from "../api/types";
-import { capital, number, plural, script } from "../format";
+import type { Diagnosis, Exhibit, SourceCheck, State } from "../api/types";
+import { capital, number, plural, script, spaced } from "../format";
 import { CAUSES } from "../runs/words";
-import { May } from "../shell/role";
+import { May, useMay } from "../shell/role";
 import { Ago } from "../ui/Ago";
 import { Button } from "../ui/Button";
 import { Code } from "../ui/Code";
@@ -33,6 +33,7 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
   const others = sources.filter((source) => !drawn.includes(source));
   const notes = [...diagnosis.disagreements, ...diagnosis.notes];
   const isHeldBack = useIsHeldBack(cause, diagnosis.subject.split("/", 1));
+  const isStaff = useMay("read");
   const isFine = cause === "none";
   return (
     <Card
@@ -46,14 +47,15 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
     >
       <div className="finding" data-cause={cause} data-state={isFine ? "synced" : "failed"}>
         <h3>
-          {isFine && <StateIcon state="synced" />} {CAUSES[cause]}
+          {isFine && <StateIcon state="synced" />} {isStaff ? CAUSES[cause] : summary}
         </h3>
-        <p>{summary}</p>
+        {isStaff && <p>{summary}</p>}
       </div>
       {side && <Path stops={side} />}
       {drawn.map((source) => (
         <Source key={source.table} diagnosis={diagnosis} source={source} />
       ))}
+      {diagnosis.dashboard.length > 0 && <DashboardLinks links={diagnosis.dashboard} />}
       {fix_sql.length > 0 && !past && (
         <div className="stack tight">
           <h3>
@@ -68,7 +70,11 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
         </div>
       )}
       <dl className="facts">
-        <Fact name="Next step">{!isFine && !past && nextStep(diagnosis, isHeldBack)}</Fact>
+        <Fact name="Next step">
+          {!isFine &&
+            !past &&
+            (isStaff ? nextStep(diagnosis, isHeldBack) : "If it fails again, tell us with Contact Us.")}
+        </Fact>
         <Fact name="Contact">{contact && <Contact>{contact}</Contact>}</Fact>
         <Fact name="Schedule">
           {diagnosis.suggested_schedule && (
@@ -145,7 +151,7 @@ function Source({ diagnosis, source }: { diagnosis: Diagnosis; source: SourceChe
       <Path stops={pathTo(diagnosis, source)} />
       <ul className="small">
         {told.map(({ layer, ok, detail }) => {
-          const state = ok ? "synced" : ok === false ? "failed" : "pending";
+          const state = stateOf(ok);
           return (
             <li key={layer} data-state={state}>
               <StateIcon state={state} />
@@ -166,6 +172,34 @@ function Source({ diagnosis, source }: { diagnosis: Diagnosis; source: SourceChe
   );
 }
 
+/** The chain from a member to the numbers. It is open if a link is broken. */
+function DashboardLinks({ links }: { links: Diagnosis["dashboard"] }): ReactElement {
+  const inPlace = links.filter(({ ok }) => ok).length;
+  return (
+    <details open={links.some(({ ok }) => ok === false)}>
+      <summary>
+        The dashboard: {inPlace} of {plural(links.length, "link")} in place
+      </summary>
+      <div className="drawing">
+        <ul className="small">
+          {links.map(({ link, name, ok, detail }) => (
+            <li key={link} data-state={stateOf(ok)}>
+              <StateIcon state={stateOf(ok)} />
+              <span>
+                <b>{capital(spaced(link))}</b> <code>{name}</code>: {detail}
+              </span>
+            </li>
+          ))}
+        </ul>
+      </div>
+    </details>
+  );
+}
+
+function stateOf(ok?: boolean | null): State {
+  return ok ? "synced" : ok === false ? "failed" : "pending";
+}
+
 /** What the timeline knew, and a way to ask Snowflake's history, which needs a warehouse. */
 function Changes({ diagnosis: { changes, suspects } }: { diagnosis: Diagnosis }): ReactElement {
   const search = useMutation({ mutationFn: () => post("why/history", { names: suspects.slice(0, 10) }) });
@@ -182,7 +216,7 @@ function Changes({ diagnosis: { changes, suspects } }: { diagnosis: Diagnosis })
       {search.data?.length === 0 && <p>Snowflake’s history has nothing on it yet. It can lag by 45 minutes.</p>}
       <Complaint error={search.error} />
       {!search.data?.length && suspects.length > 0 && (
-        <May need="read">
+        <May need="why_history">
           <span>
             <Button
               compact

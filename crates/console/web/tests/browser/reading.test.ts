@@ -349,7 +349,8 @@ test("a server that does not answer leaves the last picture and its age, or an e
   await expectAccessible(page);
 
   await page.reload();
-  await page.getByRole("heading", { name: "Cannot load the overview" }).waitFor();
+  await page.getByRole("heading", { name: "Cannot load your session" }).waitFor();
+  await page.route("**/api/v1/session", (route) => route.continue());
   await go(page, "/runs/any");
   await page.getByRole("heading", { name: "Cannot load the run" }).waitFor();
   await go(page, OVERVIEW);

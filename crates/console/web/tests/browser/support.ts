@@ -56,10 +56,18 @@ interface Visit extends BrowserContextOptions {
   query?: string;
   /** Chromium logs each failed request, so a test that causes one has to allow it. */
   allowed?: RegExp;
+  /** Leaves the page’s clock alone; otherwise the test can move it on. */
+  realTime?: boolean;
 }
 
 /** A new visitor at the login. The test fails on a console error, a dialog or a request to another host. */
-export async function arrive({ path = OVERVIEW, query = "", allowed, ...options }: Visit = {}): Promise<Page> {
+export async function arrive({
+  path = OVERVIEW,
+  query = "",
+  allowed,
+  realTime,
+  ...options
+}: Visit = {}): Promise<Page> {
   const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
@@ -75,7 +83,7 @@ export async function arrive({ path = OVERVIEW, query = "", allowed, ...options 
     await context.close();
     expect(faults.filter((fault) => !allowed?.test(fault))).toEqual([]);
   });
-  await page.clock.install();
+  if (!realTime) await page.clock.install();
   await go(page, path + query);
   return page;
 }
@@ -86,10 +94,10 @@ export async function enterKey(page: Page, key: string): Promise<void> {
 }
 
 /** A visitor who has logged in. */
-export async function visit(options?: Visit): Promise<Page> {
+export async function visit(options?: Visit, key = KEY): Promise<Page> {
   const page = await arrive(options);
-  await enterKey(page, KEY);
-  await page.getByRole("navigation", { name: "Pages" }).waitFor();
+  await enterKey(page, key);
+  await button(page, "Log out").waitFor();
   return page;
 }
 

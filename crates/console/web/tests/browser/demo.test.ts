@@ -1,0 +1,297 @@
+// One operator's day, in order, on `evergrant demo`.
+
+import type { Locator, Page } from "playwright-core";
+import { describe, expect, test } from "vitest";
+
+import type { Finding, Report, Run } from "../../src/api/types";
+import {
+  attributes,
+  button,
+  card,
+  evergrant,
+  expectSound,
+  get,
+  go,
+  node,
+  OVERVIEW,
+  resources,
+  sql,
+  status,
+  told,
+  visit,
+} from "./support";
+
+function dialog(page: Page): Locator {
+  return page.getByRole("dialog");
+}
+
+/** Previews the open form, checks the plan, and applies it. */
+async function applyPlan(page: Page, verb: string, ...planned: string[]): Promise<void> {
+  const before = (await status()).revision;
+  await button(page, "Preview the plan").click();
+  const plan = await page.locator(".plan").textContent();
+  for (const words of planned) expect(plan).toContain(words);
+  expect((await status()).revision).toBe(before);
+  await button(dialog(page), verb).click();
+  await told(page, new RegExp(`^Revision ${before + 1} finished`));
+}
+
+async function dashboardOf(page: Page, within: Page | Locator = page): Promise<string> {
+  const [tab] = await Promise.all([page.context().waitForEvent("page"), button(within, "Dashboard").first().click()]);
+  await tab.locator("table").first().waitFor();
+  return tab.locator("body").innerText();
+}
+
+test("every page is sound in both themes, and healthy orgs fold away", async () => {
+  const page = await visit();
+  await page.getByRole("link", { name: "4 more healthy orgs" }).waitFor();
+  expect((await attributes(page.locator(".node[data-org]"), "data-org")).slice(0, 2)).toEqual(["saltmarsh", "juniper"]);
+  await page.getByRole("link", { name: "4 more healthy orgs" }).click();
+  await node(page, "tidewater").locator(".node-card").click();
+  await page.getByRole("link", { name: "Dashboards" }).click();
+  const inSigma = (await resources("?org=tidewater")).filter(({ kind }) => kind.startsWith("sigma_"));
+  await expect.poll(() => page.locator(".resource").count()).toBe(inSigma.length);
+  expect(await page.locator("[data-kind=sigma] .badge").innerText()).toBe(String(inSigma.length));
+  for (const name of [
+    "Runs",
+    "Sources",
+    "Orgs",
+    "Apps",
+    "Events",
+    "Findings",
+    "Reports",
+    "Keys",
+    "Audit",
+    "Break something",
+  ]) {
+    await page.getByRole("navigation", { name: "Pages" }).getByRole("link", { name, exact: true }).press("Enter");
+    await expectSound(page);
+  }
+});
+
+test("an org is onboarded, and sees its dashboard", async () => {
+  const page = await visit({ path: "/orgs", allowed: /40\d/ });
+  await button(page, "New org").click();
+  await page.getByLabel("Key").fill("north__wind");
+  await page.getByLabel("Title").fill("North <b>Wind</b>");
+  await page.getByLabel("Members").fill("Ops@northwind.example");
+  await button(page, "Preview the plan").click();
+  await dialog(page).getByRole("alert").getByText("two separators").waitFor();
+  await page.getByLabel("Key").fill("North-Wind");
+  await applyPlan(page, "Create the org", "orgs.north_wind: added", "create database NORTH_WIND__DB");
+  await page.getByRole("heading", { name: "North <b>Wind</b>" }).waitFor();
+
+  await button(page, "Install an app").click();
+  await page.getByLabel("min_hours").fill("8");
+  await page.getByLabel("Schedule").fill("61 * * * *");
+  await page.getByText("`61` is not a minute").waitFor();
+  await page.getByLabel("Schedule").fill("30 6 * * 1");
+  await page.getByLabel("Time zone").fill("Europe/Oslo");
+  await expect.poll(() => page.locator(".next-times li", { hasText: /^Mon.*06:30 CES?T/ }).count()).toBe(6);
+  await expectSound(page);
+  await applyPlan(page, "Install", "create role NORTH_WIND__DELAYS_APP__2__READER");
+
+  await button(page, "Run").click();
+  await told(page, /succeeded/);
+  await expectSound(page);
+  const shown = await dashboardOf(page);
+  expect(shown).toContain("NORTH_WIND__DB");
+  expect(shown).toContain("LATE_BY_LANE");
+  expect(await get<Run[]>("runs?org=north_wind")).toMatchObject([{ params: { min_hours: 8 } }]);
+});
+
+test("two people who edit one org do not overwrite each other, and an edit elsewhere is no obstacle", async () => {
+  const [first, second] = [await visit({ path: "/orgs/north_wind" }), await visit({ path: "/orgs/north_wind" })];
+  for (const [page, hours] of [
+    [first, "2"],
+    [second, "3"],
+  ] as const) {
+    await button(page, "Edit delays/default").click();
+    await page.getByLabel("min_hours").fill(hours);
+  }
+  await button(second, "Preview the plan").click();
+  await second.locator(".plan").waitFor();
+  await evergrant("org", "set", "cobalt", "--title", "Cobalt Parcels");
+  await applyPlan(first, "Apply", "min_hours: 8 → 2");
+  await button(second, "Apply").click();
+  expect(await dialog(second).getByRole("alert").innerText()).toMatch(/Someone changed north_wind.*8 → 2 \(by admin\)/);
+  expect(await get("variants?org=north_wind")).toMatchObject([{ params: { min_hours: 2 } }]);
+});
+
+test("an uninstall leaves its results as a finding, which can be purged; a stray grant can be revoked", async () => {
+  const page = await visit({ path: "/orgs/north_wind", allowed: /400/ });
+  await button(page, "Uninstall").click();
+  await applyPlan(page, "Uninstall", "orgs.north_wind.installs.delays: removed", "drop role");
+  await go(page, "/findings?org=north_wind");
+  await button(page.locator(".card", { hasText: "DELAYS__DEFAULT" }), "Purge").click();
+  await dialog(page).getByText("with 2 tables").waitFor();
+  await dialog(page).getByRole("textbox").fill("NORTH_WIND__DB.DELAYS__DEFAULT");
+  await button(page, "Drop it").click();
+  await told(page, /^Purge of .* finished/);
+  await page.locator(".card", { hasText: "DELAYS__DEFAULT" }).waitFor({ state: "detached" });
+
+  await go(page, "/sources?table=TIDEWATER_TMS.EXPORT.SHIPMENTS");
+  await page
+    .getByRole("row", { name: /^Should not/ })
+    .getByRole("link", { name: "kestrel" })
+    .waitFor();
+  await expectSound(page);
+  await page.getByRole("link", { name: "kestrel" }).click();
+  await button(page, "Revoke").first().click();
+  await button(dialog(page), "Revoke").click();
+  await expect.poll(() => get<Finding[]>("findings?org=kestrel")).toEqual([]);
+});
+
+test("an app is upgraded in one org, then rolled out to the rest", async () => {
+  const page = await visit({ path: "/orgs/basalt" });
+  await button(page, "Upgrade").click();
+  await applyPlan(page, "Move to version 2", "version: 1 → 2", "create procedure BASALT__DB.DELAYS.DELAYS_2");
+  await button(page, "Run").click();
+  await told(page, /succeeded/);
+  expect(await dashboardOf(page)).toContain("LATE_BY_CORRIDOR");
+
+  await page.getByRole("link", { name: "Delivery delays" }).click();
+  expect(await page.locator("[data-version='1'] .wide").innerText()).toBe("driftwood, prairie");
+  await button(page, "Start a rollout").click();
+  await button(page, "Move 2 orgs").click();
+  await page.getByText("2 of 2 orgs").waitFor();
+  await expect.poll(() => page.locator("[data-version='1'] .wide").innerText()).toBe("");
+  await expectSound(page);
+});
+
+test("a pasted error leads to its fix, and its group of failures is silenced and rerun", async () => {
+  const [failed] = await get<Run[]>("runs?org=juniper&status=failed");
+  const page = await visit({ path: "/why" });
+  await page.getByLabel("Error").fill(`Traceback (most recent call last):\n  File "job.py", line 7\n${failed!.error}`);
+  await page.getByLabel("Org").selectOption("juniper");
+  await button(page, "Diagnose").click();
+  await page.reload();
+  await page.getByRole("heading", { name: "The warehouse cannot be used" }).waitFor();
+  await expectSound(page);
+  await sql(failed!.diagnosis!.run_as!, await card(page, "Diagnosis").locator(".code pre").innerText());
+
+  await go(page, "/runs");
+  const group = card(page, "The warehouse cannot be used");
+  await button(group, "Silence").click();
+  await button(dialog(page), "Silence").click();
+  await group.getByText("Silenced").waitFor();
+  await button(group, "Rerun all").click();
+  await told(page, /^Rerun of 1 variant succeeded/);
+  await group.waitFor({ state: "detached" });
+  await button(page, "Lift").click();
+  await expect.poll(() => get("alerts/silences")).toEqual([]);
+});
+
+test("reports stand by frequency, and a group can be closed", async () => {
+  const page = await visit({ path: "/reports" });
+  await page.locator("tbody tr").first().getByRole("link", { name: "The table is gone" }).click();
+  await page.getByText("Still failing after a rerun.").first().waitFor();
+  await expectSound(page);
+  await button(page, "Close all").click();
+  await button(dialog(page), "Close all").click();
+  await expect
+    .poll(async () => (await get<Report[]>("reports?org=saltmarsh")).map(({ closed }) => closed?.by))
+    .toEqual(["admin", "admin"]);
+});
+
+describe("a named key", () => {
+  async function newKey(admin: Page, name: string, role: string, orgs = ""): Promise<string> {
+    await button(admin, "New key").click();
+    await admin.getByLabel("Name").fill(name);
+    await admin.getByLabel("Role").selectOption(role);
+    await dialog(admin).getByLabel("Orgs").fill(orgs);
+    await button(admin, "Create the key").click();
+    const key = await dialog(admin).locator("pre").innerText();
+    await button(admin, "Done").click();
+    return key;
+  }
+
+  test("of a customer opens only its own apps, runs and dashboards, until it is revoked", async () => {
+    const admin = await visit({ path: "/keys" });
+    const page = await visit(
+      { path: "/findings", allowed: /401/ },
+      await newKey(admin, "seafoods", "customer", "saltmarsh"),
+    );
+    await card(page, "Latest runs").getByText("A table that the app reads is missing.").first().waitFor();
+    expect(await page.locator(".card h2").allInnerTexts()).toEqual([
+      "Delivery delays",
+      "Depot dwell times",
+      "Latest runs",
+    ]);
+    expect(await page.getByRole("navigation", { name: "Pages" }).getByRole("link").count()).toBe(0);
+    await expectSound(page);
+    expect(await dashboardOf(page, card(page, "Depot dwell times"))).toContain("SALTMARSH__DB");
+
+    await page.getByRole("link", { name: "Why?" }).click();
+    await page.getByRole("link", { name: "delays/default" }).click();
+    await card(page, "History").waitFor();
+    expect(await page.locator("main").innerText()).not.toMatch(/@example\.com|GRANT |admin|alpine|Diagnose now/i);
+    await button(page, "Contact Us").click();
+    await button(page, "Send the report").click();
+    await button(page, "Done").click();
+
+    await admin.getByRole("link", { name: "seafoods" }).click();
+    await admin.getByRole("row", { name: /seafoods customer console.*Report/ }).waitFor();
+    await admin.goBack();
+    await button(admin.locator("[data-key=seafoods]"), "Revoke").click();
+    await button(dialog(admin), "Revoke").click();
+    await admin.getByText("revoked").waitFor();
+    await button(page, "Refresh").click();
+    await page.getByLabel("API key").waitFor();
+  });
+
+  test.each([
+    ["viewer", "", []],
+    ["operator", "saltmarsh", ["Add a variant", "Contact Us", "Rerun all", "Retry failed resources", "Run"]],
+  ])("with the role %s is offered only what it may do, and no page asks for more", async (role, orgs, offered) => {
+    const page = await visit({}, await newKey(await visit({ path: "/keys" }), role, role, orgs));
+    const guarded =
+      /^(Add a variant|Contact Us|Rerun all|Retry failed resources|Run|Trigger Global Sync|New org|Uninstall|Start a rollout|Accept)$/;
+    const seen = new Set<string>();
+    for (const path of [
+      `${OVERVIEW}?org=saltmarsh`,
+      "/runs",
+      "/sources",
+      "/orgs",
+      "/orgs/saltmarsh",
+      "/apps/delays",
+      "/events",
+      "/findings",
+      "/reports",
+    ]) {
+      await go(page, path);
+      await page.locator(".card .card-body, tbody tr, .verdicts, .notice h2").first().waitFor();
+      await expect.poll(() => page.locator(".notice[role=status]").count()).toBe(0);
+      for (const name of await page.getByRole("button", { name: guarded }).allInnerTexts()) seen.add(name);
+    }
+    expect([...seen].sort()).toEqual(offered);
+    await go(page, "/keys");
+    await page.getByRole("heading", { name: "This key does not open this page" }).waitFor();
+  });
+});
+
+test("each incident is found, explained, and mended or handed to its contact", async () => {
+  const page = await visit({ path: "/demo" });
+  const incidents = [
+    ["Recreate a role", "as ACCOUNTADMIN", "Mended", "back in place"],
+    ["Rebuild a table", "as FREIGHT_DATA", "Mended", "back in place"],
+    ["Revoke a hand-kept grant", "as FREIGHT_DATA", "Handed over", "pricing@example.com"],
+    ["Delay a pipeline", "FREIGHT.DEPOTS.SCANS", "Handed over", "depot-systems@example.com"],
+  ] as const;
+  const step = (title: string, name: string, hasText?: string): Locator =>
+    card(page, title).locator(`[data-step="${name}"]`, { hasText });
+  for (const [title] of incidents) await button(card(page, title), "Cause it").click();
+  for (const [title, explanation, end, words] of incidents) {
+    await step(title, "Found").waitFor();
+    await step(title, "Explained", explanation).waitFor();
+    await step(title, end, words).waitFor();
+  }
+  await expectSound(page);
+  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.SHIPMENTS");
+  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.LANES");
+  expect(await resources("?org=prairie&state=failed")).toMatchObject([{ on: "FREIGHT.PRICES.DIESEL" }]);
+
+  await button(page, "Grant it again").click();
+  await button(page, "Finish the load").click();
+  for (const [title] of incidents) await step(title, "Mended").waitFor();
+});

@@ -1,0 +1,141 @@
+//! The incidents that the demo's panel can cause.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::Result;
+use evergrant_model::view::{Incident, Loaded, LoadedRequest};
+use evergrant_server::{Cue, Failure, FailureKind, Played, Stage};
+use jiff::Timestamp;
+
+use super::outsider::{ADMIN, DATA_TEAM, Outsider};
+use crate::api::Api;
+
+struct Script {
+    id: &'static str,
+    title: &'static str,
+    description: &'static str,
+    table: &'static str,
+    role: &'static str,
+    sql: &'static str,
+    /// What the source's contact does about it, and its SQL. Without one, the engine mends it.
+    ending: Option<(&'static str, &'static str)>,
+    /// The app whose runs a pipeline starts after each statement.
+    pipeline_for: Option<&'static str>,
+}
+
+const SCRIPTS: [Script; 4] = [
+    Script {
+        id: "recreate_role",
+        title: "Recreate a role",
+        description: "A script makes sure that a proxy role exists. That drops the role, and with it every grant to it and of it.",
+        table: "FREIGHT.TRACKING.SHIPMENTS",
+        role: ADMIN,
+        sql: "CREATE OR REPLACE ROLE FREIGHT__TRACKING__SHIPMENTS__ROLE",
+        ending: None,
+        pipeline_for: None,
+    },
+    Script {
+        id: "rebuild_table",
+        title: "Rebuild a table",
+        description: "A pipeline rebuilds a source without COPY GRANTS. The rows are the same, and its proxy role can no longer read them.",
+        table: "FREIGHT.TRACKING.LANES",
+        role: DATA_TEAM,
+        sql: "CREATE OR REPLACE TABLE FREIGHT.TRACKING.LANES AS SELECT * FROM FREIGHT.TRACKING.LANES",
+        ending: None,
+        pipeline_for: None,
+    },
+    Script {
+        id: "revoke_grant",
+        title: "Revoke a hand-kept grant",
+        description: "The pricing team tidies up a role that it keeps itself. Only the sweep can see that, and the engine may not undo it.",
+        table: "FREIGHT.PRICES.DIESEL",
+        role: DATA_TEAM,
+        sql: "REVOKE SELECT ON TABLE FREIGHT.PRICES.DIESEL FROM ROLE FREIGHT__PRICES__DIESEL__ROLE",
+        ending: Some((
+            "Grant it again",
+            "GRANT SELECT ON TABLE FREIGHT.PRICES.DIESEL TO ROLE FREIGHT__PRICES__DIESEL__ROLE",
+        )),
+        pipeline_for: None,
+    },
+    Script {
+        id: "delay_pipeline",
+        title: "Delay a pipeline",
+        description: "A load empties its table and stalls. Its scheduler starts the runs that follow it all the same.",
+        table: "FREIGHT.DEPOTS.SCANS",
+        role: DATA_TEAM,
+        sql: "TRUNCATE TABLE FREIGHT.DEPOTS.SCANS",
+        ending: Some((
+            "Finish the load",
+            "INSERT OVERWRITE INTO FREIGHT.DEPOTS.SCANS SELECT * FROM FREIGHT.DEPOTS.LANDED",
+        )),
+        pipeline_for: Some("dwell"),
+    },
+];
+
+pub struct Incidents {
+    outsider: Arc<Outsider>,
+    api: Api,
+    /// When each was last caused, and the last cue that it got.
+    played: Mutex<BTreeMap<&'static str, (Timestamp, Cue)>>,
+}
+
+impl Incidents {
+    pub fn new(outsider: Arc<Outsider>, api: Api) -> Incidents {
+        Incidents { outsider, api, played: Mutex::default() }
+    }
+
+    fn view(&self, script: &Script) -> Incident {
+        let played = self.played.lock().unwrap_or_else(PoisonError::into_inner).get(script.id).copied();
+        Incident {
+            id: script.id.into(),
+            title: script.title.into(),
+            description: script.description.into(),
+            table: script.table.into(),
+            sql: script.sql.into(),
+            delayed_app: script.pipeline_for.map(Into::into),
+            ending: script.ending.map(|(words, _)| words.into()),
+            caused_at: played.map(|(at, _)| at),
+            is_open: script.ending.is_some() && played.is_some_and(|(_, cue)| cue == Cue::Cause),
+        }
+    }
+
+    async fn send(&self, script: &Script, sql: &str) -> Result<()> {
+        self.outsider.run(script.role, &[sql]).await?;
+        if script.pipeline_for.is_some() {
+            let _: Loaded = self
+                .api
+                .post(&["sources", "loaded"], &LoadedRequest { pattern: script.table.into() })
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Stage for Incidents {
+    fn incidents(&self) -> Vec<Incident> {
+        SCRIPTS.iter().map(|script| self.view(script)).collect()
+    }
+
+    fn play<'a>(&'a self, id: &'a str, cue: Cue) -> Played<'a> {
+        Box::pin(async move {
+            let missing = || Failure::new(FailureKind::NotFound, format!("there is no incident `{id}`"));
+            let script = SCRIPTS.iter().find(|script| script.id == id).ok_or_else(missing)?;
+            let (sql, caused_at) = match (cue, script.ending, self.view(script).caused_at) {
+                (Cue::Cause, ..) => (script.sql, Timestamp::now()),
+                (Cue::End, Some((_, sql)), Some(at)) => (sql, at),
+                (Cue::End, ..) => {
+                    return Err(Failure::new(
+                        FailureKind::Conflict,
+                        format!("`{id}` waits for nobody to end it"),
+                    ));
+                }
+            };
+            self.send(script, sql)
+                .await
+                .map_err(|cause| Failure::new(FailureKind::Conflict, format!("{cause:#}")))?;
+            self.played.lock().unwrap_or_else(PoisonError::into_inner).insert(script.id, (caused_at, cue));
+            Ok(self.view(script))
+        })
+    }
+}

@@ -1,0 +1,4 @@
+SELECT LANE_ID, COUNT(*) AS SHIPMENTS, SUM(HOURS_LATE) AS HOURS_LATE
+FROM {{ source('shipments') }}
+WHERE HOURS_LATE >= {{ param('min_hours') }}
+GROUP BY LANE_ID
