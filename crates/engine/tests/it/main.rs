@@ -8,6 +8,7 @@ mod drift;
 mod edits;
 mod faults;
 mod findings;
+mod formats;
 mod holds;
 mod keys;
 mod names;
