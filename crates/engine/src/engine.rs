@@ -64,10 +64,10 @@ impl Engine {
     /// Checks the store and queues the standing jobs. Nothing is sent to Snowflake before [`Engine::work`].
     pub async fn start(parts: Parts) -> Result<Engine> {
         let Parts { settings, store, client, login, clock, secrets_key } = parts;
-        let vault = Vault::new(&secrets_key)?;
+        let vault = Vault::new(&secrets_key, settings.other_secrets_key.as_ref())?;
         let proof = store.first_note(notes::SECRETS_PROOF, &vault.seal(notes::SECRETS_PROOF, &[])?).await?;
         if vault.open(notes::SECRETS_PROOF, &proof).is_none() {
-            let message = "the secrets key is not the one that this store was first used with; set secrets.key or secrets.key_file to that one";
+            let message = "the secrets key is not the one that this store's secrets are sealed with; give that one as secrets.key, or as secrets.other_key to rotate it";
             return Err(Error::BadRequest(message.into()));
         }
         let sigma = settings
@@ -108,6 +108,7 @@ impl Engine {
             env!("CARGO_PKG_VERSION").to_owned(),
             settings.mode,
             settings.role.clone(),
+            settings.network_policies.clone(),
             settings.sigma.as_ref().map(|it| it.setup.clone()),
         );
         if self.store.note(notes::SETUP).await?.as_ref() != Some(&setup) {
@@ -142,6 +143,7 @@ impl Engine {
         let setup = Setup {
             engine_role: self.settings.role.clone(),
             mode: self.settings.mode,
+            network_policies: self.settings.network_policies.clone(),
             sigma: self.settings.sigma.as_ref().map(|it| it.setup.clone()),
             compile: evergrant_snowflake::compile,
         };

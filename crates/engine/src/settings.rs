@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use evergrant_model::{Ident, catalog::Mode, review::Timing};
+use evergrant_model::{Ident, catalog::Mode, platform::NetworkPolicies, review::Timing};
 use evergrant_store::Limits;
+use secrecy::SecretString;
 
 const GRACE_PULSES: u32 = 10;
 
@@ -20,6 +21,11 @@ pub struct Settings {
     pub concurrency: usize,
     pub role: Ident,
     pub history_warehouse: Option<Ident>,
+    pub network_policies: NetworkPolicies,
+    /// Also opens secrets, while the secrets key is being rotated.
+    pub other_secrets_key: Option<SecretString>,
+    /// A service user's key is rotated at this age.
+    pub user_key_life: Option<Duration>,
     pub runs: RunSettings,
     pub sigma: Option<SigmaSettings>,
     /// `None` keeps the audit log for ever.
@@ -43,6 +49,9 @@ impl Default for Settings {
             concurrency: 32,
             role: Ident::exact("EVERGRANT"),
             history_warehouse: None,
+            network_policies: NetworkPolicies::default(),
+            other_secrets_key: None,
+            user_key_life: None,
             runs: RunSettings::default(),
             sigma: None,
             audit_retention: None,

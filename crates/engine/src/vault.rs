@@ -11,40 +11,65 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Error, Result};
 
-pub(crate) struct Vault(RandomizedNonceKey);
+pub(crate) struct Vault {
+    key: RandomizedNonceKey,
+    /// It only opens.
+    other: Option<RandomizedNonceKey>,
+}
 
 /// The name under which the store keeps a user's key.
 pub(crate) fn secret_name(user: &Ident) -> String {
     format!("snowflake:user:{user}")
 }
 
+/// The same for the key that a rotation is about to put in its place.
+pub(crate) fn next_secret_name(user: &Ident) -> String {
+    format!("snowflake:next:{user}")
+}
+
+fn derive(secrets_key: &SecretString) -> Result<RandomizedNonceKey> {
+    let mut bytes = [0; 32];
+    let extracted = Salt::new(HKDF_SHA256, b"evergrant").extract(secrets_key.expose_secret().as_bytes());
+    let key = extracted
+        .expand(&[b"secrets"], HKDF_SHA256)
+        .and_then(|output| output.fill(&mut bytes))
+        .and_then(|()| RandomizedNonceKey::new(&AES_256_GCM, &bytes));
+    key.map_err(|_| Error::Internal("cannot derive a key from secrets.key".into()))
+}
+
+fn open_with(key: &RandomizedNonceKey, name: &str, sealed: &str) -> Option<Vec<u8>> {
+    let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
+    let (nonce, body) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
+    Some(key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(name), body).ok()?.to_vec())
+}
+
 impl Vault {
-    pub fn new(secrets_key: &SecretString) -> Result<Vault> {
-        let mut bytes = [0; 32];
-        let extracted = Salt::new(HKDF_SHA256, b"evergrant").extract(secrets_key.expose_secret().as_bytes());
-        let key = extracted
-            .expand(&[b"secrets"], HKDF_SHA256)
-            .and_then(|output| output.fill(&mut bytes))
-            .and_then(|()| RandomizedNonceKey::new(&AES_256_GCM, &bytes));
-        key.map(Vault).map_err(|_| Error::Internal("cannot derive a key from secrets.key".into()))
+    pub fn new(secrets_key: &SecretString, other: Option<&SecretString>) -> Result<Vault> {
+        Ok(Vault { key: derive(secrets_key)?, other: other.map(derive).transpose()? })
     }
 
     /// The name is sealed in too, so that one user's key cannot be passed off as another's.
     pub fn seal(&self, name: &str, plain: &[u8]) -> Result<String> {
         let mut sealed = plain.to_vec();
-        let nonce = self.0.seal_in_place_append_tag(Aad::from(name), &mut sealed);
+        let nonce = self.key.seal_in_place_append_tag(Aad::from(name), &mut sealed);
         let nonce = nonce.map_err(|_| Error::Internal(format!("cannot seal the secret {name}")))?;
         Ok(BASE64_STANDARD.encode([nonce.as_ref().as_slice(), &sealed].concat()))
     }
 
     pub fn open(&self, name: &str, sealed: &str) -> Option<Vec<u8>> {
-        let mut bytes = BASE64_STANDARD.decode(sealed).ok()?;
-        let (nonce, body) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
-        Some(self.0.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(name), body).ok()?.to_vec())
+        open_with(&self.key, name, sealed).or_else(|| open_with(self.other.as_ref()?, name, sealed))
+    }
+
+    pub fn has_present_key(&self, name: &str, sealed: &str) -> bool {
+        open_with(&self.key, name, sealed).is_some()
     }
 
     pub fn open_key(&self, name: &str, sealed: &str) -> Result<KeyPair> {
         let key = self.open(name, sealed).and_then(|der| KeyPair::from_pkcs8_der(&der).ok());
-        key.ok_or_else(|| Error::Internal(format!("the stored secret {name} is damaged")))
+        key.ok_or_else(|| {
+            Error::Internal(format!(
+                "the stored secret {name} is damaged, or sealed with another key; `rotate users` replaces it"
+            ))
+        })
     }
 }

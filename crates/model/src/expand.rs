@@ -73,11 +73,21 @@ pub(crate) fn org(platform: &Platform, key: &Key) -> Vec<Resource> {
     out.add(Spec::Database(names.database()), Run);
     out.add(Spec::Warehouse { name: names.warehouse(), settings: org.warehouse }, Run);
     let (runner, viewer) = (names.runner_role(), names.viewer_role());
-    for (role, user, impact) in
-        [(&runner, names.runner_user(), Run), (&viewer, names.viewer_user(), Dashboard)]
-    {
+    let policies = platform.setup.network_policies.clone();
+    for (role, user, network_policy, impact) in [
+        (&runner, names.runner_user(), policies.runner, Run),
+        (&viewer, names.viewer_user(), policies.viewer, Dashboard),
+    ] {
         out.add(Spec::Role(role.clone()), impact);
-        out.add(Spec::User { name: user.clone(), role: role.clone(), warehouse: names.warehouse() }, impact);
+        out.add(
+            Spec::User {
+                name: user.clone(),
+                role: role.clone(),
+                warehouse: names.warehouse(),
+                network_policy,
+            },
+            impact,
+        );
         if !org.suspended {
             out.add(Spec::Grant(Grant::membership(role, Grantee::User(user))), impact);
         }

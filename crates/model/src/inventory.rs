@@ -30,6 +30,7 @@ pub enum ListingKey {
     TablesIn(Name),
     Procedure(Name, Vec<String>),
     UserKeys(Ident),
+    UserPolicy(Ident),
     GrantsTo(Ident),
     FutureGrantsTo(Ident),
     /// The roles and users that hold a role.
@@ -81,8 +82,10 @@ pub enum Content {
         digest: String,
         runs_as_caller: bool,
     },
-    /// The fingerprints of a user's public keys.
+    /// The fingerprints in a user's two key slots, each empty if its slot is.
     UserKeys(Vec<String>),
+    /// The network policy that is set on the user itself.
+    UserPolicy(Option<String>),
     Grants(BTreeSet<GrantRow>),
     Sigma(Found),
 }

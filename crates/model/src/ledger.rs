@@ -9,6 +9,7 @@ use crate::{
     Ident,
     inventory::Object,
     resource::{Need, ResourceId, Spec},
+    rotation::Rotation,
     view::Attempt,
 };
 
@@ -61,6 +62,9 @@ record! {
     remote: Option<String>,
     /// The fingerprint of a service user's key, or of the one that a connection was given.
     key: Option<String>,
+    /// When a service user got that key.
+    keyed_at: Option<Timestamp>,
+    rotation: Option<Rotation>,
     /// A write has been begun and has not been read back. Saved before the write is sent.
     writing: bool,
     /// When that write was begun.

@@ -18,6 +18,7 @@ pub mod platform;
 pub mod resource;
 pub mod review;
 pub mod rollout;
+pub mod rotation;
 pub mod runs;
 pub mod sigma;
 pub mod step;

@@ -19,10 +19,18 @@ use crate::{
 pub struct Setup {
     pub engine_role: Ident,
     pub mode: Mode,
+    pub network_policies: NetworkPolicies,
     pub sigma: Option<sigma::Setup>,
     /// Gives a procedure's argument types and the digest that its read-back must show. It is
     /// passed in because only the service's crate writes SQL.
     pub compile: fn(&Program) -> (Vec<String>, String),
+}
+
+/// Those that the orgs' service users carry. Runners log in from the engine, and viewers from Sigma.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct NetworkPolicies {
+    pub runner: Option<Ident>,
+    pub viewer: Option<Ident>,
 }
 
 #[derive(Debug)]

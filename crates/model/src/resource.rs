@@ -240,6 +240,8 @@ pub enum Spec {
         name: Ident,
         role: Ident,
         warehouse: Ident,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        network_policy: Option<Ident>,
     },
     Procedure {
         name: Name,

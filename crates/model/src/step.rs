@@ -96,7 +96,9 @@ impl Step {
 
     /// The listings that it makes out of date.
     pub fn outdates(&self) -> Vec<ListingKey> {
-        use ListingKey::{FutureGrantsTo, GrantsTo, Holders, Object, Procedure, TablesIn, UserKeys};
+        use ListingKey::{
+            FutureGrantsTo, GrantsTo, Holders, Object, Procedure, TablesIn, UserKeys, UserPolicy,
+        };
         if let Verb::Sigma(call) = &self.verb {
             return call.outdates().into_iter().map(ListingKey::Sigma).collect();
         }
@@ -108,7 +110,7 @@ impl Step {
             Spec::Role(name) => {
                 vec![GrantsTo(name.clone()), FutureGrantsTo(name.clone()), Holders(name.clone())]
             }
-            Spec::User { name, .. } => vec![UserKeys(name.clone())],
+            Spec::User { name, .. } => vec![UserKeys(name.clone()), UserPolicy(name.clone())],
             Spec::Schema { name, .. } => vec![TablesIn(name.clone())],
             Spec::Table(name) => vec![TablesIn(name.schema())],
             _ => Vec::new(),

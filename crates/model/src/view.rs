@@ -89,6 +89,8 @@ words!(FindingKind {
     NameTaken = "name_taken",
     /// The engine's own role has less than it had.
     RightsLost = "rights_lost",
+    /// A service user could not be given a new key, or be rid of its old one.
+    RotationFailed = "rotation_failed",
 });
 
 words!(EventKind {

@@ -1,4 +1,4 @@
-//! The routes of sessions, keys and the audit log.
+//! The routes of sessions, keys, the audit log and rotation.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,13 +9,15 @@ use axum::response::IntoResponse;
 use axum::{Extension, Json};
 use evergrant_engine::{Engine, Holder, LOGIN_SPAN};
 use evergrant_model::view::Permission::Administer;
-use evergrant_model::view::{ApiKey, AuditEntry, AuditFilter, KeyRequest, NewKey, Session};
+use evergrant_model::view::{
+    ApiKey, AuditEntry, AuditFilter, KeyRequest, NewKey, Queued, Resealed, RotateRequest, ServiceKey, Session,
+};
 use utoipa_axum::routes;
 
 use crate::cookie;
 use crate::failure::{Failure, FailureKind};
 use crate::gate::{Gate, Visitor};
-use crate::input::{Body, Id, Nothing, Params};
+use crate::input::{Body, Id, Nothing, OrgFilter, Params};
 use crate::routes::{Caller, Reply};
 use crate::rules::{ANY_KEY, Routes, all_orgs};
 
@@ -28,6 +30,9 @@ pub(crate) fn routes() -> Routes {
         .route(routes!(create_key), all_orgs(Administer))
         .route(routes!(revoke_key), all_orgs(Administer))
         .route(routes!(audit), all_orgs(Administer))
+        .route(routes!(service_keys), all_orgs(Administer))
+        .route(routes!(rotate_service_keys), all_orgs(Administer))
+        .route(routes!(rotate_secrets_key), all_orgs(Administer))
 }
 
 fn describe(gate: &Gate, holder: &Holder, token: Option<&str>) -> Session {
@@ -119,4 +124,30 @@ async fn audit(
     Params(filter): Params<AuditFilter>,
 ) -> Reply<Vec<AuditEntry>> {
     Ok(Json(engine.audit(&access, &filter).await?))
+}
+
+/// Each service user's key: its fingerprint, its age, and how far a rotation has come.
+#[utoipa::path(get, path = "/service-keys", params(OrgFilter), responses((status = OK, body = Vec<ServiceKey>)))]
+async fn service_keys(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<OrgFilter>,
+) -> Reply<Vec<ServiceKey>> {
+    Ok(Json(engine.service_keys(&access, &filter.into()).await?))
+}
+
+/// Queues new keys for the service users of one org, or of all.
+#[utoipa::path(post, path = "/service-keys/rotate", request_body = RotateRequest, responses((status = OK, body = Queued)))]
+async fn rotate_service_keys(
+    engine: State<Engine>,
+    access: Caller,
+    Body(request): Body<RotateRequest>,
+) -> Reply<Queued> {
+    Ok(Json(engine.rotate_service_keys(&access, &request).await?))
+}
+
+/// Seals every stored secret with `secrets.key`, after which `secrets.other_key` can go.
+#[utoipa::path(post, path = "/secrets/rotate", responses((status = OK, body = Resealed)))]
+async fn rotate_secrets_key(engine: State<Engine>, access: Caller, _: Body<Nothing>) -> Reply<Resealed> {
+    Ok(Json(engine.rotate_secrets_key(&access).await?))
 }

@@ -16,7 +16,7 @@ pub use fix::{fix_script, remedy_sql};
 pub use probe::mend_sql;
 pub use procedure::{call, compile};
 pub use read::rows as show_names;
-pub use render::{Write, render};
+pub use render::{Write, key_slot_sql, render};
 pub use runner::Traced;
 pub use session::Session;
 pub use setup::setup_sql;

@@ -72,10 +72,15 @@ fn define(verb: &Verb, spec: &Spec, object: &str, public_key: &str) -> String {
         (_, Spec::Warehouse { settings, .. }) => {
             format!("{create} {} INITIALLY_SUSPENDED = TRUE {COMMENT}", warehouse(settings))
         }
-        (_, Spec::User { role, warehouse, .. }) => {
+        (_, Spec::User { role, warehouse, network_policy, .. }) => {
             let (role, warehouse) = (sql::ident(role), sql::ident(warehouse));
-            let defaults =
-                format!("DEFAULT_ROLE = {role} DEFAULT_WAREHOUSE = {warehouse} DEFAULT_SECONDARY_ROLES = ()");
+            let policy = network_policy
+                .as_ref()
+                .map(|it| format!(" NETWORK_POLICY = {}", sql::ident(it)))
+                .unwrap_or_default();
+            let defaults = format!(
+                "DEFAULT_ROLE = {role} DEFAULT_WAREHOUSE = {warehouse} DEFAULT_SECONDARY_ROLES = (){policy}"
+            );
             match verb {
                 Verb::Alter => format!("ALTER {object} SET {defaults}"),
                 Verb::Rekey => format!("ALTER {object} SET {defaults} {key} DISABLED = FALSE"),
@@ -83,6 +88,15 @@ fn define(verb: &Verb, spec: &Spec, object: &str, public_key: &str) -> String {
             }
         }
         _ => format!("{create} {COMMENT}"),
+    }
+}
+
+/// Puts a public key into a user's slot 0 or 1, or empties that.
+pub fn key_slot_sql(user: &Ident, slot: usize, public_key: Option<&str>) -> String {
+    let (user, slot) = (sql::ident(user), if slot == 0 { "RSA_PUBLIC_KEY" } else { "RSA_PUBLIC_KEY_2" });
+    match public_key {
+        Some(key) => format!("ALTER USER {user} SET {slot} = {}", sql::literal(key)),
+        None => format!("ALTER USER {user} UNSET {slot}"),
     }
 }
 

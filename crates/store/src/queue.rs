@@ -146,6 +146,8 @@ pub struct Details {
     pub revoke: Vec<Grant>,
     pub cascade: bool,
     pub impatient: bool,
+    /// Gives the scope's users new keys, with this overlap.
+    pub rotate: Option<Duration>,
     /// Turns in a row that ended in trouble, or with nothing found.
     pub strikes: u32,
     /// Part of a sweep, though queued for another reason.

@@ -133,6 +133,22 @@ impl Store {
             .collect()
     }
 
+    /// Each with its name.
+    pub async fn secrets(&self) -> Result<Vec<(String, String)>> {
+        sql!("SELECT name, sealed FROM secrets ORDER BY name")
+            .rows(&self.reader)
+            .await?
+            .iter()
+            .map(|row| Ok((row.text(0)?, row.text(1)?)))
+            .collect()
+    }
+
+    /// Does nothing if the secret has changed since it was read.
+    pub async fn reseal(&self, name: &str, old: &str, new: &str) -> Result<()> {
+        let swap = sql!("UPDATE secrets SET sealed = ? WHERE name = ? AND sealed = ?", new, name, old);
+        swap.run(&mut *self.writer.acquire().await?).await.map(drop)
+    }
+
     pub async fn secret(&self, name: &str) -> Result<Option<String>> {
         sql!("SELECT sealed FROM secrets WHERE name = ?", name)
             .rows(&self.reader)

@@ -12,6 +12,7 @@ mod removals;
 mod reports;
 mod requests;
 mod rollouts;
+mod rotation;
 mod runs;
 mod schedules;
 mod sources;

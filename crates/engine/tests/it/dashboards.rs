@@ -405,3 +405,26 @@ async fn with_either_service_down_the_other_goes_on_and_nothing_turns_red() {
     world.look_again().await;
     assert_eq!((world.census().await, world.in_state(State::Failed).await), ([2, 2, 1, 2, 2], vec![]));
 }
+
+#[tokio::test]
+async fn a_dashboard_works_all_through_a_rotation_even_if_sigma_takes_the_new_key_late() {
+    let (world, _) = fjord(&[]).await;
+    let old = world.keys_of("FJORD__VIEWER").await;
+    world.account.fault("^SIGMA PUT /v2/connections", "http_503", 1000).await;
+    world.rotate().await;
+    for _ in 0..3 {
+        assert!(world.page("fjord", ANA).await.contains(FJORD));
+        world.pass(MINUTE * 5).await;
+    }
+    assert_eq!(world.rotations().await, [RotationState::Current, RotationState::Overlapping]);
+
+    world.account.clear_faults().await;
+    for _ in 0..4 {
+        world.pass(MINUTE * 3).await;
+        assert!(world.page("fjord", ANA).await.contains(FJORD));
+    }
+    let new = world.keys_of("FJORD__VIEWER").await;
+    assert!(new.len() == 1 && new != old, "{:?}", world.rotations().await);
+    assert_eq!(world.events(EventKind::Drift).await, []);
+    world.assert_green().await;
+}

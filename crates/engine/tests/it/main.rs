@@ -19,6 +19,7 @@ mod removals;
 mod replicas;
 mod reports;
 mod rollouts;
+mod rotation;
 mod runs;
 mod schedules;
 mod shared;

@@ -171,6 +171,7 @@ async fn the_cached_states_can_be_rebuilt_from_catalog_ledger_and_inventory() {
         sigma: None,
         engine_role: world.settings.role.clone(),
         mode: Mode::Repair,
+        network_policies: Default::default(),
         compile: evergrant_snowflake::compile,
     };
     let platform =

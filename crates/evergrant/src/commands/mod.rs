@@ -26,6 +26,7 @@ mod resources;
 mod retry;
 mod rollback;
 mod rollout;
+mod rotate;
 mod run;
 mod runs;
 mod sandbox;
@@ -129,6 +130,8 @@ pub enum Command {
     Keys(keys::Args),
     /// List who did what, newest first
     Audit(audit::Args),
+    /// Rotate the service users' keys, or the key that seals them
+    Rotate(rotate::Args),
 }
 
 impl Command {
@@ -173,6 +176,7 @@ impl Command {
             Command::Cancel(args) => cancel::run(args, out).await,
             Command::Schedule(args) => schedule::run(args, out).await,
             Command::Keys(args) => keys::run(args, out).await,
+            Command::Rotate(args) => rotate::run(args, out).await,
             Command::Audit(args) => audit::run(args, out).await,
             Command::Sources(args) => sources::run(args, out).await,
         }

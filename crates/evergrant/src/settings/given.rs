@@ -26,6 +26,8 @@ pub const KEYS: &[&str] = &[
     "snowflake.private_key_passphrase",
     "snowflake.token",
     "snowflake.history_warehouse",
+    "snowflake.runner_network_policy",
+    "snowflake.viewer_network_policy",
     "snowflake.timeout_seconds",
     "snowflake.resends",
     "snowflake.concurrency",
@@ -39,6 +41,9 @@ pub const KEYS: &[&str] = &[
     "sigma.timeout_seconds",
     "secrets.key",
     "secrets.key_file",
+    "secrets.other_key",
+    "secrets.other_key_file",
+    "secrets.user_key_days",
     "sync.mode",
     "sync.retry_seconds",
     "observe.pulse_seconds",
@@ -79,8 +84,11 @@ const LISTS: [&str; 5] = ["orgs", "apps", "contacts", "kinds", "email"];
 const ITEM_END: char = '\u{1f}';
 
 /// Two ways to say one thing. The environment's choice replaces the file's.
-const RIVALS: [[&str; 2]; 2] =
-    [["snowflake.private_key_file", "snowflake.token"], ["secrets.key", "secrets.key_file"]];
+const RIVALS: [[&str; 2]; 3] = [
+    ["secrets.other_key", "secrets.other_key_file"],
+    ["snowflake.private_key_file", "snowflake.token"],
+    ["secrets.key", "secrets.key_file"],
+];
 const PREFIX: &str = "EVERGRANT_";
 const ADMIN_KEY: &str = "EVERGRANT_ADMIN_KEY";
 

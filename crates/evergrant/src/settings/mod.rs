@@ -13,6 +13,7 @@ use std::time::Duration;
 use anyhow::Result;
 use evergrant_engine::RunSettings;
 use evergrant_model::Ident;
+use evergrant_model::platform::NetworkPolicies;
 use evergrant_sqlapi::{Credential, KeyPair, Login, Options};
 use secrecy::{ExposeSecret, SecretString};
 
@@ -94,9 +95,7 @@ impl Settings {
         let snowflake = snowflake_options(&mut given, engine.concurrency);
         engine.sigma = sigma::read(&mut given, snowflake.as_ref().map(|it| it.account.as_str()));
         let login = login(&mut given, folder, &engine.role);
-        let secrets_key = given.read("secrets.key", values::secrets_key).or_else(|| {
-            given.read("secrets.key_file", |path| values::secrets_key(&values::file(path, folder)?))
-        });
+        let secrets_key = secrets_key(&mut given, "secrets.key", folder);
 
         let (Some(admin_key), Some(snowflake), Some(login), []) =
             (admin_key, snowflake, login, &given.faults[..])
@@ -161,6 +160,12 @@ fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settin
             .map_or(default.concurrency, |count| count as usize),
         role: given.read("snowflake.role", values::ident).unwrap_or(default.role),
         history_warehouse: given.read("snowflake.history_warehouse", values::ident),
+        network_policies: NetworkPolicies {
+            runner: given.read("snowflake.runner_network_policy", values::ident),
+            viewer: given.read("snowflake.viewer_network_policy", values::ident),
+        },
+        other_secrets_key: secrets_key(given, "secrets.other_key", folder),
+        user_key_life: retention(given, "secrets.user_key_days", default.user_key_life),
         runs: run_settings(given),
         sigma: None,
         drain: given.read("server.drain_seconds", values::seconds_from(0.0)).unwrap_or(default.drain),
@@ -215,6 +220,11 @@ fn login(given: &mut Given, folder: &Path, role: &Ident) -> Option<Login> {
         Login::new(given.exact("snowflake.user").map_or(ENGINE_NAME, str::trim), credential)
             .role(&role.to_string()),
     )
+}
+
+fn secrets_key(given: &mut Given, setting: &str, folder: &Path) -> Option<SecretString> {
+    let from_file = |path: &str| values::secrets_key(&values::file(path, folder)?);
+    given.read(setting, values::secrets_key).or_else(|| given.read(&format!("{setting}_file"), from_file))
 }
 
 fn default_secrets_key(path: &Path) -> Result<SecretString> {

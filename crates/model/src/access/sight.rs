@@ -163,6 +163,7 @@ mod tests {
             mode: Default::default(),
             compile: |_| Default::default(),
             sigma: None,
+            network_policies: Default::default(),
         };
         let whole = Arc::new(Platform::new(serde_json::from_value(catalog).unwrap(), setup));
         let sight = Sight::new(whole, "kim", Role::Viewer, &Some(&"acme".parse().unwrap()).into());

@@ -8,7 +8,7 @@ use super::look::{Evidence, Look, Seen, just_after};
 use crate::{
     Ident, Name,
     catalog::Warehouse,
-    inventory::{Content, Detail, GrantRow, ListingKey, Object},
+    inventory::{Content, Detail, GrantRow, Listing, ListingKey, Object},
     ledger::{Origin, Record},
     resource::{Grant, Grantee, OWNERSHIP, Resource, SELECT, Scope, Securable, Spec, USAGE},
     step::Via,
@@ -128,7 +128,9 @@ impl<'a> Look<'a> {
             (Spec::Role(name), _) => {
                 Measure::of(self.of_role(name, ListingKey::GrantsTo, None).map(|rows| rows.is_some()))
             }
-            (Spec::User { name, role, warehouse }, _) => self.user(name, [role, warehouse], record, detail),
+            (Spec::User { name, role, warehouse, network_policy }, _) => {
+                self.user(name, [role, warehouse], network_policy.as_ref(), record, detail)
+            }
             _ => Measure::InPlace,
         }
     }
@@ -137,6 +139,7 @@ impl<'a> Look<'a> {
         &mut self,
         name: &Ident,
         defaults: [&Ident; 2],
+        network_policy: Option<&Ident>,
         record: &Record,
         detail: Option<&Detail>,
     ) -> Measure {
@@ -146,6 +149,12 @@ impl<'a> Look<'a> {
             .get(&ListingKey::Object(Securable::User(name.clone())))
             .and_then(|row| row.replaced_at);
         let keys = self.listing(ListingKey::UserKeys(name.clone()), replaced_at);
+        let policy =
+            match network_policy.map(|_| self.listing(ListingKey::UserPolicy(name.clone()), replaced_at)) {
+                Some(Some(Listing { content: Content::UserPolicy(found), .. })) => found,
+                Some(None) => return Measure::Unread,
+                _ => &None,
+            };
         let (Some(keys), Some(Detail::User { disabled, role, warehouse, secondary_roles })) = (keys, detail)
         else {
             return Measure::Unread;
@@ -157,17 +166,16 @@ impl<'a> Look<'a> {
         {
             return Measure::LockedOut("its key is not the engine's");
         }
-        let default = |what: &str, found: &Option<String>, wanted: &Ident| {
+        let differs = |what: &str, found: &Option<String>, wanted: &Ident| {
             let same = found
                 .as_deref()
                 .is_some_and(|found| found.trim_matches('"').eq_ignore_ascii_case(wanted.as_str()));
-            (!same).then(|| {
-                format!("default {what} {} instead of {wanted}", found.as_deref().unwrap_or("unset"))
-            })
+            (!same).then(|| format!("{what} {} instead of {wanted}", found.as_deref().unwrap_or("unset")))
         };
         Measure::unless([
-            default("role", role, defaults[0]),
-            default("warehouse", warehouse, defaults[1]),
+            differs("default role", role, defaults[0]),
+            differs("default warehouse", warehouse, defaults[1]),
+            network_policy.and_then(|wanted| differs("network policy", policy, wanted)),
             secondary_roles.then(|| "secondary roles on".into()),
         ])
     }

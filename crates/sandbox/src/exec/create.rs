@@ -167,10 +167,10 @@ impl Run<'_> {
         {
             return Err(Failure::already_exists(login));
         }
-        let (key, of) = if kind == Kind::Warehouse {
-            ("RESOURCE_MONITOR", Kind::ResourceMonitor)
-        } else {
-            ("WAREHOUSE", Kind::Warehouse)
+        let (key, of) = match kind {
+            Kind::Warehouse => ("RESOURCE_MONITOR", Kind::ResourceMonitor),
+            Kind::User | Kind::Account => ("NETWORK_POLICY", Kind::NetworkPolicy),
+            _ => ("WAREHOUSE", Kind::Warehouse),
         };
         let is_new = |name: &&String| own.is_none_or(|own| self.account.get(own).property(key) != Some(name));
         match properties.get(key).filter(is_new) {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use access::{Access, Purpose, Rights};
 pub use alter::digest;
-pub use properties::{fingerprint, public_key, set_parameters};
+pub use properties::{fingerprint, holds_loopback, public_key, set_parameters};
 pub use session::{Session, Variables, Wishes};
 use sqlparser::tokenizer::Token;
 

@@ -1,5 +1,7 @@
 //! The properties and parameters that each kind takes, and the one spelling that each value is kept in.
 
+use std::net::Ipv4Addr;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
@@ -17,6 +19,8 @@ pub enum Form {
     OneOf(&'static [&'static str]),
     Size,
     SecondaryRoles,
+    /// IPv4 addresses and ranges, kept with commas between them.
+    Addresses,
     PublicKey,
     Password,
     TimeZone,
@@ -48,6 +52,7 @@ pub const PARAMETERS: &[Parameter] = &[
     parameter("FEATURE_RBAC_INHERITED_GRANTS", OneOf(&["ENABLED", "DISABLED"]), "DISABLED", &[]),
     parameter("MAX_CONCURRENCY_LEVEL", ANY, "8", &[Kind::Warehouse]),
     parameter("MULTI_STATEMENT_COUNT", ANY, "1", SESSION),
+    parameter("NETWORK_POLICY", Text, "", &[Kind::User]),
     parameter("QUERY_TAG", Text, "", SESSION),
     parameter("QUOTED_IDENTIFIERS_IGNORE_CASE", Flag, "false", SESSION),
     parameter("STATEMENT_QUEUED_TIMEOUT_IN_SECONDS", ANY, "0", &[Kind::User, Kind::Warehouse]),
@@ -93,6 +98,7 @@ fn form_of(kind: Kind, key: &str) -> Option<Form> {
             "AUTO_RESUME" | "INITIALLY_SUSPENDED" | "ENABLE_QUERY_ACCELERATION" | "WAIT_FOR_COMPLETION",
         ) => Flag,
         (Warehouse, "RESOURCE_MONITOR" | "RESOURCE_CONSTRAINT") => Text,
+        (NetworkPolicy, "ALLOWED_IP_LIST" | "BLOCKED_IP_LIST") => Addresses,
         (ResourceMonitor, "CREDIT_QUOTA") => ANY,
         (ResourceMonitor, "FREQUENCY" | "START_TIMESTAMP" | "END_TIMESTAMP") => Text,
         (User, "TYPE") => OneOf(&["PERSON", "SERVICE", "SERVICE_AGENT", "LEGACY_SERVICE"]),
@@ -155,8 +161,10 @@ pub fn apply(kind: Kind, properties: &mut Properties, settings: &[(String, Setti
 
 /// For a session.
 pub fn set_parameters(parameters: &mut Properties, settings: &[(String, Setting)]) -> Outcome<()> {
-    let is_known =
-        |key: &str| PARAMETERS.iter().any(|each| each.name == key && each.on.contains(&Kind::User));
+    let is_known = |key: &str| {
+        key != "NETWORK_POLICY"
+            && PARAMETERS.iter().any(|each| each.name == key && each.on.contains(&Kind::User))
+    };
     if let Some((key, _)) = settings.iter().find(|(key, _)| !is_known(key)) {
         return Err(Failure::unsupported(format!("session parameter {key}")));
     }
@@ -177,7 +185,7 @@ fn canonical(form: Form, key: &str, text: &str) -> Outcome<String> {
             .iter()
             .find(|size| size.1.contains(&upper.replace('-', "").as_str()))
             .map(|size| size.0.into()),
-        SecondaryRoles => None,
+        SecondaryRoles | Addresses => None,
         Password => Some(digest(text)),
         TimeZone if matches!(upper.as_str(), "UTC" | "ETC/UTC" | "GMT") => Some("UTC".into()),
         TimeZone => return Err(Failure::unsupported("a time zone other than UTC")),
@@ -193,11 +201,19 @@ fn canonical_list(form: Form, key: &str, items: &[String]) -> Outcome<String> {
     match (form, items) {
         (SecondaryRoles, []) => Ok("[]".into()),
         (SecondaryRoles, [all]) if all.eq_ignore_ascii_case("ALL") => Ok("[\"ALL\"]".into()),
+        (Addresses, _) if items.iter().all(|item| holds_loopback(item).is_some()) => Ok(items.join(",")),
         (Text, _) => {
             Ok(format!("[{}]", items.iter().map(|item| format!("'{item}'")).collect::<Vec<_>>().join(",")))
         }
         _ => Err(Failure::invalid_value(&items.join(", "), key)),
     }
+}
+
+/// Whether an IPv4 address or range holds 127.0.0.1. `None` if it is neither.
+pub fn holds_loopback(range: &str) -> Option<bool> {
+    let (address, length) = range.split_once('/').unwrap_or((range, "32"));
+    let (address, length): (Ipv4Addr, u32) = (address.parse().ok()?, length.parse().ok()?);
+    (length <= 32).then(|| (address.to_bits() ^ Ipv4Addr::LOCALHOST.to_bits()).leading_zeros() >= length)
 }
 
 /// The DER of an RSA public key of 2,048 bits or more, from base64 with or without its PEM lines.

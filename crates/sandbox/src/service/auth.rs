@@ -6,9 +6,9 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::account::{ADMIN, Account, Id, Kind, Object};
+use crate::account::{ADMIN, Account, Id, Kind, Object, ROOT};
 use crate::clock::DAY;
-use crate::exec::{Session, Wishes, digest, fingerprint, public_key};
+use crate::exec::{Session, Wishes, digest, fingerprint, holds_loopback, public_key};
 use crate::failure::{Failure, Outcome};
 
 const JWT_LIFE_SECONDS: i64 = 3600;
@@ -67,8 +67,24 @@ impl Credential {
         if account.get(identity.user).is("DISABLED") {
             return Err(refused(390101, "User access disabled. Contact your local system administrator."));
         }
+        if identity.user != ADMIN && is_kept_out(account, identity.user) {
+            return Err(refused(
+                390422,
+                "Incoming request with IP/Token 127.0.0.1 is not allowed to access Snowflake. Contact your account administrator.",
+            ));
+        }
         Ok(identity)
     }
+}
+
+/// By the user's network policy, or else the account's. Every request counts as coming from 127.0.0.1.
+fn is_kept_out(account: &Account, user: Id) -> bool {
+    let name = [user, ROOT].into_iter().find_map(|level| account.get(level).property("NETWORK_POLICY"));
+    name.and_then(|name| account.child(ROOT, Kind::NetworkPolicy, name)).is_some_and(|policy| {
+        let ranges = |list| policy.property(list).filter(|ranges| !ranges.is_empty());
+        let holds_us = |ranges: &str| ranges.split(',').any(|range| holds_loopback(range) == Some(true));
+        ranges("BLOCKED_IP_LIST").is_some_and(holds_us) || !ranges("ALLOWED_IP_LIST").is_none_or(holds_us)
+    })
 }
 
 impl Identity {

@@ -93,7 +93,6 @@ impl Cursor<'_> {
             "APPLICATION",
             "TAG",
             "MASKING POLICY",
-            "NETWORK POLICY",
         ])?;
         let kind = self.kind().unwrap_or(Kind::Table);
         self.target(kind)

@@ -64,7 +64,15 @@ impl Session {
                     return Ok(Content::Absent);
                 };
                 let slots = ["rsa_public_key_fp", "rsa_public_key_2_fp"];
-                Ok(Content::UserKeys(slots.iter().filter_map(|slot| found.get(*slot).cloned()).collect()))
+                Ok(Content::UserKeys(slots.map(|slot| found.get(slot).cloned().unwrap_or_default()).into()))
+            }
+            ListingKey::UserPolicy(user) => {
+                let statement = format!("SHOW PARAMETERS LIKE 'NETWORK_POLICY' IN USER {}", sql::ident(user));
+                let Some(rows) = self.show(&statement, &["value", "level"]).await? else {
+                    return Ok(Content::Absent);
+                };
+                let own = rows.iter().find(|row| row.get("level") == Some("USER"));
+                Ok(Content::UserPolicy(own.and_then(|row| row.text("value").map(Into::into))))
             }
             _ => self.grants(key).await,
         }

@@ -19,6 +19,7 @@ import { OrgChoice } from "./OrgChoice";
 const TITLES: Record<Finding["kind"], string> = {
   cross_org_access: "An org can reach another’s data",
   rights_lost: "The engine has lost rights",
+  rotation_failed: "A key is not rotated",
   name_taken: "A name is taken",
   unexpected_grant: "A grant that the catalog does not ask for",
   flapping: "Something keeps undoing a repair",

@@ -1,6 +1,7 @@
 //! One scope's turn: read until a review lacks nothing, save it, write its steps, and start over.
 
 mod read;
+mod rotate;
 mod save;
 mod write;
 
@@ -42,6 +43,8 @@ struct Syncing<'a> {
     unanswered: BTreeMap<ResourceId, Failure>,
     outage: Option<Failure>,
     has_written: bool,
+    /// The statements on key slots that this turn has sent.
+    slot_writes: BTreeSet<String>,
 }
 
 pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
@@ -51,11 +54,11 @@ pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
             return Ok(Parting { requests: turn.claim.requests.clone(), trouble: None });
         };
         syncing.hold_back(&mut review);
-        if review.steps.is_empty() {
-            syncing.save(&mut review, &BTreeMap::new()).await?;
+        if !review.steps.is_empty() {
+            syncing.write(review).await?;
+        } else if !syncing.save_and_rotate(&mut review).await? {
             return Ok(syncing.parting(&review).await);
         }
-        syncing.write(review).await?;
     }
     Err(Error::Internal(format!("{scope} does not settle: each write calls for another")))
 }
@@ -100,6 +103,12 @@ impl<'a> Syncing<'a> {
             }
         }
         turn.claim.requests.iter().for_each(|request| condemn(ledger, &request.details));
+        if let Some(overlap) = turn.claim.requests.iter().filter_map(|request| request.details.rotate).min() {
+            let users = ledger
+                .values_mut()
+                .filter(|entry| matches!(entry.spec, Spec::User { .. }) && entry.record.key.is_some());
+            users.for_each(|user| user.record.ask_rotation(overlap, turn.began));
+        }
         let platform = engine.platform().await?;
         let resources = platform.expand(scope);
         let unanswered = BTreeMap::new();
@@ -114,6 +123,7 @@ impl<'a> Syncing<'a> {
             unanswered,
             outage: None,
             has_written: false,
+            slot_writes: BTreeSet::new(),
         })
     }
 

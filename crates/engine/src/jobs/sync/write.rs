@@ -14,7 +14,10 @@ use evergrant_sqlapi::KeyPair;
 use futures::{StreamExt, future::try_join_all, stream::FuturesUnordered};
 
 use super::Syncing;
-use crate::{Error, Result, vault::secret_name};
+use crate::{
+    Error, Result,
+    vault::{next_secret_name, secret_name},
+};
 
 type Keys<'a> = BTreeMap<&'a ResourceId, KeyPair>;
 
@@ -25,6 +28,10 @@ struct Answer {
     reply: Reply,
     /// The id of what was made.
     made: Option<String>,
+}
+
+pub(super) async fn new_key() -> Result<KeyPair> {
+    tokio::task::spawn_blocking(KeyPair::generate).await?.map_err(|cause| Error::Internal(cause.to_string()))
 }
 
 impl Syncing<'_> {
@@ -39,10 +46,12 @@ impl Syncing<'_> {
             entry.record.begin_write(engine.now());
             if let (Some(user), Some(key)) = (step.keyed_user(), keys.get(&step.resource)) {
                 let name = secret_name(user);
-                entry.record.key = Some(key.fingerprint());
+                entry.record.replace_key(key.fingerprint(), engine.now());
                 secrets.insert(name.clone(), Some(engine.vault.seal(&name, &key.to_pkcs8_der())?));
             }
             secrets.extend(step.dropped_user().map(|user| (secret_name(user), None)));
+            secrets
+                .extend(step.dropped_user().or(step.keyed_user()).map(|user| (next_secret_name(user), None)));
         }
         self.has_written = true;
         self.save(&mut review, &secrets).await?;
@@ -90,9 +99,7 @@ impl Syncing<'_> {
             let earlier = if is_repeat { self.turn.engine.key_of(user).await? } else { None };
             let key = match earlier {
                 Some(key) => key,
-                None => tokio::task::spawn_blocking(KeyPair::generate)
-                    .await?
-                    .map_err(|cause| Error::Internal(cause.to_string()))?,
+                None => new_key().await?,
             };
             Ok(Some((&step.resource, key)))
         };

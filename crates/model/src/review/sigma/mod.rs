@@ -135,7 +135,7 @@ impl<'a> Reviewer<'a> {
         if let Some(decision) = self.await_lists(thing, record, reading, shows) {
             return decision;
         }
-        if is_foreign || sight.measure != Measure::InPlace {
+        if is_foreign || (sight.measure != Measure::InPlace && !sight.awaits_new_key) {
             let after = if is_foreign { "replaced".into() } else { sight.measure.describe() };
             self.note_drift(resource, record, reading, after);
         }

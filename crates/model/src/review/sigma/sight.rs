@@ -18,6 +18,8 @@ pub(super) struct Sight {
     pub id: Option<String>,
     /// It has the name, and is not one that we made.
     pub is_foreign: bool,
+    /// All that it lacks is its user's new key, and the old one still works.
+    pub awaits_new_key: bool,
     /// Something of another scope that has to exist first.
     pub lacks: Option<Thing>,
     pub mend: Option<Call>,
@@ -26,7 +28,15 @@ pub(super) struct Sight {
 
 impl Sight {
     pub fn of(measure: Measure, id: Option<&String>) -> Sight {
-        Sight { measure, id: id.cloned(), is_foreign: false, lacks: None, mend: None, remove: None }
+        Sight {
+            measure,
+            id: id.cloned(),
+            is_foreign: false,
+            awaits_new_key: false,
+            lacks: None,
+            mend: None,
+            remove: None,
+        }
     }
 
     fn found(id: Option<&String>) -> Sight {
@@ -159,15 +169,16 @@ impl<'a> Look<'a> {
         };
         let mut differences = found.differences(names, account);
         differences.extend((found.name != names.connection()).then(|| format!("renamed to {}", found.name)));
+        let mut awaits_new_key = false;
         // The key is never shown, so a test has to prove it. A suspended org's user has no role to test.
         if differences.is_empty() && self.facts.platform.catalog.orgs.get(org).is_some_and(|it| !it.suspended)
         {
             let user: ResourceId = Securable::User(names.viewer_user()).id();
-            if self
-                .ledger(&Scope::Org(org.clone()))?
-                .get(&user)
-                .is_none_or(|entry| entry.record.key != record.key)
-            {
+            let user = self.ledger(&Scope::Org(org.clone()))?.get(&user).map(|entry| &entry.record);
+            if user.is_none_or(|user| user.key != record.key) {
+                awaits_new_key = user
+                    .and_then(|user| user.rotation.as_ref())
+                    .is_some_and(|it| it.spares(record.key.as_ref()));
                 differences.push("without its user's present key".into());
             } else if self.sigma(Question::Test(id.clone()))? != Some(&Found::Works(true)) {
                 differences.push("failing Sigma's test".into());
@@ -179,6 +190,7 @@ impl<'a> Look<'a> {
             is_foreign,
             mend,
             remove,
+            awaits_new_key,
             ..Sight::of(Measure::unless(differences.into_iter().map(Some)), Some(&id))
         })
     }

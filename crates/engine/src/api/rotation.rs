@@ -1,0 +1,113 @@
+//! Rotating the service users' keys, and the key that seals them.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use evergrant_model::{
+    ledger::Entry,
+    resource::{Scope, Spec},
+    rotation::OVERLAP,
+    view::{Filter, Queued, Resealed, RotateRequest, RotationState, ServiceKey},
+};
+use evergrant_store::{Job, Reason, Request};
+
+use super::not_found;
+use crate::{Access, Engine, Error, Result, notes::SECRETS_PROOF};
+
+const LONGEST_OVERLAP: Duration = Duration::from_hours(24);
+
+impl Engine {
+    pub async fn service_keys(&self, access: &Access, filter: &Filter) -> Result<Vec<ServiceKey>> {
+        let (orgs, platform) = (access.among(filter.org.as_deref())?, self.platform().await?);
+        let scopes = platform
+            .catalog
+            .orgs
+            .keys()
+            .filter(|org| orgs.has(org.as_str()))
+            .cloned()
+            .map(Scope::Org)
+            .collect();
+        let mut keys = Vec::new();
+        for (scope, ledger) in self.store.ledgers(&scopes).await? {
+            for Entry { spec, record } in ledger.into_values() {
+                let (Spec::User { name, .. }, Some(org), Some(fingerprint)) =
+                    (spec, scope.org(), record.key.clone())
+                else {
+                    continue;
+                };
+                let held_up = match &record.rotation {
+                    Some(_) if !platform.may_write(&scope) => Some("the org is observe-only".to_owned()),
+                    Some(_) => record.red.clone(),
+                    None => None,
+                };
+                let error = record.rotation.as_ref().and_then(|rotation| rotation.error.clone()).or(held_up);
+                let state = match &record.rotation {
+                    _ if error.is_some() => RotationState::Failed,
+                    Some(rotation) if rotation.overlap.is_some() => RotationState::Rotating,
+                    Some(_) => RotationState::Overlapping,
+                    None => RotationState::Current,
+                };
+                let (since, overlap_until) =
+                    (record.keyed_at, record.rotation.and_then(|rotation| rotation.old_until));
+                keys.push(ServiceKey {
+                    org: org.to_string(),
+                    user: name.to_string(),
+                    fingerprint,
+                    since,
+                    state,
+                    overlap_until,
+                    error,
+                });
+            }
+        }
+        Ok(keys)
+    }
+
+    pub async fn rotate_service_keys(&self, access: &Access, request: &RotateRequest) -> Result<Queued> {
+        let overlap = request.overlap_seconds.map_or(OVERLAP, |seconds| Duration::from_secs(seconds.into()));
+        if overlap > LONGEST_OVERLAP {
+            return Err(Error::BadRequest(format!("overlap_seconds: at most {}", LONGEST_OVERLAP.as_secs())));
+        }
+        let (platform, now) = (self.platform().await?, self.now());
+        let orgs = &platform.catalog.orgs;
+        let scopes: BTreeSet<Scope> = match access.org(request.org.as_deref())? {
+            Some(org) if !orgs.contains_key(&org) => {
+                return Err(not_found("the catalog has no org", &org, orgs.keys()));
+            }
+            Some(org) if !platform.may_write(&Scope::Org(org.clone())) => {
+                return Err(Error::Conflict(format!(
+                    "{org} is in observe mode, where the engine writes nothing"
+                )));
+            }
+            Some(org) => [Scope::Org(org)].into(),
+            None => orgs.keys().cloned().map(Scope::Org).filter(|scope| platform.may_write(scope)).collect(),
+        };
+        let request = |scope| {
+            let mut request = Request::new(Job::Sync(scope), Reason::Person, now);
+            request.details.rotate = Some(overlap);
+            request
+        };
+        let requests = Vec::from_iter(scopes.into_iter().map(request));
+        self.queue(&requests).await?;
+        Ok(Queued { scopes: requests.len() as u64, resources: 0, merged: false, ahead: 0 })
+    }
+
+    /// Seals with the present key whatever the other one has sealed. It may be cut off, and repeated.
+    pub async fn rotate_secrets_key(&self, _: &Access) -> Result<Resealed> {
+        let mut done = Resealed { resealed: 0, current: 0, unreadable: Vec::new() };
+        for (name, sealed) in self.store.secrets().await? {
+            match self.vault.open(&name, &sealed) {
+                Some(_) if self.vault.has_present_key(&name, &sealed) => done.current += 1,
+                Some(plain) => {
+                    self.store.reseal(&name, &sealed, &self.vault.seal(&name, &plain)?).await?;
+                    done.resealed += 1;
+                }
+                None => done.unreadable.push(name),
+            }
+        }
+        // Last, so that no server starts without the old key while a secret still needs it.
+        if done.unreadable.is_empty() {
+            self.store.set_note(SECRETS_PROOF, &self.vault.seal(SECRETS_PROOF, &[])?).await?;
+        }
+        Ok(done)
+    }
+}

@@ -1,0 +1,116 @@
+//! Gives a service user a new key, with no moment in which a key that is in use does not work.
+//!
+//! The new key goes into the free one of Snowflake's two slots and is read back. Only then is it
+//! used, and the old one is removed once nothing can be holding it any more.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Ident, digest,
+    ledger::Record,
+    resource::Securable,
+    view::{Finding, FindingKind},
+};
+
+/// Longer than one request to Snowflake can take, with all its resends.
+pub const OVERLAP: Duration = Duration::from_mins(10);
+
+/// Keys are named by their fingerprints.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rotation {
+    /// Set until a new key is in use: how long the present one then stays.
+    pub overlap: Option<Duration>,
+    /// The new key, once it is stored.
+    pub next: Option<String>,
+    /// Earlier keys of ours, which have to go.
+    pub old: Vec<String>,
+    /// Until then, and until Sigma has the new key, they stay. Without it they go at once.
+    pub old_until: Option<Timestamp>,
+    /// It has stopped, until a person asks again.
+    pub error: Option<String>,
+}
+
+/// Slots count from 0.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Move {
+    MakeKey,
+    Put(usize),
+    Switch,
+    Wait,
+    Remove(usize),
+    /// The other slot holds someone else's key.
+    Refuse,
+    Finish,
+}
+
+impl Rotation {
+    /// `slots` has an empty text for a free one. `is_lent`: something else may still log in with an old key.
+    pub fn next_move(&self, slots: &[String], is_lent: bool, now: Timestamp) -> Move {
+        if let Some(slot) = slots.iter().position(|key| self.old.contains(key)) {
+            let is_in_use = self.old_until.is_some_and(|until| now < until || is_lent);
+            return if is_in_use { Move::Wait } else { Move::Remove(slot) };
+        }
+        match (self.overlap, &self.next, slots.iter().position(String::is_empty)) {
+            (None, ..) => Move::Finish,
+            (_, Some(next), _) if slots.contains(next) => Move::Switch,
+            (_, _, None) => Move::Refuse,
+            (_, Some(_), Some(free)) => Move::Put(free),
+            (_, None, Some(_)) => Move::MakeKey,
+        }
+    }
+
+    /// Whether the borrower with this record, such as a connection in Sigma, may still have an old key.
+    pub fn is_lent_to(&self, borrower: &Record) -> bool {
+        borrower.key.as_ref().is_some_and(|key| self.old.contains(key) || borrower.writing)
+    }
+
+    /// Whether `key` is an old one that is still meant to work.
+    pub fn spares(&self, key: Option<&String>) -> bool {
+        self.old_until.is_some() && key.is_some_and(|key| self.old.contains(key))
+    }
+
+    pub fn finding(&self, user: &Ident, orgs: Vec<String>) -> Option<Finding> {
+        let (error, resource) = (self.error.as_ref()?, Securable::User(user.clone()).id());
+        Some(Finding {
+            id: digest(&format!("rotation {resource} {error}")),
+            kind: FindingKind::RotationFailed,
+            orgs,
+            detail: format!(
+                "The key of user {user} is not rotated: {error}. Mend that, then `evergrant rotate users`."
+            ),
+            resource: Some(resource),
+            blocks_repair: false,
+            grants: Vec::new(),
+            paths: Vec::new(),
+            accepted: None,
+        })
+    }
+}
+
+impl Record {
+    /// Also has a rotation that has stopped go on.
+    pub fn ask_rotation(&mut self, overlap: Duration, now: Timestamp) {
+        let rotation = self.rotation.get_or_insert_default();
+        (rotation.overlap, rotation.error) = (Some(overlap), None);
+        rotation.old_until = rotation.old_until.min(Some(now + overlap));
+    }
+
+    pub fn switch_key(&mut self, now: Timestamp) {
+        let Some(Rotation { overlap: Some(overlap), next, .. }) = self.rotation.take() else { return };
+        let old = Vec::from_iter(std::mem::replace(&mut self.key, next));
+        (self.rotation, self.keyed_at) =
+            (Some(Rotation { old, old_until: Some(now + overlap), ..Rotation::default() }), Some(now));
+    }
+
+    /// For a user that is created, or keyed afresh after an emergency. No earlier key of ours may survive that in the other slot.
+    pub fn replace_key(&mut self, key: String, now: Timestamp) {
+        let Rotation { next, mut old, .. } = self.rotation.take().unwrap_or_default();
+        old.extend(next.into_iter().chain(self.key.take()).filter(|earlier| *earlier != key));
+        self.rotation = (!old.is_empty()).then(|| Rotation { old, ..Rotation::default() });
+        (self.key, self.keyed_at) = (Some(key), Some(now));
+    }
+}
