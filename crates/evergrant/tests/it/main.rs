@@ -18,6 +18,8 @@ mod operations;
 mod provisioning;
 mod rules;
 mod runs;
+mod schemathesis;
+mod secrets;
 mod servers;
 mod soak;
 mod sql;
