@@ -28,7 +28,7 @@ use crate::{Engine, Error, Result};
 
 const HEARTBEAT: Duration = Duration::from_secs(LEASE.as_secs() / 5);
 /// `--wait` sits through this many turns that end in trouble.
-const AWAITED_STRIKES: u32 = 2;
+pub(crate) const AWAITED_STRIKES: u32 = 2;
 /// The longest wait after a turn that ended in trouble.
 const LONGEST_PAUSE_PULSES: u32 = 15;
 

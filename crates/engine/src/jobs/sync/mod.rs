@@ -23,7 +23,11 @@ use evergrant_snowflake::Failure;
 use evergrant_store::{Details, Parting, Reason, Request};
 use jiff::Timestamp;
 
-use crate::{Error, Result, study::Study, turn::Turn};
+use crate::{
+    Error, Result,
+    study::Study,
+    turn::{AWAITED_STRIKES, Turn},
+};
 
 /// A first write may rest on listings this old. A repair rests only on those of its own turn.
 const RECENT: Duration = Duration::from_secs(60);
@@ -152,7 +156,15 @@ impl<'a> Syncing<'a> {
             None => Parting::default(),
         };
         let timer = |due_at| Request::new(self.turn.job().clone(), Reason::Timer, due_at);
-        parting.requests.extend(review.next_try.map(|due_at| Request { awaited: true, ..timer(due_at) }));
+        // A wait to see whether an unanswered write has arrived is part of that trouble, or `--wait` would never end.
+        let is_unsure =
+            review.ledger.values().any(|entry| entry.record.writing && entry.record.reply.is_none());
+        let details = Details {
+            strikes: if is_unsure { self.turn.details().strikes } else { 0 },
+            ..Details::default()
+        };
+        let awaited = details.strikes <= AWAITED_STRIKES;
+        parting.requests.extend(review.next_try.map(|due_at| Request { awaited, details, ..timer(due_at) }));
         parting.requests.extend(review.next_look.map(timer));
         parting
     }
