@@ -63,9 +63,12 @@ impl Rotation {
         }
     }
 
-    /// Whether the borrower with this record, such as a connection in Sigma, may still have an old key.
-    pub fn is_lent_to(&self, borrower: &Record) -> bool {
-        borrower.key.as_ref().is_some_and(|key| self.old.contains(key) || borrower.writing)
+    /// Whether the borrower with this record, such as a connection in Sigma, may still have an old key: its `new` one is unproved.
+    pub fn is_lent_to(&self, borrower: &Record, new: Option<&String>) -> bool {
+        borrower
+            .key
+            .as_ref()
+            .is_some_and(|key| self.old.contains(key) || (Some(key) == new && borrower.writing))
     }
 
     /// Whether `key` is an old one that is still meant to work.

@@ -64,7 +64,7 @@ impl Syncing<'_> {
         let Some(rotation) = record.rotation.as_mut().filter(|rotation| rotation.error.is_none()) else {
             return Ok(());
         };
-        let is_lent = self.is_lent(rotation).await?;
+        let is_lent = self.is_lent(rotation, record.key.as_ref()).await?;
         let Some(listing) = self.study.inventory.get_mut(&ListingKey::UserKeys(user.clone())) else {
             return Ok(());
         };
@@ -111,7 +111,7 @@ impl Syncing<'_> {
     }
 
     /// A suspended org has no dashboard to keep working.
-    async fn is_lent(&self, rotation: &Rotation) -> Result<bool> {
+    async fn is_lent(&self, rotation: &Rotation, new: Option<&String>) -> Result<bool> {
         let orgs =
             self.scope.org().filter(|org| !rotation.old.is_empty() && !self.platform.is_suspended(org));
         let others: BTreeSet<_> = orgs
@@ -123,7 +123,7 @@ impl Syncing<'_> {
         Ok(ledgers
             .values()
             .flat_map(|ledger| ledger.values())
-            .any(|entry| rotation.is_lent_to(&entry.record)))
+            .any(|entry| rotation.is_lent_to(&entry.record, new)))
     }
 
     async fn next_key(&self, user: &Ident) -> Result<KeyPair> {
