@@ -36,7 +36,7 @@ fn edited_within_orgs(access: &Access, whole: &Catalog, edit: &Edit) -> Result<C
         None => merge(&before, edit),
     };
     if edit.prune || edit.restore.is_some() || !differ_only_within_orgs(&before, &after) {
-        access.must_have_all_orgs("changing sources, apps or the list of orgs")?;
+        access.must_have_all_orgs("changing sources, apps, names or the list of orgs")?;
     }
     let faults = check(&after);
     if !faults.is_empty() {

@@ -26,6 +26,23 @@ async fn each_role_does_its_own_work_and_the_audit_log_has_it() {
         .exits(2)
         .complains("only an admin");
 
+    let own_admin = admin.with_key("max", "admin", &["alpine"]);
+    let (renaming, title) =
+        (json!({ "names": { "warehouse": "ANY_{org}" } }), json!({ "orgs": { "alpine": { "title": "A" } } }));
+    for (client, patch, status) in [
+        (&operator, &title, 403),
+        (&admin.with_key("noa", "operator", &[]), &renaming, 403),
+        (&own_admin, &json!({ "orgs": { "alpine": renaming } }), 403),
+        (&own_admin, &json!({ "orgs": { "new": {} } }), 403),
+        (&own_admin, &title, 200),
+    ] {
+        let (found, reply) = answer(
+            client.request("POST", "/api/v1/apply").bearer_auth(&client.key).json(&json!({ "patch": patch })),
+        )
+        .await;
+        assert_eq!(found, status, "{patch}: {reply}");
+    }
+
     let loaded = pipeline.json(&["sources", "loaded", "FREIGHT.TRACKING.*", "--wait"]);
     assert_eq!((text(&loaded["runs"][0]["status"]), text(&loaded["runs"][0]["actor"])), ("succeeded", "etl"));
     pipeline.run(&["status"]).exits(2);
@@ -46,7 +63,10 @@ async fn each_role_does_its_own_work_and_the_audit_log_has_it() {
     admin.run(&["keys", "revoke", "kim"]).exits(0);
     operator.run(&["status"]).exits(2).complains("revoked");
     let keys = admin.list(&["keys", "list"]);
-    assert_eq!(Vec::from_iter(keys.iter().map(|key| text(&key["name"]))), ["etl", "lee", "kim"]);
+    assert_eq!(
+        Vec::from_iter(keys.iter().map(|key| text(&key["name"]))),
+        ["etl", "lee", "max", "noa", "kim"]
+    );
     assert!(keys.iter().all(|key| key["last_used_at"].is_string() && key["key"].is_null()));
 
     let log = |filter: &[&str]| {
@@ -57,7 +77,13 @@ async fn each_role_does_its_own_work_and_the_audit_log_has_it() {
     };
     assert_eq!(
         log(&["--actor", "kim"]),
-        ["kim cli apply 200", "kim cli apply 403", "kim cli create_key 403", "kim api sync 200"]
+        [
+            "kim cli apply 200",
+            "kim cli apply 403",
+            "kim cli create_key 403",
+            "kim api apply 403",
+            "kim api sync 200"
+        ]
     );
     assert_eq!(log(&["--actor", "etl"]), ["etl cli sources_loaded 200", "etl cli status 403"]);
     assert_eq!(log(&["--org", "fjord"]), ["admin cli apply 200", "lee cli apply 403"]);

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 pub use self::sight::Sight;
 use crate::{
     Key, Name,
-    catalog::{App, Catalog, Source},
+    catalog::{App, Catalog, Org, Source},
     view::{Permission, Role},
 };
 
@@ -96,17 +96,28 @@ impl From<&Orgs> for Orgs {
     }
 }
 
+/// Both take out what may differ and compare the rest, so that a new field of the catalog is protected from the start.
 pub fn differ_only_in_variants(before: &Catalog, after: &Catalog) -> bool {
     let bare = |catalog: &Catalog| {
-        let mut orgs = catalog.orgs.clone();
-        orgs.values_mut()
+        let mut catalog = catalog.clone();
+        catalog
+            .orgs
+            .values_mut()
             .flat_map(|org| org.installs.values_mut())
             .for_each(|install| install.variants.clear());
-        orgs
+        catalog
     };
-    before.sources == after.sources && before.apps == after.apps && bare(before) == bare(after)
+    bare(before) == bare(after)
 }
 
+/// An org's names are not its own affair, since they could be those of anything in the account.
 pub fn differ_only_within_orgs(before: &Catalog, after: &Catalog) -> bool {
-    before.sources == after.sources && before.apps == after.apps && before.orgs.keys().eq(after.orgs.keys())
+    let bare = |catalog: &Catalog| {
+        let orgs = catalog
+            .orgs
+            .iter()
+            .map(|(key, org)| (key.clone(), Org { names: org.names.clone(), ..Org::default() }));
+        Catalog { orgs: orgs.collect(), ..catalog.clone() }
+    };
+    bare(before) == bare(after)
 }
