@@ -104,13 +104,15 @@ impl Engine {
         self.store.ensure_queued(Request::new(Job::Schedule, Reason::Timer, now)).await?;
         self.store.ensure_queued(Request::new(Job::Pulse, Reason::Timer, now)).await?;
 
-        let setup = (
-            env!("CARGO_PKG_VERSION").to_owned(),
+        // As plain JSON, since another release may have noted other things.
+        let sigma = settings.sigma.as_ref().map(|it| &it.setup);
+        let setup = serde_json::json!([
+            env!("CARGO_PKG_VERSION"),
             settings.mode,
-            settings.role.clone(),
-            settings.network_policies.clone(),
-            settings.sigma.as_ref().map(|it| it.setup.clone()),
-        );
+            settings.role,
+            sigma,
+            settings.network_policies
+        ]);
         if self.store.note(notes::SETUP).await?.as_ref() != Some(&setup) {
             self.wake(self.all_scopes().await?).await?;
             self.store.set_note(notes::SETUP, &setup).await?;

@@ -31,7 +31,7 @@ async fn each_role_does_its_own_work_and_the_audit_log_has_it() {
         (json!({ "names": { "warehouse": "ANY_{org}" } }), json!({ "orgs": { "alpine": { "title": "A" } } }));
     for (client, patch, status) in [
         (&operator, &title, 403),
-        (&admin.with_key("noa", "operator", &[]), &renaming, 403),
+        (&admin.with_key("noa", "operator", &[]), &json!({ "names": { "prefix": "X_" } }), 403),
         (&own_admin, &json!({ "orgs": { "alpine": renaming } }), 403),
         (&own_admin, &json!({ "orgs": { "new": {} } }), 403),
         (&own_admin, &title, 200),
