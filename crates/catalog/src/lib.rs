@@ -24,6 +24,9 @@ pub use crate::{
     sample::{SAMPLE, write_sample},
 };
 
+/// A JSON Schema of catalog files, for completion in editors. `validate` is the judge, and takes more spellings.
+pub const SCHEMA: &str = include_str!("../catalog.schema.json");
+
 /// A catalog, and where in its files each part of it stands.
 #[derive(Debug)]
 pub struct Loaded {

@@ -63,6 +63,13 @@ impl Deref for Engine {
 impl Engine {
     /// Checks the store and queues the standing jobs. Nothing is sent to Snowflake before [`Engine::work`].
     pub async fn start(parts: Parts) -> Result<Engine> {
+        let engine = Engine::open(parts).await?;
+        engine.queue_standing_jobs().await?;
+        Ok(engine)
+    }
+
+    /// For looking on beside a server: it queues nothing.
+    pub async fn open(parts: Parts) -> Result<Engine> {
         let Parts { settings, store, client, login, clock, secrets_key } = parts;
         let vault = Vault::new(&secrets_key, settings.other_secrets_key.as_ref())?;
         let proof = store.first_note(notes::SECRETS_PROOF, &vault.seal(notes::SECRETS_PROOF, &[])?).await?;
@@ -89,7 +96,6 @@ impl Engine {
             login,
             current,
         }));
-        engine.queue_standing_jobs().await?;
         Ok(engine)
     }
 
@@ -128,12 +134,15 @@ impl Engine {
 
     /// The current revision and its catalog.
     pub(crate) async fn current(&self) -> Result<(u64, Arc<Platform>)> {
-        let revision = self.store.current_revision().await?;
+        let (revision, frozen) = self.store.revision_and_flag(notes::FREEZE).await?;
         let mut cached = self.0.current.lock().await;
-        if let Some(current) = cached.as_ref().filter(|(number, _)| *number >= revision) {
+        if let Some(current) = cached
+            .as_ref()
+            .filter(|(number, platform)| *number >= revision && platform.setup.frozen == frozen)
+        {
             return Ok(current.clone());
         }
-        let platform = self.platform_of(self.store.catalog(revision).await?);
+        let platform = self.platform_of(self.store.catalog(revision).await?, frozen);
         Ok(cached.insert((revision, platform)).clone())
     }
 
@@ -141,11 +150,12 @@ impl Engine {
         Ok(self.current().await?.1)
     }
 
-    pub(crate) fn platform_of(&self, catalog: Catalog) -> Arc<Platform> {
+    pub(crate) fn platform_of(&self, catalog: Catalog, frozen: bool) -> Arc<Platform> {
         let setup = Setup {
             engine_role: self.settings.role.clone(),
             mode: self.settings.mode,
             network_policies: self.settings.network_policies.clone(),
+            frozen,
             sigma: self.settings.sigma.as_ref().map(|it| it.setup.clone()),
             compile: evergrant_snowflake::compile,
         };

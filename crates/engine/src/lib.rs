@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod checkup;
 mod diagnose;
 mod engine;
 mod error;

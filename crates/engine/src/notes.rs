@@ -6,6 +6,7 @@ use evergrant_model::{
     inventory::{Content, ListingKey, Rights},
     pace::{self, Costs, Pace},
     review::lost_rights,
+    view::Freeze,
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,8 @@ pub(crate) const SETUP: &str = "setup";
 pub(crate) const EXPECTED_RIGHTS: &str = "expected_rights";
 /// Written only to see that the store can be written.
 pub(crate) const PROBE: &str = "probe";
+/// Null, or missing, while the engine may write.
+pub(crate) const FREEZE: &str = "freeze";
 pub(crate) const READS: &str = "reads";
 pub(crate) const SWEEP: &str = "sweep";
 
@@ -53,6 +56,10 @@ impl Engine {
             per_day: settings.statements_per_day,
         };
         Ok(Pace { pulse: settings.pulse, sweep: settings.sweep }.within(costs, now))
+    }
+
+    pub(crate) async fn frozen(&self) -> Result<Option<Freeze>> {
+        Ok(self.store.note(FREEZE).await?.flatten())
     }
 
     pub(crate) async fn green_since(&self) -> Result<Timestamp> {

@@ -141,6 +141,7 @@ impl Turn {
             all.wide_since = all.wide_since.max(details.wide_since.min(Some(self.began)));
             all.retry.extend(details.retry.iter().cloned());
             all.impatient |= details.impatient;
+            (all.adopt, all.release) = (all.adopt || details.adopt, all.release || details.release);
             all.strikes = all.strikes.max(details.strikes);
         }
         // A person who asks again gets the full patience again.
@@ -165,7 +166,13 @@ impl Turn {
         let tenure = self.tenure.clone();
         Gate(Arc::new(move || {
             let tenure = tenure.clone();
-            Box::pin(async move { tenure.hold().await.map_err(|error| format!("it was not sent: {error}")) })
+            Box::pin(async move {
+                match tenure.hold().await.and(tenure.engine.frozen().await) {
+                    Ok(None) => Ok(()),
+                    Ok(Some(_)) => Err("it was not sent: the engine is frozen".into()),
+                    Err(error) => Err(format!("it was not sent: {error}")),
+                }
+            })
         }))
     }
 
@@ -182,8 +189,16 @@ impl Turn {
     }
 
     /// Every remote write passes here.
-    async fn gate(&self, platform: &Platform, service: Service) -> Result<()> {
-        if !matches!(self.job(), Job::Sync(scope) if scope.service() == service && platform.may_write(scope))
+    async fn gate(&self, platform: &Platform, service: Service, is_asked_for: bool) -> Result<()> {
+        // Snowflake's writes ask again at the last moment.
+        if service == Service::Sigma && self.engine.frozen().await?.is_some() {
+            return Err(Failure {
+                cause: "frozen",
+                message: "all writes are stopped until `evergrant unfreeze`".into(),
+            }
+            .into());
+        }
+        if !matches!(self.job(), Job::Sync(scope) if scope.service() == service && (is_asked_for || platform.may_write(scope)))
         {
             return Err(Error::Internal(format!("{} may not write to {service}", self.job())));
         }
@@ -191,8 +206,13 @@ impl Turn {
     }
 
     /// The inner error is Snowflake's refusal.
-    pub async fn write(&self, platform: &Platform, sql: &str) -> Result<Result<(), String>> {
-        self.gate(platform, Service::Snowflake).await?;
+    pub async fn write(
+        &self,
+        platform: &Platform,
+        is_asked_for: bool,
+        sql: &str,
+    ) -> Result<Result<(), String>> {
+        self.gate(platform, Service::Snowflake, is_asked_for).await?;
         Ok(self.writer.write(sql, self.last_check()).await?)
     }
 
@@ -203,7 +223,7 @@ impl Turn {
         call: &Call,
         key: Option<&SecretString>,
     ) -> Result<Result<Option<String>, String>> {
-        self.gate(platform, Service::Sigma).await?;
+        self.gate(platform, Service::Sigma, false).await?;
         Ok(self.engine.sigma()?.write(call, key).await?)
     }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod commands;
+mod connections;
 mod exit;
 mod files;
 mod output;

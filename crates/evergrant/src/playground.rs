@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use aws_lc_rs::hmac;
 use evergrant_model::Ident;
 use evergrant_sandbox::{ACCOUNT, Error, Options, Sandbox, Script};
+use evergrant_snowflake::Strength;
 use evergrant_sqlapi::KeyPair;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -91,7 +92,8 @@ fn open_account(
     let had_key = key_file.exists();
     let key = files::key_in(key_file, None)?;
     let (engine, warehouse) = (Ident::exact(ENGINE_NAME), Ident::exact(HISTORY_WAREHOUSE));
-    let sql = evergrant_snowflake::setup_sql(&engine, &engine, &key.public_key(), manage_grants, &warehouse);
+    let strength = if manage_grants { Strength::ManageGrants } else { Strength::LeastPrivilege };
+    let sql = evergrant_snowflake::setup_sql(&engine, &engine, Some(&key.public_key()), strength, &warehouse);
     init.insert(0, Script { name: "the engine's set-up SQL".to_owned(), sql });
     let sandbox = Sandbox::open(options, &init).map_err(|error| match error {
         Error::Init { .. } => bad_input(error),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use axum::serve::ListenerExt;
-use evergrant_clock::{Clock, SystemClock};
+use evergrant_clock::SystemClock;
 use evergrant_engine::{Engine, Parts};
 use evergrant_server::{Front, Stage};
 use evergrant_sqlapi::Client;
@@ -29,6 +29,23 @@ pub struct Service {
     tls: Option<Tls>,
 }
 
+pub fn client(settings: &Settings) -> Result<Client> {
+    Client::new(settings.snowflake.clone(), Arc::new(SystemClock))
+        .map_err(|cause| bad_input(format!("snowflake.url: {cause}")))
+}
+
+pub fn parts(settings: &Settings, store: Store) -> Result<Parts> {
+    let (login, secrets_key) = (settings.login.clone(), settings.secrets_key.clone());
+    Ok(Parts {
+        settings: settings.engine.clone(),
+        store,
+        client: client(settings)?,
+        login,
+        clock: Arc::new(SystemClock),
+        secrets_key,
+    })
+}
+
 impl Service {
     /// `url` is where it will listen, which links lead to unless the settings know better.
     pub async fn start(mut settings: Settings, url: &str) -> Result<Service> {
@@ -36,21 +53,10 @@ impl Service {
         for warning in &settings.warnings {
             tracing::warn!("{warning}");
         }
-        let clock: Arc<dyn Clock> = Arc::new(SystemClock);
-        let client = Client::new(settings.snowflake, clock.clone())
-            .map_err(|cause| bad_input(format!("snowflake.url: {cause}")))?;
         let store = Store::open_to_serve(settings.store_url.expose_secret())
             .await
             .context("cannot open store.url")?;
-        let parts = Parts {
-            settings: settings.engine,
-            store,
-            client,
-            login: settings.login,
-            clock,
-            secrets_key: settings.secrets_key,
-        };
-        let engine = Engine::start(parts).await.context("cannot start the engine")?;
+        let engine = Engine::start(parts(&settings, store)?).await.context("cannot start the engine")?;
         let front = Front {
             admin_key: settings.admin_key,
             proxy_hops: settings.proxy_hops,

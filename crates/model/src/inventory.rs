@@ -122,6 +122,11 @@ pub struct Rights {
 }
 
 impl Rights {
+    /// As after the observe-only set-up SQL.
+    pub fn is_blind(&self) -> bool {
+        self.account.is_empty()
+    }
+
     pub fn manages_grants(&self) -> bool {
         self.account.contains(MANAGE_GRANTS)
     }

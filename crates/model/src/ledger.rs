@@ -46,6 +46,14 @@ record! {
     needed_by: Vec<Need>,
     /// We wrote it or adopted it, and so may remove it.
     made: bool,
+    /// It was there before us. Its owner, and those settings that the catalog does not state, are left as they are.
+    adopted: bool,
+    /// Of an adopted user, whom the engine has to own in order to add a key.
+    former_owner: Option<Ident>,
+    /// An adoption writes it, in any mode, and a release takes it back.
+    takeover: bool,
+    /// A person has asked for that release.
+    releasing: bool,
     /// The creation time of the object that we know under this name.
     born: Option<Timestamp>,
     /// Someone else created that object.
@@ -125,6 +133,11 @@ impl Record {
 
     pub fn is_in_place(&self) -> bool {
         self.placed_at.is_some() && self.drifted_at.is_none()
+    }
+
+    /// Whether a person has asked for the write that it needs, whatever the mode.
+    pub fn is_asked_for(&self) -> bool {
+        self.releasing || (self.takeover && self.placed_at.is_none())
     }
 
     pub fn was_refused(&self) -> bool {

@@ -20,6 +20,8 @@ pub struct Setup {
     pub engine_role: Ident,
     pub mode: Mode,
     pub network_policies: NetworkPolicies,
+    /// Every org is observed only, whatever its own mode.
+    pub frozen: bool,
     pub sigma: Option<sigma::Setup>,
     /// Gives a procedure's argument types and the digest that its read-back must show. It is
     /// passed in because only the service's crate writes SQL.
@@ -173,7 +175,8 @@ impl Platform {
     }
 
     pub fn mode_of(&self, org: &Key) -> Mode {
-        self.catalog.orgs.get(org).and_then(|org| org.mode).unwrap_or(self.setup.mode)
+        let own = self.catalog.orgs.get(org).and_then(|org| org.mode);
+        if self.setup.frozen { Mode::Observe } else { own.unwrap_or(self.setup.mode) }
     }
 
     pub fn is_suspended(&self, org: &Key) -> bool {
@@ -189,7 +192,7 @@ impl Platform {
     pub fn may_write(&self, scope: &Scope) -> bool {
         match (scope.org(), self.sharing(scope)) {
             (Some(org), _) => self.mode_of(org) == Mode::Repair,
-            (None, []) => self.setup.mode == Mode::Repair,
+            (None, []) => self.setup.mode == Mode::Repair && !self.setup.frozen,
             (None, needs) => needs.iter().any(|need| self.mode_of(&need.org) == Mode::Repair),
         }
     }

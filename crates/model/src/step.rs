@@ -16,6 +16,10 @@ pub struct Step {
     pub verb: Verb,
     /// First try to take the object back for this role: someone else may own it now.
     pub reclaim_for: Option<Ident>,
+    /// First try to get this: what the engine has adopted is still another's.
+    pub borrow: Option<Grant>,
+    /// Part of an adoption or a release, which write in observe mode too.
+    pub is_asked_for: bool,
     pub program: Option<Arc<Program>>,
     /// Steps that must succeed first.
     pub after: Vec<ResourceId>,
@@ -27,6 +31,18 @@ pub enum Verb {
     Alter,
     /// Enables a service user under a fresh key.
     Rekey,
+    /// Makes the engine the owner of an adopted user, and changes nothing else.
+    Take,
+    /// Gives an adopted user a fresh key in one slot, counted from 0, and leaves the other.
+    AddKey {
+        slot: usize,
+        enable: bool,
+    },
+    /// Takes our key out of an adopted user, and gives the user back.
+    HandBack {
+        slot: Option<usize>,
+        to: Option<Ident>,
+    },
     /// Undrops a database or schema, or else creates it.
     Restore,
     Grant(Via),
@@ -64,7 +80,7 @@ impl Step {
     pub fn action(&self) -> &'static str {
         match &self.verb {
             Verb::Create => "create",
-            Verb::Alter | Verb::Rekey => "alter",
+            Verb::Alter | Verb::Rekey | Verb::Take | Verb::AddKey { .. } | Verb::HandBack { .. } => "alter",
             Verb::Restore => "restore",
             Verb::Grant(_) | Verb::Own(_) => "grant",
             Verb::Revoke(_) | Verb::Cascade(_) => "revoke",
@@ -76,7 +92,7 @@ impl Step {
     /// The service user that it gives a key to.
     pub fn keyed_user(&self) -> Option<&Ident> {
         match (&self.spec, &self.verb) {
-            (Spec::User { name, .. }, Verb::Create | Verb::Rekey) => Some(name),
+            (Spec::User { name, .. }, Verb::Create | Verb::Rekey | Verb::AddKey { .. }) => Some(name),
             _ => None,
         }
     }
@@ -84,7 +100,7 @@ impl Step {
     /// The service user that it removes.
     pub fn dropped_user(&self) -> Option<&Ident> {
         match (&self.spec, &self.verb) {
-            (Spec::User { name, .. }, Verb::Drop) => Some(name),
+            (Spec::User { name, .. }, Verb::Drop | Verb::HandBack { .. }) => Some(name),
             _ => None,
         }
     }

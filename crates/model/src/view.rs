@@ -50,11 +50,16 @@ pub use self::life::*;
 mod access;
 pub use self::access::*;
 mod diagnosis;
+mod moving;
+pub use self::moving::*;
 mod runs;
 pub use self::{diagnosis::*, runs::*};
 
 mod browse;
 pub use self::browse::*;
+
+/// Stands in a plan for the public key of a service user.
+pub const KEY_TO_BE_MADE: &str = "<a key made at apply>";
 
 words!(State {
     /// Needs a person.
@@ -195,6 +200,8 @@ views! {
         pub budget: Budget,
         /// Without MANAGE GRANTS, some grants are hidden from the engine.
         pub findings_partial: bool,
+        /// Set while all writes are stopped.
+        pub frozen: Option<Freeze>,
     }
 
     pub struct OrgStatus {

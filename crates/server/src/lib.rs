@@ -15,6 +15,7 @@ mod incidents;
 mod input;
 mod keys;
 mod life;
+mod moving;
 mod probes;
 mod rates;
 mod routes;

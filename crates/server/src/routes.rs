@@ -51,6 +51,7 @@ pub(crate) fn api() -> (Router<Engine>, utoipa::openapi::OpenApi, Vec<Ruled>) {
         .merge(crate::diagnosis::routes())
         .merge(crate::dashboards::routes())
         .merge(crate::incidents::routes())
+        .merge(crate::moving::routes())
         .route(routes!(runs), own_orgs(SeeRuns))
         .route(routes!(start_run), own_orgs(Operate))
         .route(routes!(run), own_orgs(SeeRuns))

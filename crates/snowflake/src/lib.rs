@@ -1,5 +1,6 @@
 //! The only place that writes Snowflake SQL: renders steps, and reads SHOW rows into listings.
 
+mod checkup;
 mod fix;
 pub mod history;
 mod probe;
@@ -19,4 +20,5 @@ pub use read::rows as show_names;
 pub use render::{Write, key_slot_sql, render};
 pub use runner::Traced;
 pub use session::Session;
-pub use setup::setup_sql;
+pub use setup::{Strength, setup_sql};
+pub use sql::comment;

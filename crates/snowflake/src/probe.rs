@@ -198,6 +198,8 @@ pub fn mend_sql(mend: &Mend) -> String {
                 resource: spec.id(),
                 spec: spec.clone(),
                 verb: Verb::Restore,
+                borrow: None,
+                is_asked_for: false,
                 reclaim_for: None,
                 program: program.clone(),
                 after: Vec::new(),

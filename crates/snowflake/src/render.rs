@@ -10,6 +10,7 @@ use evergrant_model::{
 
 use crate::{procedure, sql};
 
+const KEY_SLOTS: [&str; 2] = ["RSA_PUBLIC_KEY", "RSA_PUBLIC_KEY_2"];
 const COMMENT: &str = "COMMENT = 'Managed by evergrant'";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,8 +23,8 @@ pub struct Write {
 /// `public_key` is used by the steps that key a user.
 pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
     let object = step.spec.object().map(|what| sql::securable(&what, TableKind::Table)).unwrap_or_default();
-    if let (Verb::Alter, Spec::Database(_) | Spec::Schema { holds_output: false, .. }, Some(role)) =
-        (&step.verb, &step.spec, &step.reclaim_for)
+    if let (Verb::Alter, Spec::Database(_) | Spec::Schema { holds_output: false, .. }, Some(role))
+    | (Verb::Take, _, Some(role)) = (&step.verb, &step.spec, &step.reclaim_for)
     {
         // These have no setting of ours but their owner.
         return vec![Write { sql: transfer(&object, role), optional: false }];
@@ -31,7 +32,7 @@ pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
     let attempt = match (&step.reclaim_for, &step.verb) {
         (_, Verb::Restore) => Some(format!("UNDROP {object}")),
         (Some(role), _) => Some(transfer(&object, role)),
-        (None, _) => None,
+        (None, _) => step.borrow.as_ref().map(|it| grant(it, Via::default())),
     };
     let statements = match (&step.verb, &step.spec) {
         (Verb::Grant(via), Spec::Grant(it)) => vec![grant(it, *via)],
@@ -44,6 +45,15 @@ pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
         (Verb::Own(tables), Spec::Grant(it)) => tables
             .iter()
             .map(|table| transfer(&format!("TABLE {}", sql::name(table)), it.to.name()))
+            .collect(),
+        (Verb::AddKey { slot, enable }, _) => {
+            let enable = if *enable { " DISABLED = FALSE" } else { "" };
+            vec![format!("ALTER {object} SET {} = {}{enable}", KEY_SLOTS[*slot], sql::literal(public_key))]
+        }
+        (Verb::HandBack { slot, to }, _) => slot
+            .map(|slot| format!("ALTER {object} UNSET {}", KEY_SLOTS[slot]))
+            .into_iter()
+            .chain(to.as_ref().map(|to| transfer(&object, to)))
             .collect(),
         (Verb::Drop, _) => vec![format!("DROP {}", object.replacen(' ', " IF EXISTS ", 1))],
         (_, Spec::Procedure { name, .. }) => {

@@ -1,35 +1,81 @@
 //! The script with which an account's admin lets the engine in.
 
-use evergrant_model::Ident;
+use evergrant_model::{Ident, inventory::MANAGE_GRANTS};
 
-use crate::sql::{ident, literal};
+use crate::sql::{comment, ident, literal};
 
-/// To be run as ACCOUNTADMIN. Without `manage_grants`, the owners of sources must grant the rest.
+pub const CREATE_PRIVILEGES: [&str; 4] =
+    ["CREATE DATABASE", "CREATE WAREHOUSE", "CREATE ROLE", "CREATE USER"];
+/// The database roles of SNOWFLAKE that the engine uses, a view that each opens, and what for.
+pub const VIEWERS: [(&str, &str, &str); 3] = [
+    ("GOVERNANCE_VIEWER", "QUERY_HISTORY", "say who caused a drift"),
+    ("SECURITY_VIEWER", "GRANTS_TO_ROLES", "import roles and grants"),
+    ("OBJECT_VIEWER", "PROCEDURES", "import procedures"),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    ObserveOnly,
+    LeastPrivilege,
+    ManageGrants,
+}
+
+impl Strength {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Strength::ObserveOnly => {
+                "Observe only: the role can change nothing and read no table.\n\
+                 It reads the account's usage views, which lag by up to two hours. `import` finds broken and cross-org grants there.\n\
+                 Snowflake shows it no role or table directly, so the engine's own checks stay grey."
+            }
+            Strength::LeastPrivilege => {
+                "Least privilege: the role creates and owns each org's database, warehouse, roles and users.\n\
+                 It sees and mends those, and the sources whose owners give it grant options: `evergrant fix-sql` prints these.\n\
+                 It cannot see other people's roles, so its findings are partial, and it cannot adopt what it does not own."
+            }
+            Strength::ManageGrants => {
+                "MANAGE GRANTS: the role sees every object and grant, mends every grant, and can adopt what exists.\n\
+                 It could also grant itself any table. In observe mode the engine sends no write, whatever the role may do."
+            }
+        }
+    }
+}
+
+pub fn account_grant(privileges: &str, role: &Ident) -> String {
+    format!("GRANT {privileges} ON ACCOUNT TO ROLE {}", ident(role))
+}
+
+pub fn viewer_grant(viewer: &str, role: &Ident) -> String {
+    format!("GRANT DATABASE ROLE SNOWFLAKE.{viewer} TO ROLE {}", ident(role))
+}
+
+pub fn warehouse_grant(warehouse: &Ident, role: &Ident) -> String {
+    format!("GRANT USAGE ON WAREHOUSE {} TO ROLE {}", ident(warehouse), ident(role))
+}
+
+/// To be run as ACCOUNTADMIN. A stronger script may follow a weaker one. Without a key, the user must exist.
 pub fn setup_sql(
     role: &Ident,
     user: &Ident,
-    public_key: &str,
-    manage_grants: bool,
+    public_key: Option<&str>,
+    strength: Strength,
     history_warehouse: &Ident,
 ) -> String {
-    let (role, user, warehouse, key) =
-        (ident(role), ident(user), ident(history_warehouse), literal(public_key));
-    let mut statements = vec![
-        format!("CREATE ROLE IF NOT EXISTS {role}"),
-        format!(
-            "CREATE USER IF NOT EXISTS {user} TYPE = SERVICE DEFAULT_ROLE = {role} DEFAULT_SECONDARY_ROLES = () RSA_PUBLIC_KEY = {key}"
-        ),
-        format!("GRANT ROLE {role} TO USER {user}"),
-        format!("GRANT ROLE {role} TO ROLE SYSADMIN"),
-        format!(
-            "GRANT CREATE DATABASE, CREATE WAREHOUSE, CREATE ROLE, CREATE USER ON ACCOUNT TO ROLE {role}"
-        ),
-        format!(
-            "CREATE WAREHOUSE IF NOT EXISTS {warehouse} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 INITIALLY_SUSPENDED = TRUE"
-        ),
-        format!("GRANT USAGE ON WAREHOUSE {warehouse} TO ROLE {role}"),
-        format!("GRANT DATABASE ROLE SNOWFLAKE.GOVERNANCE_VIEWER TO ROLE {role}"),
-    ];
-    statements.extend(manage_grants.then(|| format!("GRANT MANAGE GRANTS ON ACCOUNT TO ROLE {role}")));
-    statements.join(";\n") + ";\n"
+    let (name, user, warehouse) = (ident(role), ident(user), ident(history_warehouse));
+    let mut statements = vec![format!("CREATE ROLE IF NOT EXISTS {name}")];
+    statements.extend(public_key.map(|key| {
+        format!("CREATE USER IF NOT EXISTS {user} TYPE = SERVICE DEFAULT_ROLE = {name} DEFAULT_SECONDARY_ROLES = () RSA_PUBLIC_KEY = {}", literal(key))
+    }));
+    statements.extend([
+        format!("GRANT ROLE {name} TO USER {user}"),
+        format!("GRANT ROLE {name} TO ROLE SYSADMIN"),
+        format!("CREATE WAREHOUSE IF NOT EXISTS {warehouse} WAREHOUSE_SIZE = XSMALL AUTO_SUSPEND = 60 INITIALLY_SUSPENDED = TRUE"),
+        warehouse_grant(history_warehouse, role),
+    ]);
+    statements.extend(VIEWERS.map(|(viewer, ..)| viewer_grant(viewer, role)));
+    statements.extend(
+        (strength >= Strength::LeastPrivilege).then(|| account_grant(&CREATE_PRIVILEGES.join(", "), role)),
+    );
+    statements.extend((strength == Strength::ManageGrants).then(|| account_grant(MANAGE_GRANTS, role)));
+    comment(strength.explanation()) + &statements.join(";\n") + ";\n"
 }

@@ -18,6 +18,11 @@ pub enum Credential {
     /// A programmatic access token.
     Token(SecretString),
     OAuth(SecretString),
+    /// A token that another program keeps fresh, so it is read for each request.
+    File {
+        path: std::path::PathBuf,
+        is_oauth: bool,
+    },
 }
 
 /// A user, its credential, and the defaults for its statements. Clones share one cached JWT.
@@ -60,6 +65,15 @@ impl Login {
             Credential::KeyPair(key) => ("KEYPAIR_JWT", &self.jwt(key, account, now.as_second())?),
             Credential::Token(token) => ("PROGRAMMATIC_ACCESS_TOKEN", token),
             Credential::OAuth(token) => ("OAUTH", token),
+            Credential::File { path, is_oauth } => {
+                let text = std::fs::read_to_string(path).map_err(|cause| {
+                    unusable(format!("cannot read the token in {}: {cause}", path.display()))
+                })?;
+                (
+                    if *is_oauth { "OAUTH" } else { "PROGRAMMATIC_ACCESS_TOKEN" },
+                    &text.trim_start_matches('\u{feff}').into(),
+                )
+            }
         };
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret().trim()))
             .map_err(|_| unusable("the token holds a line break or a control character".into()))?;

@@ -145,6 +145,9 @@ pub struct Details {
     /// Others' grants to revoke, and whether those that depend on them go too.
     pub revoke: Vec<Grant>,
     pub cascade: bool,
+    /// Take over what exists, or give it back.
+    pub adopt: bool,
+    pub release: bool,
     pub impatient: bool,
     /// Gives the scope's users new keys, with this overlap.
     pub rotate: Option<Duration>,

@@ -34,6 +34,16 @@ impl Store {
         Ok(sql!("SELECT MAX(number) FROM revisions").number(&self.reader).await?.unsigned_abs())
     }
 
+    /// With whether a note is set and not null. One query, since every request and every turn asks.
+    pub async fn revision_and_flag(&self, note: &str) -> Result<(u64, bool)> {
+        let query = sql!(
+            "SELECT COALESCE(MAX(number), 0) * 2 + (SELECT COUNT(*) FROM notes WHERE name = ? AND value <> 'null') FROM revisions",
+            note
+        );
+        let both = query.number(&self.reader).await?.unsigned_abs();
+        Ok((both / 2, both % 2 == 1))
+    }
+
     pub async fn catalog(&self, revision: u64) -> Result<Catalog> {
         Ok(sql!("SELECT catalog FROM revisions WHERE number = ? AND catalog <> ?", revision, PRUNED)
             .objects(&self.reader)

@@ -6,5 +6,6 @@ mod forms;
 mod manual;
 mod reports;
 mod rules;
+mod schema;
 mod stored;
 mod templates;

@@ -99,11 +99,11 @@ impl Engine {
         } else {
             self.names_of_kept_data(&before.catalog, &catalog).await?
         };
-        let (engine, sees_all) = (self.clone(), access.orgs.is_all());
+        let (engine, sees_all, frozen) = (self.clone(), access.orgs.is_all(), before.setup.frozen);
         let checked = move || {
             let faults = [check(&catalog), engine.own_role_as_proxy(&catalog), reused].concat();
             match faults.is_empty() {
-                true => Ok(engine.platform_of(catalog)),
+                true => Ok(engine.platform_of(catalog, frozen)),
                 false if sees_all => Err(Error::Catalog(faults)),
                 false => Err(Error::Forbidden(
                     "this clashes with another part of the catalog; ask an admin for all orgs".into(),
@@ -193,8 +193,9 @@ impl Engine {
             return Ok(Some(applied));
         }
         let pair = [before.clone(), after.clone()];
-        let own = (!access.orgs.is_all())
-            .then(|| pair.each_ref().map(|it| self.platform_of(access.orgs.part_of(&it.catalog))));
+        let own = (!access.orgs.is_all()).then(|| {
+            pair.each_ref().map(|it| self.platform_of(access.orgs.part_of(&it.catalog), it.setup.frozen))
+        });
         let compare = move || {
             let [before, after] = &pair;
             (

@@ -7,6 +7,7 @@ mod edits;
 mod failures;
 mod findings;
 mod keys;
+mod moving;
 mod plan;
 mod removals;
 mod reports;

@@ -9,7 +9,7 @@ use evergrant_model::{
     resource::Scope,
     review::{Ask, Review},
     step::{Step, Verb},
-    view::{Edit, Held, Plan, PlanStep},
+    view::{Edit, Held, KEY_TO_BE_MADE, Plan, PlanStep},
 };
 use evergrant_snowflake::{Session, render};
 use evergrant_sqlapi::Priority;
@@ -47,7 +47,8 @@ impl Engine {
         if !access.orgs.is_all() {
             scopes = &scopes & &sight.platform.scopes().collect();
         }
-        let reviews = self.preview(&platform, &session, scopes).await;
+        let reviews =
+            self.preview(&platform, &session, scopes, Ask { preview: true, ..Ask::since(self.now()) }).await;
         self.charge(&session).await?;
 
         let mut plan = Plan {
@@ -64,20 +65,21 @@ impl Engine {
         Ok(plan)
     }
 
-    async fn preview(
+    pub(super) async fn preview(
         &self,
         platform: &Platform,
         session: &Session,
         mut open: BTreeSet<Scope>,
+        ask: Ask,
     ) -> Result<BTreeMap<Scope, Review>> {
-        let mut study =
-            Study::begin(self, Ask { preview: true, ..Ask::since(self.now()) }, &open, None).await?;
+        let mut study = Study::begin(self, ask, &open, None).await?;
         let mut done = BTreeMap::new();
         for _ in 0..MOST_ROUNDS {
             let mut wanted = BTreeSet::new();
             for scope in std::mem::take(&mut open) {
                 let review = study.review(self, platform, &scope, &platform.expand(&scope));
-                if review.wanted.is_empty() {
+                study.ledgers.extend(self.store.ledgers(&review.wanted_ledgers).await?);
+                if review.wanted.is_empty() && review.wanted_ledgers.is_empty() {
                     done.insert(scope, review);
                 } else {
                     wanted.extend(review.wanted);
@@ -98,10 +100,10 @@ impl Engine {
     }
 }
 
-fn shown(step: &Step) -> PlanStep {
+pub(super) fn shown(step: &Step) -> PlanStep {
     let statements: Vec<String> = match &step.verb {
         Verb::Sigma(call) => vec![evergrant_sigma::describe(call)],
-        _ => render(step, "<a key made at apply>").into_iter().map(|write| write.sql).collect(),
+        _ => render(step, KEY_TO_BE_MADE).into_iter().map(|write| write.sql).collect(),
     };
     PlanStep {
         action: step.action().into(),

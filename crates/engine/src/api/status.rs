@@ -42,9 +42,14 @@ impl Engine {
             orgs: counts.into_iter().map(org_status).collect(),
             apps: platform.catalog.apps.keys().map(Key::to_string).collect(),
             totals: self.store.totals(orgs, pace.green_since(now)).await?,
-            troubles: self.troubles(&sight, self.store.troubles(orgs).await?).await?,
+            troubles: [
+                self.troubles(&sight, self.store.troubles(orgs).await?).await?,
+                Vec::from_iter(self.blindness().await?),
+            ]
+            .concat(),
             backlog: self.store.backlog(now).await?.iter().filter(|(job, _)| is_own(job)).count() as u64,
             sweep: self.sweep(platform.scopes().count(), is_own).await?,
+            frozen: self.frozen().await?,
             findings_partial: self.rights().await?.is_some_and(|rights| !rights.manages_grants()),
             budget: Budget {
                 statements_today: if orgs.is_all() {
@@ -57,6 +62,17 @@ impl Engine {
                 sweep_seconds: seconds(pace.sweep),
             },
         })
+    }
+
+    async fn blindness(&self) -> Result<Option<Trouble>> {
+        let is_blind = self.rights().await?.is_some_and(|rights| rights.is_blind())
+            && self.lost_rights().await?.is_empty();
+        let message = format!(
+            "Snowflake shows role {} no role, table or grant, so the engine cannot see a recreated role, a rebuilt table or a cross-org grant. \
+             MANAGE GRANTS would let it, in observe mode too. Until then, `evergrant import` finds those in the usage views.",
+            self.settings.role
+        );
+        Ok(is_blind.then(|| Trouble { cause: "cannot_see".into(), message, scopes: Vec::new() }))
     }
 
     /// An `observe` that is under way is shown in the sweep's place.

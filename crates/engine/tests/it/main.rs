@@ -11,6 +11,7 @@ mod findings;
 mod formats;
 mod holds;
 mod keys;
+mod moving;
 mod names;
 mod pace;
 mod provisioning;

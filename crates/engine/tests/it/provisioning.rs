@@ -169,6 +169,7 @@ async fn the_cached_states_can_be_rebuilt_from_catalog_ledger_and_inventory() {
     let store = &world.store;
     let setup = platform::Setup {
         sigma: None,
+        frozen: false,
         engine_role: world.settings.role.clone(),
         mode: Mode::Repair,
         network_policies: Default::default(),

@@ -11,6 +11,7 @@ use evergrant_engine::{Access, Engine, Parts, Settings};
 use evergrant_harness::{Account, Logged, TestClock};
 use evergrant_model::{Ident, Key, catalog::Catalog, view::*};
 use evergrant_sandbox::Options;
+use evergrant_snowflake::Strength;
 use evergrant_sqlapi::{Client, Credential, KeyPair, Login};
 use evergrant_store::Store;
 use tempfile::TempDir;
@@ -140,8 +141,8 @@ impl World {
             evergrant_snowflake::setup_sql(
                 role,
                 role,
-                &KEY.public_key(),
-                manage_grants,
+                Some(&KEY.public_key()),
+                if manage_grants { Strength::ManageGrants } else { Strength::LeastPrivilege },
                 &Ident::exact("EVERGRANT_WH"),
             ),
             script("warehouse.sql"),

@@ -1,7 +1,8 @@
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use evergrant_model::catalog::Catalog;
 use evergrant_model::edit::changes;
 use evergrant_model::view::StoredCatalog;
 use serde_json::json;
@@ -19,29 +20,44 @@ pub struct Args {
     revision: Option<u64>,
 }
 
-pub async fn run(Args { folder, revision }: Args, out: &Output) -> Outcome {
-    let shown = folder.display();
-    if folder.exists() && !fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_none()) {
-        return Err(bad_input(format!("{shown} is not an empty folder; export overwrites nothing")));
+pub fn must_be_empty(folder: &Path) -> Result<()> {
+    if folder.exists() && !fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none()) {
+        return Err(bad_input(format!(
+            "{} is not an empty folder, and nothing is overwritten",
+            folder.display()
+        )));
     }
-    let stored: StoredCatalog = Api::from_env()?.get(&["catalog"], &[("revision", revision)]).await?;
-    let files = evergrant_catalog::export(&stored.catalog).map_err(|cause| anyhow!(cause))?;
+    Ok(())
+}
+
+/// Returns the names of the files.
+pub fn write(folder: &Path, catalog: &Catalog) -> Result<Vec<String>> {
+    let files = evergrant_catalog::export(catalog).map_err(|cause| anyhow!(cause))?;
     for (name, text) in &files {
         let path = folder.join(name);
         let written =
-            fs::create_dir_all(path.parent().unwrap_or(&folder)).and_then(|()| fs::write(&path, text));
+            fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, text));
         written.with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let differences = changes(&stored.catalog, &evergrant_catalog::load(&folder)?.catalog);
+    let differences = changes(catalog, &evergrant_catalog::load(folder)?.catalog);
     ensure!(
         differences.is_empty(),
-        "the files in {shown} do not read back as stored: {}",
+        "the files in {} do not read back as written: {}",
+        folder.display(),
         differences.join("; ")
     );
-    out.result(&json!({ "revision": stored.revision, "files": Vec::from_iter(files.keys()) }), || {
+    Ok(files.into_keys().collect())
+}
+
+pub async fn run(Args { folder, revision }: Args, out: &Output) -> Outcome {
+    must_be_empty(&folder)?;
+    let StoredCatalog { revision, catalog } =
+        Api::from_env()?.get(&["catalog"], &[("revision", revision)]).await?;
+    let files = write(&folder, &catalog)?;
+    out.result(&json!({ "revision": revision, "files": files }), || {
         format!(
-            "Wrote revision {} to {shown}, in {}.",
-            stored.revision,
+            "Wrote revision {revision} to {}, in {}.",
+            folder.display(),
             output::count(files.len() as u64, "file")
         )
     })?;

@@ -1,5 +1,6 @@
 //! One module for each command, with its `Args` and its `run`.
 
+mod adopt;
 mod alerts;
 mod apply;
 mod audit;
@@ -8,13 +9,17 @@ mod cancel;
 mod completions;
 mod conformance;
 mod demo;
+mod doctor;
 mod edit;
 mod embed;
 mod events;
 mod export;
 mod findings;
 mod fix_sql;
+mod freeze;
 mod history;
+mod import;
+mod init;
 mod keys;
 mod observe;
 mod plan;
@@ -31,6 +36,7 @@ mod run;
 mod runs;
 mod sandbox;
 mod schedule;
+mod schema;
 mod serve;
 mod setup_sql;
 mod sources;
@@ -63,6 +69,22 @@ pub enum Command {
     Completions(completions::Args),
     /// Print the SQL with which an account's admin lets the engine in
     SetupSql(setup_sql::Args),
+    /// Write settings that only observe, the SQL for an admin, and a starter catalog
+    Init(init::Args),
+    /// Try the settings, the store, Snowflake, Sigma and the alert channels
+    Doctor(doctor::Args),
+    /// Write a catalog of an account that already exists, and say what is wrong in it
+    Import(import::Args),
+    /// Take over an org's existing objects, after showing the plan
+    Adopt(adopt::Args),
+    /// Undo an adoption
+    Release(adopt::ReleaseArgs),
+    /// Stop all writes at once
+    Freeze(freeze::Args),
+    /// Let the engine write again
+    Unfreeze,
+    /// Print the catalog's JSON Schema, for editors
+    Schema,
     /// Check a catalog, offline
     Validate(validate::Args),
     /// Show what would change in Snowflake; writes nothing
@@ -146,6 +168,14 @@ impl Command {
             Command::Restore(args) => backup::restore(args, out).await,
             Command::Completions(args) => completions::run(args, out),
             Command::SetupSql(args) => setup_sql::run(args, out),
+            Command::Init(args) => init::run(args, out),
+            Command::Doctor(args) => doctor::run(args, out).await,
+            Command::Import(args) => import::run(args, out).await,
+            Command::Adopt(args) => adopt::run(args, out).await,
+            Command::Release(args) => adopt::release(args, out).await,
+            Command::Freeze(args) => freeze::run(args, out).await,
+            Command::Unfreeze => freeze::undo(out).await,
+            Command::Schema => schema::run(out),
             Command::Validate(args) => validate::run(args, out),
             Command::Plan(args) => plan::run(args, out).await,
             Command::Apply(args) => apply::run(args, out).await,

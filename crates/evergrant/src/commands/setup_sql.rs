@@ -1,6 +1,8 @@
 use std::path::PathBuf;
 
 use evergrant_model::Ident;
+use evergrant_snowflake::Strength;
+use evergrant_sqlapi::KeyPair;
 use serde_json::json;
 
 use crate::exit::{Exit, Outcome};
@@ -12,9 +14,10 @@ const PASSPHRASE: &str = "EVERGRANT_SNOWFLAKE__PRIVATE_KEY_PASSPHRASE";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The engine's private key, in PEM form; a new one is written if the file does not exist
+    /// The engine's private key, in PEM form; a new one is written if the file does not exist.
+    /// Without it, the script creates no user
     #[arg(long, value_name = "FILE")]
-    key: PathBuf,
+    key: Option<PathBuf>,
     /// The engine's role
     #[arg(long, default_value = ENGINE_NAME)]
     role: Ident,
@@ -27,17 +30,44 @@ pub struct Args {
     /// Leave out MANAGE GRANTS; the owner of each source then gives the engine grant options
     #[arg(long)]
     least_privilege: bool,
+    /// Grant nothing but reading the account's usage views
+    #[arg(long, conflicts_with = "least_privilege")]
+    observe_only: bool,
 }
 
-pub fn run(Args { key, role, user, warehouse, least_privilege }: Args, out: &Output) -> Outcome {
-    let is_new = !key.exists();
-    let pair = files::key_in(&key, std::env::var(PASSPHRASE).ok().as_deref())?;
-    if is_new {
+pub fn script(
+    role: &Ident,
+    user: &Ident,
+    key: Option<&KeyPair>,
+    strength: Strength,
+    warehouse: &Ident,
+) -> String {
+    let statements = evergrant_snowflake::setup_sql(
+        role,
+        user,
+        key.map(KeyPair::public_key).as_deref(),
+        strength,
+        warehouse,
+    );
+    format!("USE ROLE ACCOUNTADMIN;\n{statements}")
+}
+
+pub fn run(
+    Args { key, role, user, warehouse, least_privilege, observe_only }: Args,
+    out: &Output,
+) -> Outcome {
+    let new = key.as_ref().filter(|key| !key.exists());
+    let pair =
+        key.as_ref().map(|key| files::key_in(key, std::env::var(PASSPHRASE).ok().as_deref())).transpose()?;
+    if let Some(key) = new {
         output::note(&format!("Wrote a new private key to {}.", key.display()));
     }
-    let statements =
-        evergrant_snowflake::setup_sql(&role, &user, &pair.public_key(), !least_privilege, &warehouse);
-    let sql = format!("USE ROLE ACCOUNTADMIN;\n{statements}");
-    out.result(&json!({ "sql": sql, "fingerprint": pair.fingerprint() }), || sql.clone())?;
+    let strength = match (observe_only, least_privilege) {
+        (true, _) => Strength::ObserveOnly,
+        (_, true) => Strength::LeastPrivilege,
+        _ => Strength::ManageGrants,
+    };
+    let sql = script(&role, &user, pair.as_ref(), strength, &warehouse);
+    out.result(&json!({ "sql": sql, "fingerprint": pair.map(|pair| pair.fingerprint()) }), || sql.clone())?;
     Ok(Exit::Fine)
 }

@@ -39,6 +39,7 @@ fn engine(status: &Status) -> String {
     let Sweep { started_at, done, total } = status.sweep;
     let Budget { statements_today, statements_per_day, pulse_seconds, sweep_seconds } = status.budget;
     let mode = match status.mode {
+        _ if status.frozen.is_some() => "FROZEN: nothing is written until `evergrant unfreeze`",
         Mode::Repair => "repairing drift",
         Mode::Observe => "observe-only",
     };
@@ -52,6 +53,21 @@ fn engine(status: &Status) -> String {
     output::entry(
         &format!("Revision {}, {mode}", status.revision),
         [
+            (
+                "frozen",
+                status
+                    .frozen
+                    .as_ref()
+                    .map(|it| {
+                        format!(
+                            "by {} at {} {}",
+                            it.by,
+                            output::time(it.at),
+                            it.note.as_deref().unwrap_or_default()
+                        )
+                    })
+                    .unwrap_or_default(),
+            ),
             ("backlog", output::count(status.backlog, "scope")),
             (
                 "sweep",

@@ -25,6 +25,8 @@ pub const KEYS: &[&str] = &[
     "snowflake.private_key_file",
     "snowflake.private_key_passphrase",
     "snowflake.token",
+    "snowflake.token_file",
+    "snowflake.token_type",
     "snowflake.history_warehouse",
     "snowflake.runner_network_policy",
     "snowflake.viewer_network_policy",
@@ -84,9 +86,11 @@ const LISTS: [&str; 5] = ["orgs", "apps", "contacts", "kinds", "email"];
 const ITEM_END: char = '\u{1f}';
 
 /// Two ways to say one thing. The environment's choice replaces the file's.
-const RIVALS: [[&str; 2]; 3] = [
+const RIVALS: [[&str; 2]; 5] = [
     ["secrets.other_key", "secrets.other_key_file"],
     ["snowflake.private_key_file", "snowflake.token"],
+    ["snowflake.private_key_file", "snowflake.token_file"],
+    ["snowflake.token", "snowflake.token_file"],
     ["secrets.key", "secrets.key_file"],
 ];
 const PREFIX: &str = "EVERGRANT_";

@@ -18,7 +18,7 @@ use evergrant_sqlapi::{Credential, KeyPair, Login, Options};
 use secrecy::{ExposeSecret, SecretString};
 
 use self::given::Given;
-pub use self::given::syntax_fault;
+pub use self::{given::syntax_fault, values::account};
 use crate::exit::bad_input;
 use crate::tls::Tls;
 use crate::{files, process};
@@ -208,14 +208,29 @@ fn snowflake_options(given: &mut Given, concurrency: usize) -> Option<Options> {
 }
 
 fn login(given: &mut Given, folder: &Path, role: &Ident) -> Option<Login> {
-    given.require(&["snowflake.private_key_file", "snowflake.token"], "the engine logs in with one of them");
+    given.require(
+        &["snowflake.private_key_file", "snowflake.token", "snowflake.token_file"],
+        "the engine logs in with one of them",
+    );
     let passphrase = given.exact("snowflake.private_key_passphrase").map(str::to_owned);
     let key = given.read("snowflake.private_key_file", |path| {
         KeyPair::from_pem(&values::file(path, folder)?, passphrase.as_deref())
             .map_err(|cause| cause.to_string())
     });
     let token = given.read("snowflake.token", values::bearer);
-    let credential = key.map(Credential::KeyPair).or(token.map(Credential::Token))?;
+    let kinds = |text: &str| {
+        [("pat", false), ("oauth", true)]
+            .iter()
+            .find(|(word, _)| word.eq_ignore_ascii_case(text))
+            .map(|(_, is_oauth)| *is_oauth)
+    };
+    let is_oauth =
+        given.read("snowflake.token_type", |text| kinds(text).ok_or("write pat or oauth")).unwrap_or(false);
+    let file = given.read("snowflake.token_file", |path| {
+        values::file(path, folder).map(|_| Credential::File { path: folder.join(path), is_oauth })
+    });
+    let token = token.map(if is_oauth { Credential::OAuth } else { Credential::Token });
+    let credential = token.or(file).or(key.map(Credential::KeyPair))?;
     Some(
         Login::new(given.exact("snowflake.user").map_or(ENGINE_NAME, str::trim), credential)
             .role(&role.to_string()),
@@ -228,13 +243,15 @@ fn secrets_key(given: &mut Given, setting: &str, folder: &Path) -> Option<Secret
 }
 
 fn default_secrets_key(path: &Path) -> Result<SecretString> {
-    let text = files::read_or_create(path, || {
-        let mut bytes = [0; 32];
-        aws_lc_rs::rand::fill(&mut bytes)?;
-        Ok(hex(&bytes) + "\n")
-    });
+    let text = files::read_or_create(path, || Ok(random_hex(32)? + "\n"));
     let text = text.map_err(|cause| bad_input(format!("{cause:#}; set secrets.key or secrets.key_file")))?;
     values::secrets_key(&text).map_err(|why| bad_input(format!("{}: {why}", path.display())))
+}
+
+pub fn random_hex(length: usize) -> Result<String> {
+    let mut bytes = vec![0; length];
+    aws_lc_rs::rand::fill(&mut bytes)?;
+    Ok(hex(&bytes))
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -14,6 +14,7 @@ mod http;
 mod keys;
 mod life;
 mod limits;
+mod moving;
 mod operations;
 mod provisioning;
 mod rules;

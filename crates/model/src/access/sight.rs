@@ -161,6 +161,7 @@ mod tests {
         let setup = Setup {
             engine_role: crate::Ident::exact("E"),
             mode: Default::default(),
+            frozen: false,
             compile: |_| Default::default(),
             sigma: None,
             network_policies: Default::default(),

@@ -168,7 +168,10 @@ fn quoted(text: &str) -> Option<(Complaint, Mention)> {
         let found =
             pattern!(r#"(?i)(')?((?:"[^"]*"|[A-Z0-9_$.])+)'? (?:does not exist or not|doesn't exist or)"#)
                 .captures(text)?;
-        Some(Mention { lost_start: found.get(1).is_none(), ..mention(Kind::Table, &found[2], false)? })
+        Some(Mention {
+            lost_start: found.get(1).is_none(),
+            ..mention(Kind::Table, found[2].trim_start_matches('.'), false)?
+        })
     };
     let named = unseen.captures_iter(text).last().and_then(of).or_else(called).or_else(headless)?;
     Some((Complaint::Unseen, named))

@@ -106,19 +106,31 @@ impl<'a> Reviewer<'a> {
             Decision::Step(verb, after) => {
                 record.red = None;
                 // What an UNDROP brings back has to be read before anything is built on it.
-                let standing = if verb == Verb::Restore { Standing::Blocked } else { Standing::Stepping };
+                let standing = if matches!(verb, Verb::Restore | Verb::Take) {
+                    Standing::Blocked
+                } else {
+                    Standing::Stepping
+                };
                 let engine = &self.facts.platform.setup.engine_role;
                 let owned_by_other = match &resource.spec {
                     Spec::Procedure { .. } => record.drifted_at.is_some(),
                     _ => reading.object.is_some_and(|object| object.owner.as_ref() != Some(engine)),
                 };
-                let reclaim_for = (owned_by_other && verb != Verb::Drop).then(|| engine.clone());
+                let borrow = self.to_borrow(&resource.spec, record, &verb);
+                let reclaims = match verb {
+                    Verb::Drop => record.adopted,
+                    Verb::AddKey { .. } => owned_by_other && self.facts.ask.preview,
+                    _ => owned_by_other && borrow.is_none(),
+                };
+                let reclaim_for = reclaims.then(|| engine.clone());
                 let (spec, program) = (resource.spec.clone(), resource.program.clone());
                 self.out.steps.push(Step {
                     resource: resource.id.clone(),
                     spec,
                     verb,
                     reclaim_for,
+                    borrow,
+                    is_asked_for: record.is_asked_for(),
                     program,
                     after,
                 });
@@ -173,6 +185,17 @@ impl<'a> Reviewer<'a> {
         if reading.measure == Measure::InPlace {
             return Decision::InPlace;
         }
+        if self
+            .look
+            .gather(Timestamp::MIN, |look| look.rights(None))
+            .0
+            .is_some_and(|rights| rights.is_blind())
+        {
+            return Decision::Wait(
+                State::Pending,
+                "a role that may see it, as one with MANAGE GRANTS does".into(),
+            );
+        }
         let blocker = resource.after.iter().find(|id| self.standings[id.as_str()] == Standing::Blocked);
         if let Some(decision) = self.observes_only(resource, record) {
             return decision;
@@ -194,11 +217,22 @@ impl<'a> Reviewer<'a> {
         }
     }
 
+    pub(super) fn may_write(&self, record: &Record) -> bool {
+        let platform = self.facts.platform;
+        self.facts.ask.preview
+            || platform.may_write(self.scope)
+            || (record.is_asked_for() && !platform.setup.frozen)
+    }
+
     pub(super) fn observes_only(&self, resource: &Resource, record: &Record) -> Option<Decision> {
-        let may_write = self.facts.ask.preview || self.facts.platform.may_write(self.scope);
+        let may_write = self.may_write(record);
+        let what = if self.facts.platform.setup.frozen {
+            "`evergrant unfreeze`"
+        } else {
+            "repair mode: the engine only observes here"
+        };
         let state = if record.drifted_at.is_some() { State::Observed } else { State::Pending };
-        (resource.managed && !may_write)
-            .then(|| Decision::Wait(state, "repair mode: the engine only observes here".into()))
+        (resource.managed && !may_write).then(|| Decision::Wait(state, what.into()))
     }
 
     /// Stops at an object that someone else made, unless it is safe to go on with.
@@ -223,9 +257,11 @@ impl<'a> Reviewer<'a> {
         };
         let born = reading.object.map(|object| object.created_on);
         let holds_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { holds_output: true, .. });
-        if origin == Origin::Taken || (origin == Origin::Recreated && holds_data) {
+        // Where the engine only observes, what another platform made is measured, and does not become known as ours.
+        let is_anothers = origin == Origin::Taken && !self.may_write(record);
+        if !is_anothers && (origin == Origin::Taken || (origin == Origin::Recreated && holds_data)) {
             let detail = format!(
-                "A {} exists that the engine did not create. Accept this finding to adopt it.",
+                "A {} exists that the engine did not create. Accept this finding to take it over, or use `evergrant adopt`.",
                 resource.spec
             );
             let finding = audit::finding(FindingKind::NameTaken, &born, resource.id.clone(), detail);
@@ -234,7 +270,8 @@ impl<'a> Reviewer<'a> {
             }
             record.made = true;
         }
-        if origin != Origin::Foreign {
+        if origin != Origin::Foreign && !is_anothers {
+            record.adopted &= origin == Origin::Ours;
             (record.born, record.foreign, record.vetted) = (born, origin != Origin::Ours, false);
         }
 
@@ -309,7 +346,9 @@ impl<'a> Reviewer<'a> {
         let may_write = self.facts.platform.may_write(self.scope);
         let earlier = self.resources.iter().take_while(|other| other.id != resource.id);
         let mut causes = earlier.filter(|other| {
-            self.standings[other.id.as_str()] != Standing::Ready && (may_write || !other.managed)
+            matches!(self.scope, Scope::Source(_))
+                && self.standings[other.id.as_str()] != Standing::Ready
+                && (may_write || !other.managed)
         });
         if let Some(cause) = causes.next() {
             return Decision::Wait(State::Pending, cause.id.clone());
@@ -381,6 +420,13 @@ impl<'a> Reviewer<'a> {
                 }
             }
             (Some(verb), None) => Decision::Step(verb, after),
+            (None, None) if record.adopted => {
+                self.look.keep_an_eye_on(&evidence);
+                Decision::Red(format!(
+                    "Both key slots of {} hold other people's keys. Free one, and the engine adds its own.",
+                    resource.spec
+                ))
+            }
             (None, None) => {
                 Decision::Wait(State::Pending, after.pop().unwrap_or_else(|| "its schema".into()))
             }
@@ -398,6 +444,11 @@ impl<'a> Reviewer<'a> {
 
     fn emergency(&self, resource: &Resource, record: &Record, reading: &Reading) -> Option<String> {
         match (&resource.spec, &reading.measure) {
+            (Spec::User { .. }, _)
+                if record.is_asked_for() && !matches!(reading.measure, Measure::LockedOut("disabled")) =>
+            {
+                None
+            }
             (Spec::User { .. }, Measure::LockedOut(how)) => {
                 Some(format!("The engine cannot log in as {}: {how}.", resource.spec))
             }
@@ -478,6 +529,9 @@ impl Look<'_> {
             }
             (Spec::Grant(grant), _) if grant.privilege == OWNERSHIP => return None,
             (Spec::Grant(grant), _) => Verb::Grant(self.via(&grant.on)),
+            (Spec::User { name, .. }, Measure::LockedOut(_)) if record.adopted => {
+                self.way_in(name, record)?
+            }
             (Spec::User { .. }, Measure::LockedOut(_)) => Verb::Rekey,
             (Spec::Database(_) | Spec::Schema { .. }, Measure::Missing)
                 if record.retry && record.born.is_some() =>

@@ -120,6 +120,9 @@ impl<'a> Look<'a> {
 
     fn settings(&mut self, spec: &Spec, record: &Record, detail: Option<&Detail>) -> Measure {
         match (spec, detail) {
+            (Spec::Warehouse { settings, .. }, _) if record.adopted && *settings == Warehouse::default() => {
+                Measure::InPlace
+            }
             (Spec::Warehouse { settings, .. }, Some(detail)) => warehouse(*settings, detail),
             (Spec::Schema { holds_output: true, .. }, Some(Detail::Schema { managed_access: false })) => {
                 Measure::Differs("managed access off".into())
@@ -166,6 +169,9 @@ impl<'a> Look<'a> {
         {
             return Measure::LockedOut("its key is not the engine's");
         }
+        if record.adopted {
+            return Measure::InPlace;
+        }
         let differs = |what: &str, found: &Option<String>, wanted: &Ident| {
             let same = found
                 .as_deref()
@@ -197,12 +203,16 @@ impl<'a> Look<'a> {
             Ok(since) => since,
             Err(measure) => return measure,
         };
+        // Describing another's procedure takes a privilege on it. Listing its grants takes only MANAGE GRANTS.
+        if wanted.is_empty() {
+            let key = ListingKey::GrantsOn(Securable::Procedure(name.clone(), arguments.to_vec()));
+            return Measure::of(self.rows(key, since).map(|rows| rows.is_some()));
+        }
         match self
             .listing(ListingKey::Procedure(name.clone(), arguments.to_vec()), since)
             .map(|listing| &listing.content)
         {
             None => Measure::Unread,
-            Some(Content::Procedure { .. }) if wanted.is_empty() => Measure::InPlace,
             Some(Content::Procedure { digest, runs_as_caller }) => Measure::unless([
                 (digest != wanted).then(|| "another body".into()),
                 (!runs_as_caller).then(|| "not run with the caller's rights".into()),

@@ -3,6 +3,7 @@
 //! A review reads nothing itself. It says what it lacks in [`Review::wanted`], and the caller fetches
 //! that and reviews again. Whatever still rests on a missing or stale listing gets no step and no red.
 
+mod adopt;
 mod audit;
 mod concerned;
 mod decide;
@@ -23,6 +24,7 @@ use std::{
 use jiff::Timestamp;
 
 pub use self::{
+    adopt::begin_release,
     concerned::{concerned, released},
     sigma::trace_dashboard,
 };
@@ -68,6 +70,8 @@ pub struct Ask {
     pub impatient: bool,
     /// For `plan`: list every step, whatever the mode, the tries and the timers.
     pub preview: bool,
+    /// Take over what exists under the names that the catalog needs.
+    pub adopt: bool,
 }
 
 impl Ask {
@@ -80,6 +84,7 @@ impl Ask {
             repair_since: time,
             impatient: false,
             preview: false,
+            adopt: false,
         }
     }
 }
@@ -179,6 +184,13 @@ pub fn review(facts: Facts, scope: &Scope, resources: &[Resource]) -> Review {
     };
     reviewer.out.ledger = reviewer.look.ledger(scope).cloned().unwrap_or_default();
     match scope.service() {
+        Service::Snowflake if reviewer.out.ledger.values().any(|entry| entry.record.releasing) => {
+            reviewer.retire();
+            // Once all is given back, the scope is read as any that the engine only observes.
+            if reviewer.out.ledger.is_empty() {
+                reviewer.out.next_try = Some(facts.now);
+            }
+        }
         Service::Snowflake => reviewer.review_snowflake(),
         Service::Sigma if facts.platform.setup.sigma.is_some() => reviewer.review_sigma(),
         // What was made there is remembered, should Sigma's settings come back.

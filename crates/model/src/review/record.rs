@@ -30,6 +30,10 @@ impl<'a> Reviewer<'a> {
         let upstream =
             resource.after.iter().filter_map(|id| self.out.ledger.get(id)?.record.drifted_at).max();
         let mut reading = self.read(resource, record, upstream.unwrap_or(Timestamp::MIN));
+        if self.facts.ask.adopt && resource.managed && !reading.evidence.stale {
+            self.adopt(resource, record, &reading);
+            reading = self.read(resource, record, upstream.unwrap_or(Timestamp::MIN));
+        }
         let engine = &self.facts.platform.setup.engine_role;
         let recreated = |reading: &Reading| {
             resource.managed
@@ -62,7 +66,13 @@ impl<'a> Reviewer<'a> {
             self.note_drift(resource, record, &reading, after);
         }
         if !reading.evidence.stale {
-            self.judge_reply(record, &reading.measure, reading.measure == Measure::InPlace);
+            // Owning an adopted user is a step towards its key, and no failed try at it.
+            let is_halfway = record.adopted
+                && record.key.is_none()
+                && record.reply.is_some()
+                && !record.was_refused()
+                && reading.object.is_some_and(|object| object.owner.as_ref() == Some(engine));
+            self.judge_reply(record, &reading.measure, is_halfway || reading.measure == Measure::InPlace);
         }
         self.readings.insert(&resource.id, reading);
     }

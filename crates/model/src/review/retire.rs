@@ -74,7 +74,7 @@ impl Reviewer<'_> {
         let is_needed = record.needed_by.iter().any(|need| self.outlives_upgrade(need));
         let outlives = is_needed || holder.is_some();
         let wait = leave.granting.then(|| "the new grants to be made first".to_owned());
-        let floor = if container == Some(false) || record.condemned {
+        let floor = if container == Some(false) || record.condemned || record.releasing {
             self.facts.ask.repair_since
         } else if keeps_data || outlives || wait.is_some() {
             Timestamp::MIN
@@ -129,7 +129,7 @@ impl Reviewer<'_> {
             .filter(|(grant, _)| [Some(&grant.on), Some(&grant.to.securable())].contains(&object.as_ref()));
         let blocker =
             naming.clone().find(|(_, standing)| *standing == Standing::Blocked).map(|(grant, _)| grant.id());
-        let decision = if !self.facts.ask.preview && !self.facts.platform.may_write(self.scope) {
+        let decision = if !self.may_write(record) {
             Decision::Wait(State::Pending, "repair mode, to be removed".into())
         } else if let Some(what) = wait.or(blocker) {
             Decision::Wait(State::Pending, what)
@@ -143,6 +143,10 @@ impl Reviewer<'_> {
                 }
                 (via, _) => Decision::Step(Verb::Revoke(via), Vec::new()),
             }
+        } else if let Some(verb) =
+            self.look.gather(Timestamp::MIN, |look| look.handing_back(resource, record)).0.flatten()
+        {
+            Decision::Step(verb, Vec::new())
         } else {
             Decision::Step(Verb::Drop, naming.map(|(grant, _)| grant.id()).collect())
         };
@@ -204,7 +208,16 @@ impl Reviewer<'_> {
 }
 
 impl Look<'_> {
+    /// `Some` for an adopted user that is being released, with what is left to do.
+    fn handing_back(&mut self, resource: &Resource, record: &Record) -> Option<Option<Verb>> {
+        let Spec::User { name, .. } = &resource.spec else { return None };
+        (record.releasing && record.adopted).then(|| self.way_out(name, record))
+    }
+
     fn still_exists(&mut self, resource: &Resource, record: &Record) -> Option<bool> {
+        if let Some(verb) = self.handing_back(resource, record) {
+            return Some(verb.is_some());
+        }
         match &resource.spec {
             Spec::Grant(grant @ Grant { on: Securable::AllTables(schema), .. }) => {
                 let rows = self.of_role(grant.to.name(), ListingKey::GrantsTo, None)?;

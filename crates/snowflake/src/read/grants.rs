@@ -60,7 +60,7 @@ impl Session {
         Ok(Content::Grants(found.iter().filter_map(read).collect()))
     }
 
-    pub(super) async fn rights(&self) -> Result<Rights, Failure> {
+    pub async fn rights(&self) -> Result<Rights, Failure> {
         const COLUMNS: &[&str] = &["privilege", "granted_on", "granted_to", "grantee_name"];
         // The role's own grants are the second choice: in a large account they pass the row cap.
         let own = format!("SHOW GRANTS TO ROLE {}", sql::ident(&self.role));

@@ -35,6 +35,10 @@ impl Running<'_> {
         if platform.is_suspended(&self.target.org) {
             return Ok(Next::End(End::Cancelled(format!("Org {} is suspended.", self.target.org))));
         }
+        if platform.setup.frozen {
+            self.stand_back(Stage::Queued, "`evergrant unfreeze`".into()).await?;
+            return Ok(Next::Wait(engine.now() + BACKSTOP));
+        }
         describe(&mut self.record.run, &runnable, revision);
         match self.record.stage.clone() {
             Stage::Queued => self.await_producers(&platform, &runnable).await,

@@ -16,7 +16,7 @@ use evergrant_model::{
     ledger::{Entry, Ledger},
     platform::Platform,
     resource::{Resource, ResourceId, Scope, Spec},
-    review::{Ask, Review},
+    review::{Ask, Review, begin_release},
     view::State,
 };
 use evergrant_snowflake::Failure;
@@ -95,6 +95,7 @@ impl<'a> Syncing<'a> {
             repair_since: turn.began,
             impatient: details.impatient,
             preview: false,
+            adopt: details.adopt && !details.release,
         };
         let mut study = Study::begin(engine, ask, &[scope.clone()].into(), scope.org()).await?;
         let saved_uses = engine.store.uses(Some(scope)).await?;
@@ -112,6 +113,9 @@ impl<'a> Syncing<'a> {
                 .values_mut()
                 .filter(|entry| matches!(entry.spec, Spec::User { .. }) && entry.record.key.is_some());
             users.for_each(|user| user.record.ask_rotation(overlap, turn.began));
+        }
+        if details.release {
+            begin_release(ledger);
         }
         let platform = engine.platform().await?;
         let resources = platform.expand(scope);

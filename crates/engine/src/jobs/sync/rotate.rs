@@ -136,7 +136,7 @@ impl Syncing<'_> {
             (self.turn, &self.turn.engine, [ListingKey::UserKeys(user.clone())].into());
         // Before, for a crash; and after, since a read may begin while the write is under way.
         engine.store.outdate(turn.lease(), &slots, engine.now()).await?;
-        let sent = turn.write(&self.platform, sql).await;
+        let sent = turn.write(&self.platform, false, sql).await;
         engine.store.outdate(turn.lease(), &slots, engine.now()).await?;
         self.study.inventory.iter_mut().for_each(|(key, listing)| listing.outdated |= slots.contains(key));
         let entry = self

@@ -136,7 +136,7 @@ impl Syncing<'_> {
             return self.turn.call(&self.platform, call, key.map(KeyPair::to_pem).as_ref()).await;
         }
         for write in render(step, &key.map(KeyPair::public_key).unwrap_or_default()) {
-            match self.turn.write(&self.platform, &write.sql).await? {
+            match self.turn.write(&self.platform, step.is_asked_for, &write.sql).await? {
                 Err(refusal) if !write.optional => return Ok(Err(refusal)),
                 _ => {}
             }

@@ -81,7 +81,7 @@ impl Reviewer<'_> {
             }
         }
         (record.placed_at, record.drifted_at) = (None, None);
-        let decision = if !self.facts.ask.preview && !self.facts.platform.may_write(self.scope) {
+        let decision = if !self.may_write(record) {
             Decision::Wait(State::Pending, "repair mode, to be removed".into())
         } else {
             match self.naming(thing) {

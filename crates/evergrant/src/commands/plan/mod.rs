@@ -1,6 +1,8 @@
+mod formats;
+
 use std::path::PathBuf;
 
-use evergrant_model::view::{Edit, Plan};
+use evergrant_model::view::{Edit, Held, Plan, PlanStep};
 
 use super::apply;
 use crate::api::Api;
@@ -20,6 +22,17 @@ pub struct Args {
     /// Exit 3 if there is anything to change
     #[arg(long)]
     check: bool,
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    /// For a comment on a pull request
+    Markdown,
+    /// A script that an admin can run
+    Sql,
 }
 
 pub async fn run(args: Args, out: &Output) -> Outcome {
@@ -31,24 +44,31 @@ pub async fn run(args: Args, out: &Output) -> Outcome {
         }
         None => api.post(&["plan"], &Edit::default()).await?,
     };
-    out.result(&plan, || describe(&plan))?;
+    out.result(&plan, || match args.format {
+        Format::Table => describe(&plan),
+        Format::Markdown => formats::markdown(&plan),
+        Format::Sql => formats::sql(&plan),
+    })?;
     Ok(if args.check && !plan.steps.is_empty() { Exit::Changes } else { Exit::Fine })
 }
 
 pub fn describe(plan: &Plan) -> String {
     plan.warnings.iter().for_each(|warning| output::note(&format!("warning: {warning}")));
     let steps = output::listing(&plan.steps, "No changes.", |steps| {
-        let table = output::table(
-            &["ACTION", "SQL"],
-            steps.iter().map(|step| [step.action.clone(), shorten(&step.sql)]),
-        );
-        format!("{table}\n\n{}. Nothing was written.", output::count(steps.len() as u64, "step"))
+        format!("{}\n\n{}. Nothing was written.", table(steps), output::count(steps.len() as u64, "step"))
     });
-    let held = output::listing(&plan.held, "", |held| {
-        let rows = held.iter().map(|held| [held.resource.clone(), held.reason.clone()]);
-        output::table(&["NOT IN PLACE, AND NO STEP", "WHY"], rows) + "\n\n"
-    });
-    held + &steps
+    output::listing(&plan.held, "", |all| held(all) + "\n\n") + &steps
+}
+
+pub fn table(steps: &[PlanStep]) -> String {
+    output::table(&["ACTION", "SQL"], steps.iter().map(|step| [step.action.clone(), shorten(&step.sql)]))
+}
+
+pub fn held(all: &[Held]) -> String {
+    output::table(
+        &["NOT IN PLACE, AND NO STEP", "WHY"],
+        all.iter().map(|held| [held.resource.clone(), held.reason.clone()]),
+    )
 }
 
 fn shorten(sql: &str) -> String {

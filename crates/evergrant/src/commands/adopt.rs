@@ -1,0 +1,112 @@
+use std::io::{self, IsTerminal};
+
+use evergrant_model::view::{
+    AdoptRequest, Adoption, Filter, PlanStep, Queued, ReleaseRequest, ResourceView, State,
+};
+
+use super::plan;
+use crate::api::Api;
+use crate::exit::{Exit, Outcome, bad_input};
+use crate::output::{self, Output};
+use crate::wait;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_name = "ORG", required_unless_present = "all")]
+    orgs: Vec<String>,
+    /// Every org, and the watched proxy roles of their sources, which become managed
+    #[arg(long, conflicts_with = "orgs")]
+    all: bool,
+    /// Also put them into repair mode, so that the repairs follow
+    #[arg(long)]
+    repair: bool,
+    /// Show the plan, and do nothing
+    #[arg(long, conflicts_with = "yes")]
+    plan: bool,
+    /// Go ahead without being asked
+    #[arg(long)]
+    yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ReleaseArgs {
+    org: String,
+}
+
+pub async fn run(Args { orgs, all, repair, plan, yes }: Args, out: &Output) -> Outcome {
+    let (api, request) = (Api::from_env()?, AdoptRequest { orgs, all, repair, yes });
+    let mut adoption: Adoption = api.post(&["adopt"], &request).await?;
+    if plan {
+        out.result(&adoption, || describe(&adoption))?;
+        return Ok(Exit::Fine);
+    }
+    out.step(&describe(&adoption))?;
+    if !yes {
+        if io::stdin().is_terminal() {
+            output::note("To go ahead, type yes");
+        }
+        let answer = io::stdin().is_terminal().then(|| io::stdin().lines().next()).flatten().transpose()?;
+        if !answer.is_some_and(|answer| answer.trim().eq_ignore_ascii_case("yes")) {
+            return Err(bad_input("nothing was adopted; to go ahead, repeat the command with --yes"));
+        }
+        adoption = api.post(&["adopt"], &AdoptRequest { yes: true, ..request }).await?;
+    }
+    let is_ours = |id: &String| repair || adoption.takeover.iter().any(|step| step.resource == *id);
+    let exit = outcome(&api, &adoption.orgs, is_ours).await?;
+    let next = if repair {
+        ""
+    } else {
+        " Their mode is as it was: `evergrant plan` shows the repairs, and `adopt --repair` lets them follow."
+    };
+    let verdict = if exit == Exit::Fine { "Adopted" } else { "Not all of it could be done for" };
+    out.result(&adoption, || {
+        format!("\n{verdict} {}.{next}", output::count(adoption.orgs.len() as u64, "org"))
+    })?;
+    Ok(exit)
+}
+
+pub async fn release(ReleaseArgs { org }: ReleaseArgs, out: &Output) -> Outcome {
+    let api = Api::from_env()?;
+    let queued: Queued = api.post(&["release"], &ReleaseRequest { org: org.clone() }).await?;
+    let org = org.parse::<evergrant_model::Key>()?.to_string();
+    let exit = outcome(&api, std::slice::from_ref(&org), |id| {
+        id.starts_with("snowflake:user:") || id.contains(":role:")
+    })
+    .await?;
+    out.result(&queued, || {
+        format!(
+            "{} {org}. The engine only observes it.",
+            if exit == Exit::Fine { "Released" } else { "Could not wholly release" }
+        )
+    })?;
+    Ok(exit)
+}
+
+/// Waits, and prints the writes of these orgs that have failed.
+async fn outcome(api: &Api, orgs: &[String], is_ours: impl Fn(&String) -> bool) -> Outcome {
+    let troubles = wait::until_idle(api, None).await?.troubles;
+    let mut reds: Vec<ResourceView> =
+        api.get(&["resources"], &Filter { state: Some(State::Failed), ..Filter::default() }).await?;
+    reds.retain(|red| red.managed && is_ours(&red.id) && red.orgs.iter().any(|org| orgs.contains(org)));
+    reds.iter()
+        .map(wait::failure)
+        .chain(troubles.iter().map(wait::trouble))
+        .for_each(|problem| output::note(&problem));
+    Ok(if reds.is_empty() && troubles.is_empty() { Exit::Fine } else { Exit::Failed })
+}
+
+fn describe(adoption: &Adoption) -> String {
+    let steps = |title: &str, steps: &[PlanStep]| {
+        format!("{title}\n{}", output::listing(steps, "None.", plan::table))
+    };
+    let mut parts = vec![
+        output::entry(
+            "These exist, and become the engine's:",
+            adoption.objects.iter().map(|id| ("-", id.clone())),
+        ),
+        steps("Taking them over writes:", &adoption.takeover),
+        steps("In repair mode, these repairs follow:", &adoption.repairs),
+    ];
+    parts.extend((!adoption.held.is_empty()).then(|| plan::held(&adoption.held)));
+    parts.join("\n\n")
+}

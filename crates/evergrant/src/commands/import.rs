@@ -1,0 +1,84 @@
+use std::path::PathBuf;
+
+use anyhow::Context;
+use evergrant_model::catalog::{Catalog, check};
+use evergrant_model::import::{Import, import};
+use evergrant_model::naming::{NameKind, Naming};
+use evergrant_snowflake::Session;
+use evergrant_sqlapi::Priority;
+
+use super::export;
+use crate::exit::{Exit, Outcome, bad_input};
+use crate::output::{self, Output};
+use crate::service;
+use crate::settings::{self, Settings};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty folder for the catalog
+    folder: PathBuf,
+    /// A catalog file whose `names` are the account's patterns [default: the usual names]
+    #[arg(long, value_name = "FILE")]
+    names: Option<PathBuf>,
+    /// The settings of `serve`
+    #[arg(long, value_name = "FILE", default_value = super::init::SETTINGS_FILE)]
+    config: PathBuf,
+}
+
+pub async fn run(Args { folder, names, config }: Args, out: &Output) -> Outcome {
+    export::must_be_empty(&folder)?;
+    let mut naming = Naming::default();
+    if let Some(loaded) = names.map(|path| evergrant_catalog::load(&path)).transpose()? {
+        naming = loaded.catalog.names.clone();
+        let faults = check(&Catalog { names: naming.clone(), ..Catalog::default() });
+        if !faults.is_empty() {
+            return Err(loaded.locate(faults).into());
+        }
+    }
+    let settings = Settings::load(&config, &settings::environment()?)?;
+    let warehouse = settings
+        .engine
+        .history_warehouse
+        .as_ref()
+        .ok_or_else(|| bad_input("set snowflake.history_warehouse: the usage views need one"))?;
+    let session = Session::new(
+        service::client(&settings)?,
+        settings.login.clone(),
+        settings.engine.role.clone(),
+        Priority::Sync,
+    );
+    let snapshot = session
+        .snapshot(warehouse)
+        .await
+        .context("cannot read the account; `evergrant doctor` names what the role lacks")?;
+
+    let found = import(&snapshot, &naming);
+    if found.catalog.orgs.is_empty() {
+        let (pattern, roles) =
+            (naming.pattern(NameKind::RunnerRole), output::count(snapshot.roles.len() as u64, "role"));
+        return Err(bad_input(format!(
+            "of the account's {roles}, none fits the runner_role pattern {pattern}; give your own with --names"
+        )));
+    }
+    export::write(&folder, &found.catalog)?;
+    out.result(&found, || describe(&found, &folder.display().to_string()))?;
+    evergrant_catalog::validate(&folder)?;
+    Ok(Exit::Fine)
+}
+
+fn describe(Import { catalog, faults, unplaced }: &Import, folder: &str) -> String {
+    let counts =
+        [(catalog.orgs.len(), "org"), (catalog.apps.len(), "app"), (catalog.sources.len(), "source")];
+    let mut parts = vec![format!(
+        "Wrote {} to {folder}. Every org is in observe mode. The account was read as it was up to two hours ago.",
+        counts.map(|(count, noun)| output::count(count as u64, noun)).join(", ")
+    )];
+    parts.extend((!faults.is_empty()).then(|| {
+        output::entry("Wrong in the account", faults.iter().map(|it| (it.kind, it.detail.clone())))
+    }));
+    parts.extend(
+        (!unplaced.is_empty())
+            .then(|| output::entry("Not in the catalog", unplaced.iter().map(|it| ("-", it.clone())))),
+    );
+    parts.join("\n\n")
+}

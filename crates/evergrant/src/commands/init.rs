@@ -1,0 +1,121 @@
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use evergrant_model::Ident;
+use evergrant_snowflake::Strength;
+use serde_json::json;
+use toml::Table;
+
+use super::setup_sql;
+use crate::connections::Connection;
+use crate::exit::{Exit, Outcome, bad_input};
+use crate::files;
+use crate::output::{self, Output};
+use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE};
+
+pub const SETTINGS_FILE: &str = "evergrant.toml";
+const KEY_FILE: &str = "evergrant.p8";
+const SCRIPT_FILE: &str = "setup.sql";
+const CATALOG_FILE: &str = "catalog/platform.yaml";
+const SCHEMA_FILE: &str = "catalog.schema.json";
+const STARTER: &str = include_str!("starter.yaml");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write; nothing there is overwritten
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// A connection of Snowflake's connections.toml [default: its default one]
+    #[arg(long, value_name = "NAME")]
+    connection: Option<String>,
+    /// The account identifier, such as myorg-myaccount, in place of a connection
+    #[arg(long, conflicts_with = "connection")]
+    account: Option<String>,
+    /// The role that the engine works as. A connection's own is not used, since it may be able to write
+    #[arg(long, default_value = ENGINE_NAME)]
+    role: Ident,
+}
+
+fn ask_account() -> Result<String> {
+    if !io::stdin().is_terminal() {
+        return Err(bad_input(
+            "Snowflake's tools have no default connection here; give --connection NAME or --account ACCOUNT",
+        ));
+    }
+    output::note("Your Snowflake account identifier, such as myorg-myaccount:");
+    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
+}
+
+pub fn run(Args { folder, connection, account, role }: Args, out: &Output) -> Outcome {
+    let names = [SETTINGS_FILE, SCRIPT_FILE, CATALOG_FILE, SCHEMA_FILE];
+    if let Some(taken) = names.iter().map(|name| folder.join(name)).find(|path| path.exists()) {
+        return Err(bad_input(format!("{} exists, and init overwrites nothing", taken.display())));
+    }
+    let connection = if account.is_some() { None } else { Connection::find(connection.as_deref())? };
+    let account = account.or_else(|| connection.as_ref()?.get("account")).map_or_else(ask_account, Ok)?;
+    let account =
+        settings::account(account.trim()).map_err(|why| bad_input(format!("the account: {why}")))?;
+    let mut credential = connection.as_ref().map(Connection::credential).unwrap_or_default();
+    let user = connection
+        .as_ref()
+        .filter(|_| !credential.is_empty())
+        .and_then(|it| it.get("user"))
+        .unwrap_or(ENGINE_NAME.into());
+
+    std::fs::create_dir_all(folder.join("catalog"))
+        .map_err(|cause| bad_input(format!("cannot make {}: {cause}", folder.display())))?;
+    let key = credential.is_empty().then(|| files::key_in(&folder.join(KEY_FILE), None)).transpose()?;
+    credential.extend(key.as_ref().map(|_| ("private_key_file", KEY_FILE.into())));
+    let mut snowflake = vec![
+        ("account", account),
+        ("user", user.clone()),
+        ("role", role.to_string()),
+        ("history_warehouse", HISTORY_WAREHOUSE.into()),
+    ];
+    snowflake.extend(
+        credential.into_iter().chain(connection.as_ref().and_then(Connection::url).map(|url| ("url", url))),
+    );
+    let sections = [
+        ("server", vec![("admin_key", settings::random_hex(16)?)]),
+        ("sync", vec![("mode", "observe".into())]),
+        ("snowflake", snowflake),
+    ];
+    let section = |(name, values): (&str, Vec<(&str, String)>)| {
+        (
+            name.to_owned(),
+            Table::from_iter(values.into_iter().map(|(key, text)| (key.to_owned(), text.into()))).into(),
+        )
+    };
+
+    let user = user.parse().unwrap_or_else(|_| Ident::exact(&user.to_uppercase()));
+    let script = setup_sql::script(
+        &role,
+        &user,
+        key.as_ref(),
+        Strength::ObserveOnly,
+        &Ident::exact(HISTORY_WAREHOUSE),
+    );
+    for (name, text) in
+        [(SCRIPT_FILE, script.as_str()), (CATALOG_FILE, STARTER), (SCHEMA_FILE, evergrant_catalog::SCHEMA)]
+    {
+        std::fs::write(folder.join(name), text)
+            .with_context(|| format!("cannot write {}", folder.join(name).display()))?;
+    }
+    files::write_private(&folder.join(SETTINGS_FILE), &Table::from_iter(sections.map(section)).to_string())?;
+
+    let written: Vec<&str> = names.into_iter().chain(key.as_ref().map(|_| KEY_FILE)).collect();
+    let from = connection.map(|it| it.name);
+    out.result(&json!({ "files": written, "connection": from, "mode": "observe" }), || {
+        let from = from.as_ref().map(|name| format!(", from connection {}", output::line(name))).unwrap_or_default();
+        format!(
+            "Wrote {} to {}{from}. The engine will only observe.\n\nNext, in that folder:\n  \
+             1. Have an admin read and run {SCRIPT_FILE}. It grants nothing but reading.\n  \
+             2. evergrant doctor\n  \
+             3. Put your account's name patterns into {CATALOG_FILE}, and: evergrant import imported --names {CATALOG_FILE}",
+            written.join(", "),
+            folder.display()
+        )
+    })?;
+    Ok(Exit::Fine)
+}
