@@ -57,7 +57,7 @@ pub fn future(kind: &str, name: &str) -> Securable {
 fn procedure(text: &str) -> Option<Securable> {
     let (name, rest) = match text.parse::<Name>() {
         Ok(path) => {
-            let (name, rest) = path.last().as_str().split_once('(')?;
+            let (name, rest) = path.last().as_str().split_once('(').filter(|(name, _)| !name.is_empty())?;
             (path.schema().child(ident(name)), rest.to_owned())
         }
         Err(_) => {
@@ -108,6 +108,13 @@ mod tests {
             "D.S.P(TEXT, DEFAULT INT, REAL)",
         ] {
             assert_eq!(securable("PROCEDURE", text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn no_spelling_gives_an_empty_name_which_the_store_could_not_read_back() {
+        for name in [r#"D.S."(A):INT""#, r#""()""#, "(A)", r#"D.S.""(A)"#, "D..P(A)"] {
+            assert!(matches!(securable("PROCEDURE", name), Securable::Other { .. }), "{name}");
         }
     }
 
