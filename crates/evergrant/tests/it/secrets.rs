@@ -73,7 +73,7 @@ async fn no_secret_is_in_a_log_a_reply_or_the_store() {
     };
     let first = serve(SECRETS_KEYS[0], "");
     let admin = &first.client;
-    sandbox.account.fault("^SIGMA POST /v2/connections$", "http_503", 1).await;
+    sandbox.account.fault("^SIGMA POST /v2/connections$", "http_429", 1).await;
     sandbox.account.fault("^CREATE USER", "sql_error", 1).await;
     run(admin, &["plan", &catalog], 0);
     run(admin, &["apply", &catalog, "--wait"], 0);
