@@ -89,10 +89,10 @@ impl Store {
                 SortBy::Verified => "verified_at",
             };
             let query = query.and("ORDER BY", row![]).and(by, row![]);
-            // Objects come before grants, and no two rows tie, so that pages neither overlap nor skip.
+            // Dashboards come last, objects before grants, and no two rows tie, so that pages neither overlap nor skip.
             query
                 .and(if window.descending { "DESC" } else { "ASC" }, row![])
-                .and(", scope, kind = 'grant', id", row![])
+                .and(", scope < 'org', scope, kind = 'grant', id", row![])
         };
         // The page is chosen without the views, which are most of a row.
         let head = "SELECT shown, view FROM (SELECT scope, id, shown FROM \

@@ -25,9 +25,20 @@ pub type Slots = BTreeMap<Target, Slot>;
 
 impl Store {
     pub async fn slots(&self) -> Result<Slots> {
+        self.slots_of(None).await
+    }
+
+    /// Those of one org, and perhaps a few more, since `_` in its key matches any character.
+    pub async fn slots_of(&self, org: Option<&evergrant_model::Key>) -> Result<Slots> {
         let slot =
             |row: &Row| Ok((row.parsed(0)?, Slot { rule: row.text(1)?, next_at: row.optional_time(2)? }));
-        sql!("SELECT target, rule, next_at FROM slots").rows(&self.reader).await?.iter().map(slot).collect()
+        sql!("SELECT target, rule, next_at FROM slots")
+            .when("WHERE target LIKE ?", org.map(|org| format!("{org}/%")))
+            .rows(&self.reader)
+            .await?
+            .iter()
+            .map(slot)
+            .collect()
     }
 
     /// Moves the slots on and queues their runs together, so that a slot gives a run exactly once.

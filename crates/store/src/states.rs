@@ -13,7 +13,7 @@ use sqlx::AnyConnection;
 
 use crate::{
     Result, Store,
-    query::{Query, insert, json, row, sql},
+    query::{Query, Row, insert, json, row, sql},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -63,6 +63,23 @@ pub(crate) fn shown(head: &'static str, green_since: Timestamp) -> Query {
     )
 }
 
+/// Counts by the stored state, which follows an index; by the shown one, every row would be sorted first.
+fn by_scope(head: &'static str, green_since: Timestamp) -> Query {
+    sql!(head).and(
+        "FROM (SELECT scope, state, COUNT(*) AS n, COUNT(CASE WHEN verified_at < ? THEN 1 END) AS old FROM states WHERE 1 = 1",
+        row![green_since],
+    )
+}
+
+/// `row` has a stored state, its count, and how many of those were verified too long ago.
+fn add_counted(counts: &mut Counts, row: &Row) -> Result<()> {
+    let state = row.parsed(0)?;
+    let overdue = if state == State::Synced { row.count(2)? } else { 0 };
+    counts.add(state, row.count(1)? - overdue);
+    counts.add(State::Pending, overdue);
+    Ok(())
+}
+
 impl Store {
     /// Reds first.
     pub async fn resources(
@@ -87,20 +104,21 @@ impl Store {
 
     /// Counts each resource once.
     pub async fn totals(&self, orgs: impl Into<Orgs>, green_since: Timestamp) -> Result<Counts> {
-        let query = shown("SELECT state, COUNT(*)", green_since)
-            .among(IN_ORGS, orgs, ")")
-            .and("GROUP BY state", row![]);
+        let query =
+            by_scope("SELECT c.state, CAST(SUM(c.n) AS BIGINT), CAST(SUM(c.old) AS BIGINT)", green_since)
+                .among(IN_ORGS, orgs, ")")
+                .and("GROUP BY scope, state) c GROUP BY c.state", row![]);
         let mut counts = Counts::default();
         for row in query.rows(&self.reader).await? {
-            counts.add(row.parsed(0)?, row.count(1)?);
+            add_counted(&mut counts, &row)?;
         }
         Ok(counts)
     }
 
     /// Counts a shared resource in each org that needs it.
     pub async fn counts(&self, green_since: Timestamp) -> Result<BTreeMap<Key, Counts>> {
-        let query = shown(
-            "SELECT o.org, c.state, CAST(SUM(c.n) AS BIGINT) FROM (SELECT scope, state, COUNT(*) AS n",
+        let query = by_scope(
+            "SELECT c.state, CAST(SUM(c.n) AS BIGINT), CAST(SUM(c.old) AS BIGINT), o.org",
             green_since,
         )
         .and(
@@ -109,7 +127,7 @@ impl Store {
         );
         let mut counts = BTreeMap::<Key, Counts>::new();
         for row in query.rows(&self.reader).await? {
-            counts.entry(row.parsed(0)?).or_default().add(row.parsed(1)?, row.count(2)?);
+            add_counted(counts.entry(row.parsed(3)?).or_default(), &row)?;
         }
         Ok(counts)
     }

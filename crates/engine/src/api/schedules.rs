@@ -29,9 +29,10 @@ impl Engine {
     pub async fn schedules(&self, access: &Access, filter: &Filter) -> Result<Vec<Scheduled>> {
         let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
         let (platform, slots, pauses) =
-            (sight.platform.clone(), self.store.slots().await?, self.store.pauses().await?);
+            (sight.platform.clone(), self.store.slots_of(orgs.one()).await?, self.store.pauses().await?);
         let mut found = Vec::new();
-        for it in platform.catalog.runnables().filter(|it| orgs.has(it.target.org.as_str())) {
+        let chosen = platform.catalog.orgs.keys().filter(|org| orgs.has(org.as_str()));
+        for it in chosen.flat_map(|org| platform.catalog.runnables_of(org)) {
             let Some(schedule) = it.variant.schedule.clone() else { continue };
             let next_at = match slots
                 .get(&it.target)

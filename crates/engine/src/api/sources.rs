@@ -53,7 +53,9 @@ impl Engine {
         let noted = runs
             .iter()
             .flat_map(|run| run.sources.iter().map(|it| (it.table.clone(), (it, run.finished_at))));
-        let noted = BTreeMap::from_iter(noted);
+        // A run that could not read the table's age does not hide what an earlier one could.
+        let (known, unknown): (Vec<_>, Vec<_>) = noted.partition(|(_, (it, _))| it.changed_at.is_some());
+        let noted = BTreeMap::from_iter(unknown.into_iter().chain(known));
 
         let view = |(table, source, orgs, layers): (&Name, &Source, Vec<Key>, [Vec<String>; 3])| {
             let (proxy, noted) = (platform.catalog.proxy_role(table, source), noted.get(&table.to_string()));

@@ -108,7 +108,7 @@ function IncidentCard({
       <ol className="steps" aria-live="polite">
         {line("Found", "observed", "observed", found)}
         {line("Explained", "pending", "why", explained)}
-        {settled?.mended || !ending
+        {(settled?.mended ?? !ending)
           ? line("Mended", "synced", "synced", settled)
           : line("Handed over", "failed", "mail", settled)}
       </ol>

@@ -74,7 +74,9 @@ function ofDrift(table: string, { events, source, reds, observeOnly }: Records):
       : red?.contact
         ? {
             mended: false,
-            text: `${red.contact} keeps this grant, and has the SQL that mends it`,
+            text: red.managed
+              ? `The engine has held back, and names ${red.contact}`
+              : `${red.contact} keeps this grant, and has the SQL that mends it`,
             at: own.find(({ kind }) => kind === "failed")?.at,
             href: page,
           }

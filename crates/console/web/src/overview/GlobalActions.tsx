@@ -41,7 +41,9 @@ function Priced({ verb }: { verb: "sync" | "observe" }): ReactElement {
               <Stat name="Statements" note="and any repairs">
                 about {number(statements[`${verb}_statements`])}
               </Stat>
-              <Stat name="Orgs and sources">{number(scopes)}</Stat>
+              <Stat name="Scopes" note="orgs, sources and dashboards">
+                {number(scopes)}
+              </Stat>
             </dl>
             <p className="callout" data-state={backlog > 0 || observing ? "transient" : undefined}>
               <b>Under way now</b>

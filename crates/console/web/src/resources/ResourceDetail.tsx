@@ -2,12 +2,13 @@ import type { ReactElement } from "react";
 
 import { useGet } from "../api/queries";
 import type { Listed } from "../api/types";
-import { plural, spaced } from "../format";
+import { plural } from "../format";
 import { IMPACTS, isBroken, WORDS } from "../states";
 import { Ago } from "../ui/Ago";
 import { Loaded } from "../ui/Notice";
 import { Fact, Tag } from "../ui/Parts";
 import { EventKind, EventStory } from "./EventParts";
+import { kindLabel } from "./kinds";
 import { Changed, Mend, ResourceName, Trouble } from "./ResourceParts";
 
 const EVENTS = 20;
@@ -20,7 +21,7 @@ export function ResourceDetail({ resource, org }: { resource: Listed; org?: stri
       <header className="stack tight">
         <p className="row">
           <Tag state={state}>{WORDS[state].label}</Tag>
-          <span className="soft">{spaced(kind)}</span>
+          <span className="soft">{kindLabel(kind)}</span>
           <span className="actions">
             <Mend resource={resource} org={org} />
           </span>

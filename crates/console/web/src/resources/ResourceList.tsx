@@ -53,7 +53,7 @@ export function ResourceList({ query, pluck, onPluck }: Props): ReactElement {
       {byCause(items.filter(({ state }) => state === "failed")).map(([key, group]) => (
         <section key={key} className="cause" data-state="failed">
           <header>
-            <h3>{reason(group[0])}</h3>
+            <Cause text={reason(group[0])} />
             <p className="row small">
               <Tag state={group[0].impact === "none" ? undefined : "failed"}>{IMPACTS[group[0].impact]}</Tag>
               {group[0].apps.length > 0 && <span>of {group[0].apps.join(", ")}</span>}
@@ -73,5 +73,16 @@ export function ResourceList({ query, pluck, onPluck }: Props): ReactElement {
         />
       )}
     </div>
+  );
+}
+
+/** The first sentence is the heading. */
+function Cause({ text }: { text: string }): ReactElement {
+  const [first, ...rest] = text.split(/(?<=\.) /);
+  return (
+    <>
+      <h3>{first}</h3>
+      {rest.length > 0 && <p className="small">{rest.join(" ")}</p>}
+    </>
   );
 }

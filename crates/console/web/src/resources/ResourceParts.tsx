@@ -1,10 +1,11 @@
 import type { ReactElement } from "react";
+import { Link } from "wouter";
 
 import { address, OVERVIEW } from "../address";
 import { useGet } from "../api/queries";
 import type { Attempt, Listed, Resource, TimelineEvent } from "../api/types";
 import { retry, startRun } from "../api/work";
-import { awaited, script } from "../format";
+import { awaited, script, spaced } from "../format";
 import { needs } from "../overview/verdict";
 import { useMay } from "../shell/role";
 import { isBroken } from "../states";
@@ -31,7 +32,11 @@ export function ResourceName({ resource }: { resource: Resource }): ReactElement
           <code>{privilege}</code> <span className="soft">on {on_kind?.toLowerCase()}</span> <Name>{on}</Name>{" "}
           <span className="soft">to</span> <Name>{grantee}</Name>
         </>
-      ) : kind === "right" || kind.startsWith("sigma_") ? (
+      ) : kind.includes("_") ? (
+        <>
+          <span className="soft">{spaced(kind.slice(kind.indexOf("_") + 1))}</span> {name}
+        </>
+      ) : kind === "right" ? (
         name
       ) : (
         <Name>{name}</Name>
@@ -78,6 +83,13 @@ export function Trouble({
   return (
     <>
       <Fact name="Why">{withReason && detail && reason(resource)}</Fact>
+      <Fact name="Held by">
+        {/\bfinding [0-9a-f]{8}/.test(detail ?? "") && (
+          <Link className="link" href={address("/findings", { org })}>
+            a finding, until someone accepts or revokes it
+          </Link>
+        )}
+      </Fact>
       <Fact name="Waits for">{waiting_for && awaited(waiting_for)}</Fact>
       {(isBroken(state) || !org) && orgs.length > 0 && (
         <Fact name="Affects">

@@ -2,11 +2,11 @@ import type { ReactElement } from "react";
 import { Link } from "wouter";
 
 import type { Listed } from "../api/types";
-import { spaced } from "../format";
 import { IMPACTS, WORDS } from "../states";
 import { Ago } from "../ui/Ago";
 import { StateIcon } from "../ui/Icon";
 import { Fact, Tag } from "../ui/Parts";
+import { kindLabel } from "./kinds";
 import { Changed, Mend, ResourceName, Trouble } from "./ResourceParts";
 
 interface Props {
@@ -24,7 +24,7 @@ export function ResourceRow({ resource, org, href, onClick }: Props): ReactEleme
       <StateIcon state={state} />
       <span className="soft">
         <span className="unseen">{WORDS[state].label} </span>
-        {spaced(kind)}
+        {kindLabel(kind)}
       </span>
       <Link
         className="resource-name"

@@ -6,7 +6,7 @@ import { Link } from "wouter";
 import { address, asKey, oneOf, OVERVIEW, useAddress } from "../address";
 import { download, useGet, useStatus } from "../api/queries";
 import type { Listed } from "../api/types";
-import { awaited, capital, number, plural, spaced } from "../format";
+import { awaited, capital, number, plural } from "../format";
 import { Page } from "../shell/Page";
 import { IMPACTS, STATES, WORDS } from "../states";
 import { Act } from "../ui/Act";
@@ -17,7 +17,7 @@ import { Icon } from "../ui/Icon";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, Links, Table, Tag } from "../ui/Parts";
 import { reason } from "./causes";
-import { categories } from "./kinds";
+import { categories, kindLabel } from "./kinds";
 import { Changed, ResourceName } from "./ResourceParts";
 
 const PAGE = 50;
@@ -77,7 +77,7 @@ export function Resources(): ReactElement {
         <Choice
           label="Kind"
           value={search.kind}
-          options={Object.fromEntries(kinds.map(({ kind }) => [kind, spaced(kind)]))}
+          options={Object.fromEntries(kinds.map(({ kind }) => [kind, kindLabel(kind)]))}
           onChange={filter("kind")}
         />
         <Choice label="Impact" value={search.impact} options={IMPACTS} onChange={filter("impact")} />
@@ -132,7 +132,7 @@ function Row({ resource, org }: { resource: Listed; org?: string }): ReactElemen
       <td>
         <Tag state={state}>{WORDS[state].label}</Tag>
       </td>
-      <td className="soft nowrap">{spaced(kind)}</td>
+      <td className="soft nowrap">{kindLabel(kind)}</td>
       <td className="wide">
         <Link className="resource-name" href={address(OVERVIEW, { org: org ?? orgs[0], item: id })}>
           <ResourceName resource={resource} />
@@ -148,7 +148,7 @@ function Row({ resource, org }: { resource: Listed; org?: string }): ReactElemen
       </td>
       <td className="soft">{impact === "none" ? "none" : impact === "run" ? "runs" : "dashboard"}</td>
       <td className="soft">{verified_at ? <Ago at={verified_at} /> : "no"}</td>
-      <td className="soft">
+      <td className="soft roomy">
         <Changed resource={resource} />
       </td>
     </tr>

@@ -37,3 +37,8 @@ export function categories(kinds: Record<string, Counts>): { kind: string; title
 export function categoryOf(kind: string): string {
   return kind.split("_")[0]!;
 }
+
+/** Short enough for a column. The name of one of Sigma's says the rest. */
+export function kindLabel(kind: string): string {
+  return categoryOf(kind) === "sigma" ? "Sigma" : kind;
+}

@@ -12,7 +12,7 @@ import { Act } from "../ui/Act";
 import { Ago } from "../ui/Ago";
 import { Icon, type IconName } from "../ui/Icon";
 import { Name, Table, Tag } from "../ui/Parts";
-import { CAUSES, nameOf, RUN_STATES, took } from "./words";
+import { CAUSES, isOpen, nameOf, RUN_STATES, took } from "./words";
 
 export const RUN_ICONS: Record<RunStatus, IconName> = {
   queued: "pending",
@@ -36,7 +36,7 @@ export function LastRun({ run, plain }: { run?: RunBrief | null; plain?: boolean
     <Link className="last-run" href={`/runs/${run.id}`} data-state={RUN_STATES[run.status]}>
       {plain ? <Icon name={RUN_ICONS[run.status]} className="state-icon" /> : <RunTag status={run.status} />}
       <span className="soft">
-        {plain && `run ${run.status} `}
+        {plain && (isOpen(run) ? `${run.status}, asked for ` : `run ${run.status} `)}
         <Ago at={run.finished_at ?? run.queued_at} />
       </span>
     </Link>

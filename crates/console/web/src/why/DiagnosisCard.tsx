@@ -49,7 +49,7 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
         <h3>
           {isFine && <StateIcon state="synced" />} {isStaff ? CAUSES[cause] : summary}
         </h3>
-        {isStaff && <p>{summary}</p>}
+        {isStaff && <p>{summary.replace(`${CAUSES[cause]}. `, "")}</p>}
       </div>
       {side && <Path stops={side} />}
       {drawn.map((source) => (

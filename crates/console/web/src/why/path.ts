@@ -16,7 +16,12 @@ export interface Stop {
 }
 
 /** The sources that the cause is about or that have a broken layer; if there is none, the first. */
-export function suspects({ sources, table }: Diagnosis): SourceCheck[] {
+export function suspects({ sources, table, chain, layers }: Diagnosis): SourceCheck[] {
+  // A question about a role and a table has no source, and the last role of its chain plays the proxy.
+  const last = chain.at(-1);
+  if (sources.length === 0 && last && table) {
+    return [{ table, proxy_role: last, layers, holder_counts: [], held_by: [], missing_from: [] }];
+  }
   const found = sources.filter(
     (it) => it.table === table || it.layers.some(({ layer, ok }) => layer > 1 && ok === false),
   );
@@ -45,7 +50,7 @@ export function pathTo(diagnosis: Diagnosis, source: SourceCheck): Stop[] {
     const link = isProxy ? layer(3, "holds") : { verb: "holds", holds: true };
     return {
       icon: "role",
-      kind: isProxy ? "Proxy role" : "Role",
+      kind: isProxy && diagnosis.runner ? "Proxy role" : "Role",
       name,
       fault: isProxy && cause ? faults[cause] : undefined,
       link: index > 0 || diagnosis.runner ? link : undefined,

@@ -133,7 +133,7 @@ test("the global buttons show their cost first, then follow the work; a retry ta
   await button(page, "Start observing").click();
   await told(page, /^Observation finished: 3 failed/);
   await expect
-    .poll(() => page.locator(".cause header p").allTextContents())
+    .poll(() => page.locator(".cause header .row").allTextContents())
     .toEqual(["breaks runsof fuel_cost2 resources", "breaks runsof delays1 resource"]);
 
   const drawn = (): Promise<(string | null)[]> => attributes(page.locator(".node[data-org]"), "data-org");

@@ -69,6 +69,32 @@ test("every page is sound in both themes, and healthy orgs fold away", async () 
   }
 });
 
+test("each incident is found, explained, and mended or handed to its contact", async () => {
+  const page = await visit({ path: "/demo" });
+  const incidents = [
+    ["Recreate a role", "as ACCOUNTADMIN", "Mended", "back in place"],
+    ["Rebuild a table", "as FREIGHT_DATA", "Mended", "back in place"],
+    ["Revoke a hand-kept grant", "as FREIGHT_DATA", "Handed over", "pricing@example.com"],
+    ["Delay a pipeline", "FREIGHT.DEPOTS.SCANS", "Handed over", "depot-systems@example.com"],
+  ] as const;
+  const step = (title: string, name: string, hasText?: string): Locator =>
+    card(page, title).locator(`[data-step="${name}"]`, { hasText });
+  for (const [title] of incidents) await button(card(page, title), "Cause it").click();
+  for (const [title, explanation, end, words] of incidents) {
+    await step(title, "Found").waitFor();
+    await step(title, "Explained", explanation).waitFor();
+    await step(title, end, words).waitFor();
+  }
+  await expectSound(page);
+  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.SHIPMENTS");
+  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.LANES");
+  expect(await resources("?org=prairie&state=failed")).toMatchObject([{ on: "FREIGHT.PRICES.DIESEL" }]);
+
+  await button(page, "Grant it again").click();
+  await button(page, "Finish the load").click();
+  for (const [title] of incidents) await step(title, "Mended").waitFor();
+});
+
 test("an org is onboarded, and sees its dashboard", async () => {
   const page = await visit({ path: "/orgs", allowed: /40\d/ });
   await button(page, "New org").click();
@@ -133,13 +159,13 @@ test("an uninstall leaves its results as a finding, which can be purged; a stray
   await go(page, "/sources?table=TIDEWATER_TMS.EXPORT.SHIPMENTS");
   await page
     .getByRole("row", { name: /^Should not/ })
-    .getByRole("link", { name: "kestrel" })
+    .getByRole("link", { name: "harbourline" })
     .waitFor();
   await expectSound(page);
-  await page.getByRole("link", { name: "kestrel" }).click();
+  await page.getByRole("link", { name: "harbourline" }).click();
   await button(page, "Revoke").first().click();
   await button(dialog(page), "Revoke").click();
-  await expect.poll(() => get<Finding[]>("findings?org=kestrel")).toEqual([]);
+  await expect.poll(() => get<Finding[]>("findings?org=harbourline")).toEqual([]);
 });
 
 test("an app is upgraded in one org, then rolled out to the rest", async () => {
@@ -180,6 +206,17 @@ test("a pasted error leads to its fix, and its group of failures is silenced and
   await group.waitFor({ state: "detached" });
   await button(page, "Lift").click();
   await expect.poll(() => get("alerts/silences")).toEqual([]);
+});
+
+test("a role's access to a table is drawn as its chain of roles", async () => {
+  const page = await visit({ path: "/why?role=basalt__f_apps_runner&table=freight.prices.diesel" });
+  await page.locator(".path").waitFor();
+  expect(await page.locator(".path code").allTextContents()).toEqual([
+    "BASALT__F_APPS_RUNNER",
+    "FREIGHT__PRICES__DIESEL__ROLE",
+    "FREIGHT.PRICES.DIESEL",
+  ]);
+  expect(await attributes(page.locator(".joint"), "data-state")).toEqual(["failed", "synced"]);
 });
 
 test("reports stand by frequency, and a group can be closed", async () => {
@@ -268,30 +305,4 @@ describe("a named key", () => {
     await go(page, "/keys");
     await page.getByRole("heading", { name: "This key does not open this page" }).waitFor();
   });
-});
-
-test("each incident is found, explained, and mended or handed to its contact", async () => {
-  const page = await visit({ path: "/demo" });
-  const incidents = [
-    ["Recreate a role", "as ACCOUNTADMIN", "Mended", "back in place"],
-    ["Rebuild a table", "as FREIGHT_DATA", "Mended", "back in place"],
-    ["Revoke a hand-kept grant", "as FREIGHT_DATA", "Handed over", "pricing@example.com"],
-    ["Delay a pipeline", "FREIGHT.DEPOTS.SCANS", "Handed over", "depot-systems@example.com"],
-  ] as const;
-  const step = (title: string, name: string, hasText?: string): Locator =>
-    card(page, title).locator(`[data-step="${name}"]`, { hasText });
-  for (const [title] of incidents) await button(card(page, title), "Cause it").click();
-  for (const [title, explanation, end, words] of incidents) {
-    await step(title, "Found").waitFor();
-    await step(title, "Explained", explanation).waitFor();
-    await step(title, end, words).waitFor();
-  }
-  await expectSound(page);
-  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.SHIPMENTS");
-  await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.LANES");
-  expect(await resources("?org=prairie&state=failed")).toMatchObject([{ on: "FREIGHT.PRICES.DIESEL" }]);
-
-  await button(page, "Grant it again").click();
-  await button(page, "Finish the load").click();
-  for (const [title] of incidents) await step(title, "Mended").waitFor();
 });

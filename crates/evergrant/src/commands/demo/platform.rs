@@ -92,7 +92,7 @@ pub async fn prepare(api: &Api, outsider: &Outsider, folder: &Path, out: &Output
         .await?;
     let by_hand = [
         "REVOKE USAGE ON WAREHOUSE JUNIPER__WH FROM ROLE JUNIPER__F_APPS_RUNNER",
-        "GRANT ROLE TIDEWATER_TMS__EXPORT__SHIPMENTS__ROLE TO ROLE KESTREL__F_APPS_RUNNER",
+        "GRANT ROLE TIDEWATER_TMS__EXPORT__SHIPMENTS__ROLE TO ROLE HARBOURLINE__F_APPS_RUNNER",
     ];
     outsider.run(ADMIN, &by_hand).await?;
     let _: Queued = api.post(&["observe"], &json!({})).await?;
