@@ -47,7 +47,7 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
     >
       <div className="finding" data-cause={cause} data-state={isFine ? "synced" : "failed"}>
         <h3>
-          {isFine && <StateIcon state="synced" />} {isStaff ? CAUSES[cause] : summary}
+          {isFine && <StateIcon state="synced" />} {isStaff ? heading(diagnosis) : summary}
         </h3>
         {isStaff && <p>{summary.replace(`${CAUSES[cause]}. `, "")}</p>}
       </div>
@@ -133,6 +133,11 @@ export function DiagnosisCard({ diagnosis, actions, past }: Props): ReactElement
   );
 }
 
+function heading({ cause, subject }: Diagnosis): string {
+  if (!subject.startsWith("role ") || cause === "unknown") return CAUSES[cause];
+  return cause === "none" ? "The role can read the table" : "The role cannot read the table";
+}
+
 function nextStep({ cause, retry_helps, fix_sql, contact }: Diagnosis, isHeldBack: boolean): string {
   if (cause === "source_late") return "Run it again once the data is there.";
   if (retry_helps && isHeldBack) return "Run the fix, or set the org to repair. Then run it again.";
@@ -165,7 +170,9 @@ function Source({ diagnosis, source }: { diagnosis: Diagnosis; source: SourceChe
           {[
             source.owner && `${source.owner} owns the table.`,
             orgs > 0 && `Orgs that hold the proxy role: ${number(source.held_by.length)} of ${number(orgs)}.`,
-          ].join(" ")}
+          ]
+            .filter(Boolean)
+            .join(" ")}
         </li>
       </ul>
     </div>

@@ -18,8 +18,9 @@ export interface Stop {
 /** The sources that the cause is about or that have a broken layer; if there is none, the first. */
 export function suspects({ sources, table, chain, layers }: Diagnosis): SourceCheck[] {
   // A question about a role and a table has no source, and the last role of its chain plays the proxy.
+  // Where nothing is said of layer 3, the chain only names a role that would do, and is no path.
   const last = chain.at(-1);
-  if (sources.length === 0 && last && table) {
+  if (sources.length === 0 && last && table && typeof layers[2]?.ok === "boolean") {
     return [{ table, proxy_role: last, layers, holder_counts: [], held_by: [], missing_from: [] }];
   }
   const found = sources.filter(

@@ -217,6 +217,7 @@ test("a role's access to a table is drawn as its chain of roles", async () => {
     "FREIGHT.PRICES.DIESEL",
   ]);
   expect(await attributes(page.locator(".joint"), "data-state")).toEqual(["failed", "synced"]);
+  expect(await card(page, "Diagnosis").innerText()).not.toMatch(/\b(false|null|undefined)\b/);
 });
 
 test("reports stand by frequency, and a group can be closed", async () => {
