@@ -125,9 +125,13 @@ test("the global buttons show their cost first, then follow the work; a retry ta
   await turnRed("prairie", "ESTIMATES_WRITER");
   await turnRed("alpine", "ESTIMATES_WRITER");
   await turnRed("alpine", PROXY);
-  const cost = await get<Schemas["Cost"]>("cost");
-  await button(page, "Observe External Resources").click();
-  await page.getByRole("dialog").getByText(`about ${cost.observe_statements}`).waitFor();
+  // The estimate moves with what the engine has read, so the dialog is held to the reply that it got.
+  const expectPriced = async (name: string, field: "observe_statements" | "sync_statements"): Promise<void> => {
+    const [reply] = await Promise.all([page.waitForResponse("**/api/v1/cost"), button(page, name).press("Enter")]);
+    const cost = (await reply.json()) as Schemas["Cost"];
+    await page.getByRole("dialog").getByText(`about ${cost[field]}`).waitFor();
+  };
+  await expectPriced("Observe External Resources", "observe_statements");
   await page.getByRole("dialog").getByText("Under way now").waitFor();
   await expectSound(page);
   await button(page, "Start observing").click();
@@ -149,8 +153,7 @@ test("the global buttons show their cost first, then follow the work; a retry ta
   expect((await resources("?state=failed")).map(({ apps }) => apps)).toEqual([["fuel_cost"]]);
   await evergrant("retry", "--wait");
 
-  await button(page, "Trigger Global Sync").press("Enter");
-  await page.getByRole("dialog").getByText(`about ${cost.sync_statements}`).waitFor();
+  await expectPriced("Trigger Global Sync", "sync_statements");
   await page.keyboard.press("Escape");
   await page.locator("button:focus", { hasText: "Trigger Global Sync" }).press("Enter");
   await button(page, "Start the sync").click();
