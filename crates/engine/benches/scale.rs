@@ -44,9 +44,11 @@ async fn main() {
     let asked: Vec<usize> = std::env::args().filter_map(|word| word.parse().ok()).collect();
     println!("| Work | Orgs | Statements | Time | For each org |\n|---|---|---|---|---|");
     for orgs in if asked.is_empty() { vec![100, 1000] } else { asked } {
-        let world =
-            World::new(Setup::with(|settings| (settings.sweep, settings.statements_per_day) = (MINUTE, 0)))
-                .await;
+        let world = World::new(Setup::with(|settings| {
+            (settings.sweep, settings.statements_per_day, settings.key_maker) =
+                (MINUTE, 0, Default::default())
+        }))
+        .await;
         let catalog = platform(&world, orgs).await;
         measure(&world, "Provision", orgs, world.apply(catalog)).await;
         let totals = world.status().await.totals;

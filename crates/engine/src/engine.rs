@@ -74,7 +74,8 @@ impl Engine {
         let vault = Vault::new(&secrets_key, settings.other_secrets_key.as_ref())?;
         let proof = store.first_note(notes::SECRETS_PROOF, &vault.seal(notes::SECRETS_PROOF, &[])?).await?;
         if vault.open(notes::SECRETS_PROOF, &proof).is_none() {
-            let message = "the secrets key is not the one that this store's secrets are sealed with; give that one as secrets.key, or as secrets.other_key to rotate it";
+            let message = "the secrets key is not the one that this store's secrets are sealed with; \
+                give that one as secrets.key, or as secrets.other_key to rotate it";
             return Err(Error::BadRequest(message.into()));
         }
         let sigma = settings

@@ -23,7 +23,7 @@ pub use self::{
     api::{Holder, LOGIN_SPAN, is_named_key},
     engine::{Engine, Parts},
     error::Error,
-    settings::{RunSettings, Settings, SigmaSettings},
+    settings::{KeyMaker, RunSettings, Settings, SigmaSettings},
 };
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;

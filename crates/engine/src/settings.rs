@@ -1,6 +1,7 @@
-use std::time::Duration;
+use std::{fmt, sync::Arc, time::Duration};
 
 use evergrant_model::{Ident, catalog::Mode, platform::NetworkPolicies, review::Timing};
+use evergrant_sqlapi::{KeyError, KeyPair};
 use evergrant_store::Limits;
 use secrecy::SecretString;
 
@@ -27,6 +28,7 @@ pub struct Settings {
     /// A service user's key is rotated at this age.
     pub user_key_life: Option<Duration>,
     pub runs: RunSettings,
+    pub key_maker: KeyMaker,
     pub sigma: Option<SigmaSettings>,
     /// `None` keeps the audit log for ever.
     pub audit_retention: Option<Duration>,
@@ -53,6 +55,7 @@ impl Default for Settings {
             other_secrets_key: None,
             user_key_life: None,
             runs: RunSettings::default(),
+            key_maker: KeyMaker::default(),
             sigma: None,
             audit_retention: None,
             drain: Duration::from_secs(5),
@@ -97,4 +100,20 @@ impl Default for RunSettings {
 pub struct SigmaSettings {
     pub client: evergrant_sigma::Options,
     pub setup: evergrant_model::sigma::Setup,
+}
+
+/// Makes service users' keys. Like the clock it is injected, since a key takes a tenth of a second.
+#[derive(Clone)]
+pub struct KeyMaker(pub Arc<dyn Fn() -> Result<KeyPair, KeyError> + Send + Sync>);
+
+impl Default for KeyMaker {
+    fn default() -> KeyMaker {
+        KeyMaker(Arc::new(KeyPair::generate))
+    }
+}
+
+impl fmt::Debug for KeyMaker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("KeyMaker")
+    }
 }

@@ -44,7 +44,8 @@ fn every_key_and_any_text_survives() {
             "sources": {"\"a b\".\"c.d\".E": {"only_orgs": [], "role": "\"low\"", "fresh_within": 90}},
             "apps": {"schema": {"versions": {"7": {"params": params, "shared": shared, "logic": python, "idempotent": true,
                 "dashboard": {"workbook": "007", "tag": "no", "database_attribute": "1e3"}}}}},
-            "orgs": {"schema": {"mode": "observe", "suspended": true, "installs": {"schema": install}}, "null": {}, "007": {"title": "007", "members": ["a@b.example"],
+            "orgs": {"schema": {"mode": "observe", "suspended": true, "installs": {"schema": install}}, "null": {},
+                "007": {"title": "007", "members": ["a@b.example"],
                 "reads": ["FREIGHT.TRACKING.LANES"], "names": {"database": "1E3"}}},
         });
         let catalog = evergrant_model::edit::patched(&sample, &patch).unwrap();

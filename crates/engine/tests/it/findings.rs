@@ -45,7 +45,13 @@ async fn a_path_through_two_unmanaged_roles_or_public_is_shown_link_by_link_and_
     }
 
     // From the other end: it is the owner's role that has a holder too many.
-    world.outside(ADMIN, "CREATE ROLE A; CREATE ROLE B; GRANT ROLE FJORD__F_APPS_VIEWER TO ROLE A; GRANT ROLE A TO ROLE B; GRANT ROLE B TO USER TIDEWATER__VIEWER").await;
+    world
+        .outside(
+            ADMIN,
+            "CREATE ROLE A; CREATE ROLE B; GRANT ROLE FJORD__F_APPS_VIEWER TO ROLE A;
+        GRANT ROLE A TO ROLE B; GRANT ROLE B TO USER TIDEWATER__VIEWER",
+        )
+        .await;
     world.pulse().await;
     let finding = world.the_one_finding(FindingKind::CrossOrgAccess).await;
     assert_eq!(

@@ -212,7 +212,8 @@ async fn cancel_and_the_time_out_end_the_statement_in_snowflake() {
         let run = world.ended(run).await;
         assert!(run.status == RunStatus::Cancelled && run.error.unwrap().starts_with("Cancelled by admin"));
     }
-    let sql = "SELECT execution_status FROM TABLE(ALPINE__DB.INFORMATION_SCHEMA.QUERY_HISTORY_BY_USER(USER_NAME => 'ALPINE__RUNNER')) WHERE query_type = 'CALL'";
+    let sql = "SELECT execution_status FROM TABLE(ALPINE__DB.INFORMATION_SCHEMA.QUERY_HISTORY_BY_USER(USER_NAME => 'ALPINE__RUNNER')) \
+        WHERE query_type = 'CALL'";
     let statuses = Vec::from_iter(
         world
             .account

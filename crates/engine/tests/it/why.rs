@@ -234,7 +234,8 @@ const WITHOUT_MANAGE_GRANTS: &[Stage] = &[
     },
     // Layer 1 is broken, but not where the engine needs it now.
     Stage {
-        script: "REVOKE SELECT ON TABLE $shipments FROM ROLE EVERGRANT CASCADE; GRANT SELECT ON TABLE $shipments TO ROLE $proxy; REVOKE ROLE $proxy FROM ROLE $runner",
+        script: "REVOKE SELECT ON TABLE $shipments FROM ROLE EVERGRANT CASCADE; GRANT SELECT ON TABLE $shipments TO ROLE $proxy;
+            REVOKE ROLE $proxy FROM ROLE $runner",
         cause: RunnerGrantMissing,
         layers: "-+-",
         ..LAYER_2

@@ -3,11 +3,14 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::{Arc, LazyLock},
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
-use evergrant_engine::{Access, Engine, Parts, Settings};
+use evergrant_engine::{Access, Engine, KeyMaker, Parts, Settings};
 use evergrant_harness::{Account, Logged, TestClock};
 use evergrant_model::{Ident, Key, catalog::Catalog, view::*};
 use evergrant_sandbox::Options;
@@ -29,6 +32,19 @@ pub const SELECT_SHIPMENTS: &str =
     "snowflake:grant:SELECT:table:FREIGHT.TRACKING.SHIPMENTS:role:FREIGHT__TRACKING__SHIPMENTS__ROLE";
 
 static KEY: LazyLock<KeyPair> = LazyLock::new(|| KeyPair::generate().unwrap());
+
+/// Every world gets the same keys in the same order, and none of them twice.
+fn shared_keys() -> KeyMaker {
+    static MADE: Mutex<Vec<KeyPair>> = Mutex::new(Vec::new());
+    let taken = AtomicUsize::new(0);
+    KeyMaker(Arc::new(move || {
+        let (number, mut made) = (taken.fetch_add(1, Ordering::SeqCst), MADE.lock().unwrap());
+        while made.len() <= number {
+            made.push(KeyPair::generate()?);
+        }
+        Ok(made[number].clone())
+    }))
+}
 
 fn sample_file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample").join(name)
@@ -83,6 +99,7 @@ impl Default for Setup {
     fn default() -> Setup {
         let settings = Settings {
             sweep: HOUR * 100_000,
+            key_maker: shared_keys(),
             history_warehouse: Some(Ident::exact("EVERGRANT_WH")),
             ..Settings::default()
         };

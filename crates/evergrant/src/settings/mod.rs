@@ -167,6 +167,7 @@ fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settin
         other_secrets_key: secrets_key(given, "secrets.other_key", folder),
         user_key_life: retention(given, "secrets.user_key_days", default.user_key_life),
         runs: run_settings(given),
+        key_maker: default.key_maker,
         sigma: None,
         drain: given.read("server.drain_seconds", values::seconds_from(0.0)).unwrap_or(default.drain),
         audit_retention: retention(given, "store.audit_retention_days", default.audit_retention),

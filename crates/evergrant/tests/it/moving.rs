@@ -47,8 +47,9 @@ fn legacy_account(public_key: &str) -> String {
             write!(sql, "GRANT ROLE PX_RAW_STORES {run};").unwrap();
         }
         if number > 0 {
-            write!(sql, "CREATE ROLE BI_{org}; CREATE USER SIGMA_{org} TYPE = SERVICE RSA_PUBLIC_KEY_2 = '{public_key}'; GRANT ROLE BI_{org} TO USER SIGMA_{org};
-                GRANT ROLE {reader} TO ROLE BI_{org}; GRANT USAGE ON DATABASE C_{org} TO ROLE BI_{org}; GRANT USAGE ON WAREHOUSE WH_{org} TO ROLE BI_{org};").unwrap();
+            write!(sql, "CREATE ROLE BI_{org}; CREATE USER SIGMA_{org} TYPE = SERVICE RSA_PUBLIC_KEY_2 = '{public_key}';
+                GRANT ROLE BI_{org} TO USER SIGMA_{org}; GRANT ROLE {reader} TO ROLE BI_{org};
+                GRANT USAGE ON DATABASE C_{org} TO ROLE BI_{org}; GRANT USAGE ON WAREHOUSE WH_{org} TO ROLE BI_{org};").unwrap();
         }
     }
     sql + "GRANT ROLE PX_RAW_SALES TO ROLE AUDITOR; CREATE PROCEDURE C_CO05.APPS.TIDY() RETURNS VARCHAR LANGUAGE SQL AS $$ BEGIN RETURN 'x'; END $$;"

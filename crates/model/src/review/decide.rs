@@ -1,30 +1,21 @@
 //! The second pass: what to do about each resource, and which of the five states shows it.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 
 use super::{
-    Reviewer, audit, earliest, later,
+    Reviewer, earliest, later,
     look::{Evidence, Look},
     measure::{Measure, Reading},
     plain_time,
-    record::FLAP_WINDOW,
 };
 use crate::{
-    Ident, digest_of,
+    Ident,
     inventory::ListingKey,
-    ledger::{Origin, Record, TRIES},
+    ledger::{Record, TRIES},
     resource::{OWNERSHIP, Resource, ResourceId, Scope, Securable, Service, Spec},
     step::{Step, Verb},
-    view::{EventKind, Finding, FindingKind, Impact, State},
+    view::{EventKind, Impact, State},
 };
-
-/// From this many unexplained drifts in a day, a grant is flapping.
-const FLAPS: usize = 3;
-
-/// The wait before the repair of a flapping grant, in pulses. It doubles with each further drift.
-const BACK_OFF_PULSES: std::ops::RangeInclusive<u32> = 5..=360;
 
 /// What a resource means for those that come after it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -235,73 +226,6 @@ impl<'a> Reviewer<'a> {
         (resource.managed && !may_write).then(|| Decision::Wait(state, what.into()))
     }
 
-    /// Stops at an object that someone else made, unless it is safe to go on with.
-    fn weigh_origin(
-        &mut self,
-        resource: &Resource,
-        record: &mut Record,
-        reading: &Reading,
-    ) -> Option<Decision> {
-        let engine = &self.facts.platform.setup.engine_role;
-        let origin = match (&resource.spec, reading.object) {
-            (Spec::Procedure { .. }, _)
-                if resource.managed && reading.measure != Measure::Missing && !record.made =>
-            {
-                Origin::Taken
-            }
-            (Spec::Table(_), _) | (_, None) => return None,
-            (_, Some(object)) if !resource.managed && record.born != Some(object.created_on) => {
-                Origin::Recreated
-            }
-            (_, Some(object)) => record.origin(object, engine),
-        };
-        let born = reading.object.map(|object| object.created_on);
-        let holds_data = matches!(resource.spec, Spec::Database(_) | Spec::Schema { holds_output: true, .. });
-        // Where the engine only observes, what another platform made is measured, and does not become known as ours.
-        let is_anothers = origin == Origin::Taken && !self.may_write(record);
-        if !is_anothers && (origin == Origin::Taken || (origin == Origin::Recreated && holds_data)) {
-            let detail = format!(
-                "A {} exists that the engine did not create. Accept this finding to take it over, or use `evergrant adopt`.",
-                resource.spec
-            );
-            let finding = audit::finding(FindingKind::NameTaken, &born, resource.id.clone(), detail);
-            if !self.facts.accepted.contains(&finding.id) {
-                return Some(self.object_to(finding));
-            }
-            record.made = true;
-        }
-        if origin != Origin::Foreign && !is_anothers {
-            record.adopted &= origin == Origin::Ours;
-            (record.born, record.foreign, record.vetted) = (born, origin != Origin::Ours, false);
-        }
-
-        let Spec::Role(role) = &resource.spec else { return None };
-        let unvetted = record.foreign && !record.vetted;
-        let (audit, evidence) = self.look.gather(Timestamp::MIN, |look| look.audit(role));
-        if evidence.stale {
-            return unvetted.then_some(Decision::Unknown);
-        }
-        self.out.findings.extend(audit.finding.clone());
-        if let Some(finding) = audit.objection().filter(|_| unvetted) {
-            self.look.keep_an_eye_on(&evidence);
-            return Some(self.object_to(finding));
-        }
-        record.vetted = record.foreign;
-        None
-    }
-
-    pub(super) fn object_to(&mut self, mut finding: Finding) -> Decision {
-        if finding.orgs.is_empty() {
-            finding.orgs = self.orgs();
-        }
-        let detail = format!(
-            "Repair is held until finding {} is accepted or its cause is gone. {}",
-            finding.id, finding.detail
-        );
-        self.out.findings.push(Finding { blocks_repair: true, ..finding });
-        Decision::Red(detail)
-    }
-
     pub(super) fn orgs(&self) -> Vec<String> {
         self.facts.platform.orgs_of(self.scope).iter().map(ToString::to_string).collect()
     }
@@ -462,61 +386,6 @@ impl<'a> Reviewer<'a> {
                     .then(|| format!("The {} was dropped.", resource.spec))
             }
             _ => None,
-        }
-    }
-
-    /// `conditions` gives what the step runs against. When that has changed, a red is tried again.
-    pub(super) fn weigh_tries(
-        &mut self,
-        resource: &Resource,
-        record: &mut Record,
-        conditions: impl FnOnce(&mut Look) -> Option<Vec<String>>,
-    ) -> Option<Decision> {
-        let last = record.attempts.last().filter(|_| record.tries > 0 && !self.facts.ask.preview)?.clone();
-        if record.tries < TRIES {
-            let due = later(last.at, self.facts.timing.retry * 2u32.pow(record.tries - 1));
-            let what = format!("try {} of {TRIES}, at {}", record.tries + 1, plain_time(due));
-            return (due > self.facts.now).then(|| {
-                earliest(&mut self.out.next_try, due);
-                Decision::Wait(State::Transient, what)
-            });
-        }
-        let (cause, evidence) = self.look.gather(Timestamp::MIN, |look| conditions(look));
-        self.look.keep_an_eye_on(&evidence);
-        if evidence.stale {
-            return Some(Decision::Unknown);
-        }
-        let cause = cause.map(|conditions| digest_of(&conditions));
-        if record.red.is_some() && cause.is_some() && cause != record.cause {
-            record.tries = 0;
-            return None;
-        }
-        record.cause = cause;
-        Some(Decision::Red(self.explain_failure(resource, &last.error)))
-    }
-
-    fn back_off(&mut self, record: &Record) -> Option<Decision> {
-        let beyond = record.flaps.len().checked_sub(FLAPS)?;
-        let last = *record.flaps.last().filter(|last| Some(**last) > record.placed_at)?;
-        let ask = self.facts.ask;
-        let pulses = (BACK_OFF_PULSES.start() << beyond.min(16)).min(*BACK_OFF_PULSES.end());
-        let until = later(last, self.facts.timing.pulse.checked_mul(pulses).unwrap_or(Duration::MAX));
-        (until > self.facts.now && !ask.impatient && !ask.preview && !record.writing).then(|| {
-            earliest(&mut self.out.next_look, until);
-            Decision::Wait(
-                State::Observed,
-                format!("a back-off, until {}: something keeps revoking it", plain_time(until)),
-            )
-        })
-    }
-
-    fn report_flapping(&mut self, resource: &Resource, record: &Record) {
-        let count = record.flaps.iter().filter(|at| later(**at, FLAP_WINDOW) > self.facts.now).count();
-        if count >= FLAPS {
-            let detail =
-                format!("{} was revoked {count} times within a day. `events` shows by whom.", resource.spec);
-            let finding = audit::finding(FindingKind::Flapping, &(), resource.id.clone(), detail);
-            self.out.findings.push(Finding { orgs: self.orgs(), ..finding });
         }
     }
 }

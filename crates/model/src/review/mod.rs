@@ -10,11 +10,13 @@ mod decide;
 mod exposure;
 mod look;
 mod measure;
+mod origin;
 mod reach;
 mod record;
 mod remedy;
 mod retire;
 mod sigma;
+mod tries;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -80,7 +80,7 @@ impl Syncing<'_> {
             // Someone may have put a key of their own into the slot since.
             _ if listing.read_at < began => listing.outdated = true,
             Move::MakeKey => {
-                let (key, name) = (new_key().await?, next_secret_name(user));
+                let (key, name) = (new_key(engine).await?, next_secret_name(user));
                 wave.secrets.insert(name.clone(), Some(engine.vault.seal(&name, &key.to_pkcs8_der())?));
                 rotation.next = Some(key.fingerprint());
             }

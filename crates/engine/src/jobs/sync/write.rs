@@ -15,7 +15,7 @@ use futures::{StreamExt, future::try_join_all, stream::FuturesUnordered};
 
 use super::Syncing;
 use crate::{
-    Error, Result,
+    Engine, Error, KeyMaker, Result,
     vault::{next_secret_name, secret_name},
 };
 
@@ -30,8 +30,9 @@ struct Answer {
     made: Option<String>,
 }
 
-pub(super) async fn new_key() -> Result<KeyPair> {
-    tokio::task::spawn_blocking(KeyPair::generate).await?.map_err(|cause| Error::Internal(cause.to_string()))
+pub(super) async fn new_key(engine: &Engine) -> Result<KeyPair> {
+    let KeyMaker(make) = engine.settings.key_maker.clone();
+    tokio::task::spawn_blocking(move || make()).await?.map_err(|cause| Error::Internal(cause.to_string()))
 }
 
 impl Syncing<'_> {
@@ -99,7 +100,7 @@ impl Syncing<'_> {
             let earlier = if is_repeat { self.turn.engine.key_of(user).await? } else { None };
             let key = match earlier {
                 Some(key) => key,
-                None => new_key().await?,
+                None => new_key(&self.turn.engine).await?,
             };
             Ok(Some((&step.resource, key)))
         };
