@@ -56,7 +56,7 @@ async fn a_failed_run_reaches_slack_mail_and_a_webhook_as_text() {
     let outbox = eventually("all is sent", || Some(client.list(&["alerts", "outbox"])).filter(is_done));
     assert_eq!(Vec::from_iter(outbox.iter().map(|it| text(&it["status"]))), ["sent"; 4], "{outbox:#?}");
     let (link, data) =
-        (format!("{}/config/sync/overview", client.url), hook.accepted().remove(0)["data"].take());
+        (format!("{}/runs/{}", client.url, text(&run["id"])), hook.accepted().remove(0)["data"].take());
     assert!(text(&data["text"]).contains(error) && text(&data["link"]).starts_with(&link), "{data:#}");
     let posted = slack.accepted().remove(0).to_string();
     assert!(

@@ -44,7 +44,7 @@ export function Why(): ReactElement {
           </Link>
         </nav>
         <form
-          key={JSON.stringify([ofAccess, question, orgs.length > 0])}
+          key={JSON.stringify([ofAccess, question])}
           className="card-body"
           onSubmit={(event) => {
             event.preventDefault();
@@ -81,7 +81,7 @@ export function Why(): ReactElement {
               </>
             ) : (
               <Field label="Org">
-                <select name="org" defaultValue={org}>
+                <select key={orgs.length} name="org" defaultValue={org}>
                   <option value="">The one that the error names</option>
                   {orgs.map(({ org }) => (
                     <option key={org}>{org}</option>
