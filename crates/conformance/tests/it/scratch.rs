@@ -28,9 +28,11 @@ async fn names_that_only_resemble_the_prefix_are_left_alone() {
 #[tokio::test]
 async fn of_two_runs_with_one_prefix_only_one_starts() {
     let world = World::new(&[], "").await;
+    // The lock stays, so that the first cannot be over before the second begins.
+    world.account.fault("^DROP ROLE .*_LOCK", "sql_error", 1).await;
     let (first, second) = tokio::join!(world.run(only("api")), world.run(only("api")));
     let (winner, loser) = if first.is_ok() { (first, second) } else { (second, first) };
-    assert!(winner.unwrap().passed());
+    assert!(winner.unwrap().cases.iter().all(|case| case.failure.is_none()));
     assert!(matches!(loser, Err(Error::PrefixInUse { .. })), "{loser:?}");
 }
 
