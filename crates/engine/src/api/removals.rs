@@ -77,7 +77,12 @@ impl Engine {
         let found = findings.find(|(it, _)| {
             it.kind == FindingKind::RetainedData && it.resource.as_ref().is_some_and(is_around)
         });
-        let Some(scope @ Scope::Org(org)) = found.as_ref().and_then(|(_, scopes)| scopes.first()) else {
+        // After a purge that failed there is a red, and no finding any more.
+        let receipt: Option<Purge> = self.store.note(&receipt_name(name)).await?;
+        let scope = found
+            .and_then(|(_, scopes)| scopes.into_iter().next())
+            .or_else(|| receipt?.org.parse().ok().map(Scope::Org));
+        let Some(scope @ Scope::Org(org)) = &scope else {
             return Ok(None);
         };
         let ledger = self.store.ledgers(&[scope.clone()].into()).await?.remove(scope).unwrap_or_default();
