@@ -43,6 +43,8 @@ async function dashboardOf(page: Page, within: Page | Locator = page): Promise<s
 }
 
 test("every page is sound in both themes, and healthy orgs fold away", async () => {
+  // Its renamed table turns red only after the grace period and three tries.
+  await expect.poll(() => resources("?org=saltmarsh&state=failed"), { timeout: 60_000 }).not.toEqual([]);
   const page = await visit();
   await page.getByRole("link", { name: "4 more healthy orgs" }).waitFor();
   expect((await attributes(page.locator(".node[data-org]"), "data-org")).slice(0, 2)).toEqual(["saltmarsh", "juniper"]);
