@@ -40,14 +40,6 @@ impl Access {
             (_, None) => Err(Error::BadRequest("org: name one of this key's orgs".into())),
         }
     }
-
-    pub(crate) fn must_have_all_orgs(&self, what: &str) -> Result<()> {
-        if self.orgs.is_all() {
-            Ok(())
-        } else {
-            Err(Error::Forbidden(format!("{what} takes a key for all orgs")))
-        }
-    }
 }
 
 impl Engine {

@@ -1,4 +1,4 @@
-use evergrant_model::catalog::Fault;
+use evergrant_model::{Rejection, catalog::Fault};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -29,5 +29,18 @@ pub enum Error {
 impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Error {
         Error::Internal(error.to_string())
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(rejection: Rejection) -> Error {
+        match rejection {
+            Rejection::BadRequest(why) => Error::BadRequest(why),
+            Rejection::Forbidden(why) => Error::Forbidden(why),
+            Rejection::NotFound(why) => Error::NotFound(why),
+            Rejection::Conflict(why) => Error::Conflict(why),
+            Rejection::NeedsApproval { flag, message } => Error::NeedsApproval { flag, message },
+            Rejection::Catalog(faults) => Error::Catalog(faults),
+        }
     }
 }

@@ -200,11 +200,7 @@ pub(crate) fn source(platform: &Platform, table: &Name) -> Vec<Resource> {
     let mut out = Builder { needed_by, contact: source.contact.clone(), ..Builder::default() };
     out.add(Spec::Role(proxy.clone()), Run).managed = managed;
 
-    let containers = [Securable::Database(table.database()), Securable::Schema(table.schema())];
-    let on_table =
-        source.privileges.iter().map(|privilege| (privilege.keyword(), Securable::Table(table.clone())));
-    let privileges: Vec<(&str, Securable)> =
-        containers.map(|on| (USAGE, on)).into_iter().chain(on_table).collect();
+    let privileges = source.proxy_privileges(table);
     // Each waits for the one before, so that a missing database is one red and not three.
     let mut previous = None;
     for (privilege, on) in &privileges {

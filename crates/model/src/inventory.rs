@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Ident, Name,
     catalog::Size,
-    digest_of,
+    digest, digest_of,
     resource::{Grant, Securable, Service},
     sigma::{Found, Question},
+    view::{Finding, FindingKind},
 };
 
 pub const MANAGE_GRANTS: &str = "MANAGE GRANTS";
@@ -129,6 +130,17 @@ impl Rights {
 
     pub fn manages_grants(&self) -> bool {
         self.account.contains(MANAGE_GRANTS)
+    }
+
+    /// The finding that `role` has lost these account privileges, if any.
+    pub fn loss(role: &Ident, lost: BTreeSet<String>) -> Option<Finding> {
+        let lost = Some(Vec::from_iter(lost).join(", ")).filter(|lost| !lost.is_empty())?;
+        let id = digest(&lost);
+        let detail = format!(
+            "Role {role} has lost {lost}, so the engine cannot tell what is missing from what it may not see, and repairs nothing. \
+             Grant that again, or accept finding {id} to go on without."
+        );
+        Some(Finding { blocks_repair: true, ..Finding::new(id, FindingKind::RightsLost, detail) })
     }
 }
 

@@ -15,6 +15,7 @@ pub mod name;
 pub mod naming;
 pub mod pace;
 pub mod platform;
+mod rejection;
 pub mod resource;
 pub mod review;
 pub mod rollout;
@@ -27,7 +28,8 @@ pub mod view;
 
 pub use key::Key;
 pub use name::{Ident, Name};
-pub use time::future_time;
+pub use rejection::Rejection;
+pub use time::{future_time, plain_time};
 
 /// Serializes a type as the text that its `Display` writes and its `FromStr` reads.
 macro_rules! serde_as_text {
@@ -56,7 +58,7 @@ pub(crate) use serde_as_text;
 /// A short, stable fingerprint of some text.
 pub fn digest(text: &str) -> String {
     use sha2::Digest;
-    sha2::Sha256::digest(text)[..12].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&sha2::Sha256::digest(text)[..12])
 }
 
 pub(crate) fn digest_of(value: &impl serde::Serialize) -> String {

@@ -3,16 +3,86 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Key,
+    Key, Rejection,
     catalog::{Install, Value, Version},
+    platform::Platform,
     view::{Rollout, RolloutOrg, RolloutState},
 };
 
+const USUAL_BATCH: u32 = 10;
+
+/// What a rollout is asked to do.
+#[derive(Clone, Debug)]
+pub struct Upgrade {
+    pub app: Key,
+    pub to: u32,
+    pub params: BTreeMap<Key, Value>,
+    /// If empty, every org that has another version.
+    pub orgs: Vec<Key>,
+    pub canaries: Vec<Key>,
+    pub batch: Option<u32>,
+}
+
+impl Upgrade {
+    /// The installs as they will be, and each org's place in the rollout.
+    /// To go on after a halt, give the orgs of the `halted` rollout, and the installs as they were `before` it.
+    pub fn plan(
+        &self,
+        platform: &Platform,
+        halted: &[RolloutOrg],
+        before: &BTreeMap<Key, Install>,
+    ) -> Result<(BTreeMap<Key, Install>, Vec<RolloutOrg>), Rejection> {
+        let (Upgrade { app, to, params, orgs: named, canaries, batch }, catalog) = (self, &platform.catalog);
+        let version = catalog.find_app(app)?.versions.get(to);
+        let version = version
+            .ok_or_else(|| Rejection::NotFound(format!("{app} has no version {to}; apply it first")))?;
+        if *batch == Some(0) {
+            return Err(Rejection::BadRequest("batch: must be at least 1".into()));
+        }
+        named.iter().chain(canaries).try_for_each(|org| catalog.find_install(org, app).map(drop))?;
+        let (mut orgs, unproved): (Vec<RolloutOrg>, Vec<_>) =
+            halted.iter().cloned().partition(|it| it.state == RolloutState::Proved);
+        let is_chosen = |org: &Key| named.is_empty() || named.contains(org) || canaries.contains(org);
+        let is_behind = |org: &Key, it: &Install| {
+            it.version != *to || unproved.iter().any(|entry| entry.org == org.as_str())
+        };
+        let installs = catalog.orgs.iter().filter_map(|(org, it)| Some((org, it.installs.get(app)?)));
+        let installs: BTreeMap<&Key, &Install> =
+            installs.filter(|(org, it)| is_chosen(org) && is_behind(org, it)).collect();
+        if installs.is_empty() {
+            return Err(Rejection::BadRequest(format!("no such org has another version of {app}")));
+        }
+        if let Some(canary) =
+            canaries.iter().find(|org| !installs.contains_key(org) || !platform.may_run(org))
+        {
+            return Err(Rejection::BadRequest(format!(
+                "canary {canary} would prove nothing: it has version {to}, is suspended or is in observe mode"
+            )));
+        }
+
+        let (able, unable): (Vec<Key>, Vec<Key>) =
+            installs.keys().copied().cloned().partition(|org| platform.may_run(org));
+        let entry = |org: &Key, wave, state| RolloutOrg {
+            org: org.to_string(),
+            wave,
+            from: before.get(org).unwrap_or(installs[org]).version,
+            state,
+            runs: Vec::new(),
+        };
+        let waves = waves(&able, canaries, batch.unwrap_or(USUAL_BATCH));
+        orgs.extend(waves.iter().map(|(org, wave)| entry(org, *wave, RolloutState::Waiting)));
+        orgs.extend(unable.iter().map(|org| entry(org, 0, RolloutState::Skipped)));
+        let installs =
+            installs.into_iter().map(|(org, it)| (org.clone(), upgraded(it, *to, version, params)));
+        Ok((installs.collect(), orgs))
+    }
+}
+
 /// Each org with its wave. The canaries are wave 0; without any, the first org is.
-pub fn waves(orgs: &[Key], canaries: &[Key], batch: u32) -> Vec<(Key, u32)> {
+fn waves(orgs: &[Key], canaries: &[Key], batch: u32) -> Vec<(Key, u32)> {
     let first = if canaries.is_empty() { &orgs[..orgs.len().min(1)] } else { canaries };
     let (first, rest): (Vec<&Key>, Vec<&Key>) = orgs.iter().partition(|org| first.contains(org));
-    let later = (0..).zip(rest).map(|(place, org)| (org.clone(), 1 + place / batch.max(1)));
+    let later = (0..).zip(rest).map(|(place, org)| (org.clone(), 1 + place / batch));
     first.into_iter().map(|org| (org.clone(), 0)).chain(later).collect()
 }
 

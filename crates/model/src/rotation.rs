@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Ident, digest,
-    ledger::Record,
-    resource::Securable,
-    view::{Finding, FindingKind},
+    Ident, Key, digest,
+    ledger::{Entry, Record},
+    resource::{Securable, Spec},
+    view::{Finding, FindingKind, RotationState, ServiceKey},
 };
 
 /// Longer than one request to Snowflake can take, with all its resends.
@@ -78,18 +78,14 @@ impl Rotation {
 
     pub fn finding(&self, user: &Ident, orgs: Vec<String>) -> Option<Finding> {
         let (error, resource) = (self.error.as_ref()?, Securable::User(user.clone()).id());
+        let id = digest(&format!("rotation {resource} {error}"));
+        let detail = format!(
+            "The key of user {user} is not rotated: {error}. Mend that, then `evergrant rotate users`."
+        );
         Some(Finding {
-            id: digest(&format!("rotation {resource} {error}")),
-            kind: FindingKind::RotationFailed,
             orgs,
-            detail: format!(
-                "The key of user {user} is not rotated: {error}. Mend that, then `evergrant rotate users`."
-            ),
             resource: Some(resource),
-            blocks_repair: false,
-            grants: Vec::new(),
-            paths: Vec::new(),
-            accepted: None,
+            ..Finding::new(id, FindingKind::RotationFailed, detail)
         })
     }
 }
@@ -115,5 +111,30 @@ impl Record {
         old.extend(next.into_iter().chain(self.key.take()).filter(|earlier| *earlier != key));
         self.rotation = (!old.is_empty()).then(|| Rotation { old, ..Rotation::default() });
         (self.key, self.keyed_at) = (Some(key), Some(now));
+    }
+}
+
+impl Entry {
+    /// How far the rotation has come, if this is a service user with a key of ours.
+    pub fn service_key(&self, org: &Key, may_write: bool) -> Option<ServiceKey> {
+        let Entry { spec: Spec::User { name, .. }, record } = self else { return None };
+        let rotation = record.rotation.as_ref();
+        let held_up = if may_write { record.red.clone() } else { Some("the org is observe-only".into()) };
+        let error = rotation.and_then(|rotation| rotation.error.clone().or(held_up));
+        let state = match rotation {
+            _ if error.is_some() => RotationState::Failed,
+            Some(rotation) if rotation.overlap.is_some() => RotationState::Rotating,
+            Some(_) => RotationState::Overlapping,
+            None => RotationState::Current,
+        };
+        Some(ServiceKey {
+            org: org.to_string(),
+            user: name.to_string(),
+            fingerprint: record.key.clone()?,
+            since: record.keyed_at,
+            state,
+            overlap_until: rotation.and_then(|rotation| rotation.old_until),
+            error,
+        })
     }
 }

@@ -1,4 +1,4 @@
-//! Times as people give them.
+//! Times as people give and read them.
 
 use jiff::{Span, Timestamp, civil::DateTime, tz::TimeZone};
 
@@ -13,4 +13,9 @@ pub fn future_time(text: &str, now: Timestamp) -> Result<Timestamp, String> {
         Some(until) if until <= now => Err(format!("{until:.0} has passed; it is now {now:.0}")),
         Some(until) => Ok(until),
     }
+}
+
+/// Leaves out the fraction of a second, for people.
+pub fn plain_time(time: Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }

@@ -4,11 +4,9 @@ use axum::Router;
 use axum::http::{Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
+use evergrant_model::alerts::OVERVIEW;
 
 use crate::failure::{Failure, FailureKind};
-
-/// The path of the console's first page.
-pub const OVERVIEW: &str = "/config/sync/overview";
 
 const PAGES: &[&str] = &[
     OVERVIEW,

@@ -5,7 +5,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use evergrant_model::view::{Cause, Filter, RunStatus, State};
+use evergrant_model::view::{Cause, Filter, Impact, RunStatus, State};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -44,28 +44,26 @@ filters! {
     ReportFilter { org: String, id: String, limit: u32 }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct CountFilter {
-    pub org: Option<String>,
-    pub app: Option<String>,
-    pub impact: Option<evergrant_model::view::Impact>,
+/// Declares query strings that are no [`Filter`].
+macro_rules! queries {
+    ($($name:ident { $($field:ident: $type:ident$(<$inner:ident>)?),* })*) => { $(
+        #[derive(Deserialize, IntoParams)]
+        #[serde(deny_unknown_fields)]
+        #[into_params(parameter_in = Query)]
+        pub(crate) struct $name {
+            $(pub $field: $type$(<$inner>)?,)*
+        }
+    )* };
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct IdFilter {
-    pub id: String,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(crate) struct ScheduleQuery {
-    pub schedule: String,
-    pub timezone: Option<String>,
+queries! {
+    CountFilter { org: Option<String>, app: Option<String>, impact: Option<Impact> }
+    IdFilter { id: String }
+    ScheduleQuery { schedule: String, timezone: Option<String> }
+    AtRevision { revision: Option<u64> }
+    Newest { limit: Option<u32> }
+    Within { within: String }
+    Named { name: String }
 }
 
 #[derive(Deserialize)]

@@ -1,21 +1,13 @@
 //! The HTTP API, and the console's files.
 
-mod alerts;
 mod audit;
-mod browse;
 mod console;
 mod cookie;
 mod csv;
-mod dashboards;
-mod diagnosis;
 mod failure;
 mod gate;
 mod guesses;
-mod incidents;
 mod input;
-mod keys;
-mod life;
-mod moving;
 mod probes;
 mod rates;
 mod routes;
@@ -33,11 +25,11 @@ use evergrant_engine::Engine;
 use evergrant_model::view::Permission;
 
 pub use audit::CLI_AGENT;
-pub use console::OVERVIEW;
+pub use evergrant_model::alerts::OVERVIEW;
 pub use failure::{Failure, FailureKind};
 pub use gate::Front;
-pub use incidents::{Cue, Played, Stage};
 pub use input::{AcceptRequest, CloseRequest, MAX_BODY_BYTES};
+pub use routes::{Cue, Played, Stage};
 
 pub const API_ROOT: &str = "/api/v1";
 

@@ -1,6 +1,11 @@
-//! SQL for a source's contact to run.
+//! SQL for a person to run: what mends a red, or a diagnosis's cause.
 
-use evergrant_model::{step::Remedy, view::ResourceView};
+use evergrant_model::{
+    diagnosis::Mend,
+    inventory::TableKind,
+    step::{Remedy, Step, Verb},
+    view::ResourceView,
+};
 
 use crate::{render, sql};
 
@@ -45,4 +50,28 @@ fn lasting_fix(red: &ResourceView) -> Option<String> {
          or, if that role may have every table of the schema, grant ahead as SECURITYADMIN:\n  \
          GRANT {privilege} ON FUTURE TABLES IN SCHEMA {schema} TO ROLE {to};"
     )))
+}
+
+pub fn mend_sql(mend: &Mend) -> String {
+    match mend {
+        Mend::Remedy(remedy) => remedy_sql(remedy),
+        Mend::Own(what, role) => render::transfer(&sql::securable(what, TableKind::Table), role),
+        Mend::AutoResume(warehouse) => {
+            format!("ALTER WAREHOUSE {} SET AUTO_RESUME = TRUE", sql::ident(warehouse))
+        }
+        Mend::Create(spec, program) => {
+            // The last statement of a restore creates the object unless it exists, hidden from the engine.
+            let step = Step {
+                resource: spec.id(),
+                spec: spec.clone(),
+                verb: Verb::Restore,
+                borrow: None,
+                is_asked_for: false,
+                reclaim_for: None,
+                program: program.clone(),
+                after: Vec::new(),
+            };
+            render::render(&step, "").pop().map(|write| write.sql).unwrap_or_default()
+        }
+    }
 }

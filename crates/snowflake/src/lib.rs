@@ -13,8 +13,7 @@ mod setup;
 mod sql;
 
 pub use evergrant_model::inventory::Failure;
-pub use fix::{fix_script, remedy_sql};
-pub use probe::mend_sql;
+pub use fix::{fix_script, mend_sql, remedy_sql};
 pub use procedure::{call, compile};
 pub use read::rows as show_names;
 pub use render::{Write, key_slot_sql, render};

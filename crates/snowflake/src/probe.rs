@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use evergrant_model::{
     Ident, Name,
-    diagnosis::{Answer, Held, Mend, Probe, Thing, Traits},
+    diagnosis::{Answer, Held, Probe, Thing, Traits},
     inventory::TableKind,
     resource::{Grant, Securable},
-    step::{Step, Verb},
     view::Exhibit,
 };
 use evergrant_sqlapi::{Row, Rows};
@@ -15,7 +14,7 @@ use evergrant_sqlapi::{Row, Rows};
 use crate::{
     Failure, Session,
     read::{rows, table_kind},
-    remedy_sql, render, sql,
+    sql,
 };
 
 /// A diagnosis is waited for, and can do without any one answer.
@@ -182,29 +181,5 @@ impl Session {
         };
         let columns = columns.iter().map(|column| (*column).into()).collect();
         (answer, Exhibit { sql, columns, row_count: rows.len() as u64, rows, error })
-    }
-}
-
-pub fn mend_sql(mend: &Mend) -> String {
-    match mend {
-        Mend::Remedy(remedy) => remedy_sql(remedy),
-        Mend::Own(what, role) => render::transfer(&sql::securable(what, TableKind::Table), role),
-        Mend::AutoResume(warehouse) => {
-            format!("ALTER WAREHOUSE {} SET AUTO_RESUME = TRUE", sql::ident(warehouse))
-        }
-        Mend::Create(spec, program) => {
-            // The last statement of a restore creates the object unless it exists, hidden from the engine.
-            let step = Step {
-                resource: spec.id(),
-                spec: spec.clone(),
-                verb: Verb::Restore,
-                borrow: None,
-                is_asked_for: false,
-                reclaim_for: None,
-                program: program.clone(),
-                after: Vec::new(),
-            };
-            render::render(&step, "").pop().map(|write| write.sql).unwrap_or_default()
-        }
     }
 }

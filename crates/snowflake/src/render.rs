@@ -9,8 +9,6 @@ use evergrant_model::{
 };
 
 use crate::{procedure, sql};
-
-const KEY_SLOTS: [&str; 2] = ["RSA_PUBLIC_KEY", "RSA_PUBLIC_KEY_2"];
 const COMMENT: &str = "COMMENT = 'Managed by evergrant'";
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,12 +44,12 @@ pub fn render(step: &Step, public_key: &str) -> Vec<Write> {
             .iter()
             .map(|table| transfer(&format!("TABLE {}", sql::name(table)), it.to.name()))
             .collect(),
-        (Verb::AddKey { slot, enable }, _) => {
+        (Verb::AddKey { slot, enable }, Spec::User { name, .. }) => {
             let enable = if *enable { " DISABLED = FALSE" } else { "" };
-            vec![format!("ALTER {object} SET {} = {}{enable}", KEY_SLOTS[*slot], sql::literal(public_key))]
+            vec![key_slot_sql(name, *slot, Some(public_key)) + enable]
         }
-        (Verb::HandBack { slot, to }, _) => slot
-            .map(|slot| format!("ALTER {object} UNSET {}", KEY_SLOTS[slot]))
+        (Verb::HandBack { slot, to }, Spec::User { name, .. }) => slot
+            .map(|slot| key_slot_sql(name, slot, None))
             .into_iter()
             .chain(to.as_ref().map(|to| transfer(&object, to)))
             .collect(),

@@ -2,16 +2,16 @@
 
 use evergrant_alerts::Channel;
 use evergrant_model::{
+    Rejection,
     alerts::{Route, parse_until},
     view::{Alert, AlertMessage, ChannelTest, ChannelTestRequest, Delivery, Filter, Silence, SilenceRequest},
 };
 use futures::future::join_all;
 use uuid::Uuid;
 
-use super::not_found;
+use super::note_fits;
 use crate::{Access, Engine, Error, Result, access::key};
 
-const LONGEST_NOTE: usize = 2000;
 const LONGEST_CAUSE: usize = 64;
 
 impl Engine {
@@ -46,9 +46,7 @@ impl Engine {
         let (now, platform) = (self.now(), self.sight(access).await?.platform);
         let until =
             parse_until(&request.until, now).map_err(|why| Error::BadRequest(format!("until: {why}")))?;
-        if request.note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {
-            return Err(Error::BadRequest(format!("note: over {LONGEST_NOTE} characters")));
-        }
+        note_fits(&request.note)?;
         let cause = request.cause.as_ref().map(|cause| cause.trim().to_ascii_lowercase().replace('-', "_"));
         let is_word = |text: &String| {
             (1..=LONGEST_CAUSE).contains(&text.len())
@@ -61,13 +59,8 @@ impl Engine {
         }
         let org = access.org(request.org.as_deref())?;
         let app = request.app.as_deref().map(|app| key("app", app)).transpose()?;
-        let catalog = &platform.catalog;
-        if let Some(org) = org.as_ref().filter(|org| !catalog.orgs.contains_key(org)) {
-            return Err(not_found("the catalog has no org", org, catalog.orgs.keys()));
-        }
-        if let Some(app) = app.as_ref().filter(|app| !catalog.apps.contains_key(app)) {
-            return Err(not_found("the catalog has no app", app, catalog.apps.keys()));
-        }
+        org.as_ref().map(|org| platform.catalog.find_org(org)).transpose()?;
+        app.as_ref().map(|app| platform.catalog.find_app(app)).transpose()?;
         let silence = Silence {
             id: Uuid::new_v4().simple().to_string()[..12].into(),
             until,
@@ -98,7 +91,7 @@ impl Engine {
         let routes = &self.settings.alerts.routes;
         let asked = request.route.as_deref().map(|name| key("route", name)).transpose()?;
         if let Some(name) = asked.as_ref().filter(|name| !routes.contains_key(name.as_str())) {
-            return Err(not_found("the settings have no route", name, routes.keys()));
+            return Err(Rejection::unknown("the settings have no route", name, routes.keys()).into());
         }
         let mut tests = Vec::new();
         for (route, destination) in routes {

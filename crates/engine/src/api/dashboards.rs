@@ -9,15 +9,11 @@ use evergrant_model::{
     resource::Scope,
     review::{Ask, trace_dashboard},
     runs::Target,
-    sigma::{
-        Found, Question,
-        link::{Refusal, link},
-    },
+    sigma::{Found, Question, link::link},
     view::{Diagnosis, Embed, EmbedRequest},
 };
 use evergrant_sqlapi::Priority;
 
-use super::runs::runnable;
 use crate::{
     Access, Engine, Error, Result,
     access::key,
@@ -32,14 +28,10 @@ impl Engine {
             request.variant.as_deref().map_or(Ok(Key::default_variant()), |it| key("variant", it))?;
         let (platform, target) =
             (self.platform().await?, Target { org, app: key("app", &request.app)?, variant });
-        runnable(&platform.catalog, &target)?;
+        platform.catalog.find_variant(&target)?;
         let scope = Scope::Dashboards(target.org.clone());
         let ledger = self.store.ledgers(&[scope.clone()].into()).await?.remove(&scope).unwrap_or_default();
-        let link = link(&platform, &ledger, &target, &request.member).map_err(|refusal| match refusal {
-            Refusal::NotFound(why) => Error::NotFound(why),
-            Refusal::NotNow(why) => Error::Conflict(why),
-        })?;
-
+        let link = link(&platform, &ledger, &target, &request.member)?;
         // The connection alone keeps orgs apart, so it is read now and not remembered.
         let (sigma, questions) = (
             self.sigma()?,

@@ -3,49 +3,20 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use evergrant_model::{
-    Key,
-    access::{differ_only_in_variants, differ_only_within_orgs},
-    catalog::{Catalog, Fault, KeyPath, check},
-    edit::{changed_entities, changes, difference, entities, merge, missing_approval, patched, warnings},
+    access::differ_only_in_variants,
+    catalog::check,
+    edit::{
+        changed_entities, changes, check_approvals, covered_by_files, difference, names_of_kept_data,
+        own_role_as_proxy, warnings,
+    },
     platform::Platform,
-    resource::{Scope, Securable},
+    resource::Scope,
     view::{Applied, Edit, Permission, RevisionView, State, StoredCatalog, Via},
 };
 use evergrant_store::{Job, Reason, Request, Revision, Selection};
 use jiff::Timestamp;
 
 use crate::{Access, Engine, Error, Result, jobs::sweep, notes};
-
-/// A refusal names this many of the edits that it protects.
-const EDITS_NAMED: usize = 5;
-
-fn via(edit: &Edit) -> Result<Via> {
-    match (edit.catalog != Catalog::default() || edit.prune, &edit.patch, edit.restore) {
-        (_, None, None) => Ok(Via::Apply),
-        (false, Some(_), None) => Ok(Via::Patch),
-        (false, None, Some(_)) => Ok(Via::Restore),
-        _ => Err(Error::BadRequest("give only one of `catalog`, `patch` and `restore`".into())),
-    }
-}
-
-/// A key for some orgs edits, and hears the faults of, only the part of the catalog that it sees.
-fn edited_within_orgs(access: &Access, whole: &Catalog, edit: &Edit) -> Result<Catalog> {
-    let before = access.orgs.part_of(whole);
-    let after = match &edit.patch {
-        Some(patch) => patched(&before, patch).map_err(Error::BadRequest)?,
-        None => merge(&before, edit),
-    };
-    if edit.prune || edit.restore.is_some() || !differ_only_within_orgs(&before, &after) {
-        access.must_have_all_orgs("changing sources, apps, names or the list of orgs")?;
-    }
-    let faults = check(&after);
-    if !faults.is_empty() {
-        return Err(Error::Catalog(faults));
-    }
-    let mut catalog = whole.clone();
-    catalog.orgs.extend(after.orgs);
-    Ok(catalog)
-}
 
 impl Engine {
     /// The current revision, or an earlier one.
@@ -88,20 +59,20 @@ impl Engine {
                 "the edit is based on revision {parent}, but the catalog is at {revision}"
             )));
         }
-        let catalog = match (via(edit)?, &edit.patch) {
-            _ if !access.orgs.is_all() => edited_within_orgs(access, &before.catalog, edit)?,
-            (Via::Restore, _) => self.catalog(access, edit.restore).await?.catalog,
-            (_, Some(patch)) => patched(&before.catalog, patch).map_err(Error::BadRequest)?,
-            _ => merge(&before.catalog, edit),
+        let catalog = match edit.via()? {
+            Via::Restore if access.orgs.is_all() => self.catalog(access, edit.restore).await?.catalog,
+            _ => edit.applied_to(&before.catalog, &access.orgs)?,
         };
-        let reused = if edit.restore.is_some() {
-            Vec::new()
-        } else {
-            self.names_of_kept_data(&before.catalog, &catalog).await?
-        };
+        let new = catalog
+            .orgs
+            .keys()
+            .filter(|org| edit.restore.is_none() && !before.catalog.orgs.contains_key(org));
+        let reused =
+            names_of_kept_data(&catalog, &self.store.ledgers(&new.cloned().map(Scope::Org).collect()).await?);
         let (engine, sees_all, frozen) = (self.clone(), access.orgs.is_all(), before.setup.frozen);
         let checked = move || {
-            let faults = [check(&catalog), engine.own_role_as_proxy(&catalog), reused].concat();
+            let faults =
+                [check(&catalog), own_role_as_proxy(&catalog, &engine.settings.role), reused].concat();
             match faults.is_empty() {
                 true => Ok(engine.platform_of(catalog, frozen)),
                 false if sees_all => Err(Error::Catalog(faults)),
@@ -113,44 +84,8 @@ impl Engine {
         tokio::task::spawn_blocking(checked).await?
     }
 
-    /// Only the server knows what its role is called, so `validate` cannot see this.
-    fn own_role_as_proxy(&self, catalog: &Catalog) -> Vec<Fault> {
-        let role = &self.settings.role;
-        let sources =
-            catalog.sources.iter().filter(|(table, source)| catalog.proxy_role(table, source) == *role);
-        let fault = |(table, _)| Fault {
-            path: KeyPath::of("sources", table).at("role").0,
-            message: format!("{role} is the engine's own role, which would open every org to every other"),
-            help: Some("name a role that has only this source".into()),
-            other_path: None,
-        };
-        sources.map(fault).collect()
-    }
-
-    /// A new org would otherwise get the data of a removed one.
-    async fn names_of_kept_data(&self, before: &Catalog, after: &Catalog) -> Result<Vec<Fault>> {
-        let new = after.orgs.keys().filter(|org| !before.orgs.contains_key(org));
-        let ledgers = self.store.ledgers(&new.clone().cloned().map(Scope::Org).collect()).await?;
-        let has_data = |org: &&Key| {
-            let id = Securable::Database(after.names_of(org).database()).id();
-            ledgers[&Scope::Org((*org).clone())].get(&id).is_some_and(|entry| entry.record.made)
-        };
-        let fault = |org| Fault {
-            path: KeyPath::of("orgs", org).0,
-            message: format!(
-                "database {} still holds the data of an earlier org `{org}`",
-                after.names_of(org).database()
-            ),
-            help: Some(format!(
-                "for a new customer, `evergrant purge {org}` or choose another key; for the same one, `evergrant history restore`"
-            )),
-            other_path: None,
-        };
-        Ok(new.filter(has_data).map(fault).collect())
-    }
-
     pub async fn apply(&self, access: &Access, edit: &Edit) -> Result<Applied> {
-        let applied = self.apply_via(access, edit, via(edit)?).await?;
+        let applied = self.apply_via(access, edit, edit.via()?).await?;
         self.look_again_at_the_unwell(edit).await?;
         Ok(applied)
     }
@@ -177,7 +112,7 @@ impl Engine {
         }
         let changed = changed_entities(&before.catalog, &after.catalog);
         let in_files = if via == Via::Apply {
-            self.edits_that_files_cover(edit, &changed).await?
+            covered_by_files(edit, &changed, self.store.edits().await?)?
         } else {
             BTreeSet::new()
         };
@@ -206,9 +141,7 @@ impl Engine {
         };
         let (found, own, changes) = tokio::task::spawn_blocking(compare).await?;
         let shown = own.as_ref().unwrap_or(&found);
-        if let Some((flag, message)) = missing_approval(&before.catalog, &after.catalog, shown, edit) {
-            return Err(Error::NeedsApproval { flag, message });
-        }
+        check_approvals(&before.catalog, &after.catalog, shown, edit)?;
         (applied.revision, applied.changed, applied.warnings) =
             (parent + 1, true, warnings(&before.catalog, &after.catalog));
         (applied.resources_added, applied.resources_removed) = (shown.added, shown.removed);
@@ -238,30 +171,6 @@ impl Engine {
         }
         self.store.forget_edits(&in_files, parent).await?;
         Ok(Some(applied))
-    }
-
-    /// Of what was last edited elsewhere, all that these files speak for. They may not undo any of it unasked.
-    async fn edits_that_files_cover(
-        &self,
-        edit: &Edit,
-        changed: &BTreeSet<String>,
-    ) -> Result<BTreeSet<String>> {
-        let (named, mut edits) = (entities(&edit.catalog), self.store.edits().await?);
-        edits.retain(|(entity, _)| edit.prune || named.contains(entity));
-        let undone = edits.iter().filter(|(entity, _)| changed.contains(entity) && !edit.force);
-        let mut undone: Vec<String> = undone
-            .map(|(entity, it)| format!("{entity} (revision {}, by {})", it.number, it.actor))
-            .collect();
-        if undone.is_empty() {
-            return Ok(edits.into_iter().map(|(entity, _)| entity).collect());
-        }
-        let more = undone.split_off(undone.len().min(EDITS_NAMED)).len();
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        let message = format!(
-            "this overwrites edits made since the last apply: {}{more}; `evergrant export` gives files that have them",
-            undone.join(", ")
-        );
-        Err(Error::NeedsApproval { flag: "force", message })
     }
 
     async fn work_for(

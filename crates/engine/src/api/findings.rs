@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    digest,
+    inventory::Rights,
     resource::Scope,
-    view::{Acceptance, Filter, Finding, FindingKind, Fix, ResourceView, State},
+    view::{Acceptance, Filter, Finding, Fix, ResourceView, State},
 };
 use evergrant_store::{Job, Reason, Request};
 
@@ -23,24 +23,7 @@ impl Engine {
     }
 
     pub(crate) async fn rights_finding(&self) -> Result<Option<Finding>> {
-        let lost = Vec::from_iter(self.lost_rights().await?).join(", ");
-        let (id, role) = (digest(&lost), &self.settings.role);
-        let detail = format!(
-            "Role {role} has lost {lost}, so the engine cannot tell what is missing from what it may not see, and repairs nothing. \
-             Grant that again, or accept finding {id} to go on without."
-        );
-        let kind = FindingKind::RightsLost;
-        Ok((!lost.is_empty()).then_some(Finding {
-            id,
-            kind,
-            orgs: Vec::new(),
-            detail,
-            resource: None,
-            blocks_repair: true,
-            grants: Vec::new(),
-            paths: Vec::new(),
-            accepted: None,
-        }))
+        Ok(Rights::loss(&self.settings.role, self.lost_rights().await?))
     }
 
     pub async fn accept(&self, access: &Access, id: &str, note: Option<String>) -> Result<Finding> {

@@ -1,4 +1,4 @@
-//! Named keys, the console's logins, and the audit log.
+//! Named keys, and the console's logins.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -7,12 +7,11 @@ use evergrant_model::{
     Key,
     access::Orgs,
     future_time,
-    view::{ApiKey, AuditEntry, AuditFilter, KeyRequest, NewKey, Role},
+    view::{ApiKey, KeyRequest, NewKey, Role},
 };
 use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::not_found;
 use crate::{Access, Engine, Error, Result, access::key};
 
 pub const LOGIN_SPAN: Duration = Duration::from_hours(12);
@@ -22,8 +21,6 @@ const LONGEST_NAME: usize = 64;
 const MOST_ORGS: usize = 400;
 /// These stand in the records for others than a named key.
 const RESERVED_NAMES: [&str; 3] = ["admin", "schedule", "staff"];
-const AUDIT_PAGE: u32 = 1000;
-
 /// Whoever has shown a key that works.
 #[derive(Clone, Debug)]
 pub struct Holder {
@@ -39,20 +36,16 @@ impl Holder {
     }
 }
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// The secrets are random and long, so a fast hash will do.
 fn hash(secret: &[u8]) -> String {
-    hex(digest(&SHA256, secret).as_ref())
+    hex::encode(digest(&SHA256, secret))
 }
 
 fn new_secret() -> Result<String> {
     let mut bytes = [0; SECRET_BYTES];
     aws_lc_rs::rand::fill(&mut bytes)
         .map_err(|_| Error::Internal("the system gives no random numbers".into()))?;
-    Ok(hex(&bytes))
+    Ok(hex::encode(bytes))
 }
 
 /// Whether it has the form of one. Nothing of that form can be guessed.
@@ -123,11 +116,9 @@ impl Engine {
             }
         };
         let orgs: BTreeSet<Key> = named.iter().map(|org| key("orgs", org)).collect::<Result<_>>()?;
-        let known = &self.platform().await?.catalog.orgs;
-        match orgs.iter().find(|org| !known.contains_key(org)) {
-            Some(org) => Err(not_found("the catalog has no org", org, known.keys())),
-            None => Ok(Orgs(Some(orgs))),
-        }
+        let platform = self.platform().await?;
+        orgs.iter().try_for_each(|org| platform.catalog.find_org(org).map(drop))?;
+        Ok(Orgs(Some(orgs)))
     }
 
     pub async fn keys(&self, _: &Access) -> Result<Vec<ApiKey>> {
@@ -198,19 +189,5 @@ impl Engine {
             self.store.end_login(&id).await?;
         }
         Ok(())
-    }
-
-    /// Stamps and stores a new entry, or completes one that has its id.
-    pub async fn put_audit(&self, entry: &mut AuditEntry) -> Result<()> {
-        if entry.id.is_empty() {
-            (entry.id, entry.at) = (uuid::Uuid::new_v4().to_string(), self.now());
-        }
-        Ok(self.store.put_audit(entry).await?)
-    }
-
-    /// Newest first.
-    pub async fn audit(&self, access: &Access, filter: &AuditFilter) -> Result<Vec<AuditEntry>> {
-        let page = AuditFilter { limit: filter.limit.or(Some(AUDIT_PAGE)), ..filter.clone() };
-        Ok(self.store.audit(&page, access.org(filter.org.as_deref())?.as_ref()).await?)
     }
 }

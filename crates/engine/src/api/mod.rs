@@ -1,26 +1,29 @@
 //! What the API may ask. These calls read the store and queue jobs; none writes to Snowflake.
 
+mod adoption;
 mod alerts;
+mod audit;
 mod browse;
 mod dashboards;
 mod edits;
 mod failures;
 mod findings;
+mod freeze;
 mod keys;
-mod moving;
+mod loaded;
 mod plan;
-mod removals;
+mod purges;
 mod reports;
 mod requests;
+mod revokes;
 mod rollouts;
 mod rotation;
 mod runs;
 mod schedules;
 mod sources;
 mod status;
+mod variants;
 mod why;
-
-use evergrant_model::catalog::nearest;
 
 pub use self::keys::{Holder, LOGIN_SPAN, is_named_key};
 use crate::{Error, Result};
@@ -32,14 +35,4 @@ fn note_fits(note: &Option<String>) -> Result<()> {
         return Err(Error::BadRequest(format!("note: over {LONGEST_NOTE} characters")));
     }
     Ok(())
-}
-
-fn not_found(
-    what: &str,
-    asked: &evergrant_model::Key,
-    known: impl IntoIterator<Item: std::fmt::Display>,
-) -> Error {
-    let hint =
-        nearest(asked.as_str(), known).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
-    Error::NotFound(format!("{what} `{asked}`{hint}"))
 }

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    Key,
+    Key, Rejection,
     resource::{ResourceId, Scope},
     view::{Cost, Filter, Queued, State},
 };
 use evergrant_store::{Job, Lane, Reason, Request};
 
-use super::not_found;
 use crate::{Access, Engine, Error, Result, access::key};
 
 /// The listings of objects that one org, and one source, takes when it is read alone.
@@ -46,10 +45,8 @@ impl Engine {
     pub async fn retry(&self, access: &Access, filter: &Filter) -> Result<Queued> {
         self.known_org(access, filter).await?;
         let platform = self.sight(access).await?.platform;
-        if let Some(app) = filter.app.as_deref().map(|app| key("app", app)).transpose()?
-            && !platform.catalog.apps.contains_key(&app)
-        {
-            return Err(not_found("the catalog has no app", &app, platform.catalog.apps.keys()));
+        if let Some(app) = &filter.app {
+            platform.catalog.find_app(&key("app", app)?)?;
         }
         if let Some(id) = &filter.id
             && self.select(access, &Filter { id: Some(id.clone()), ..Filter::default() }).await?.is_empty()
@@ -78,11 +75,8 @@ impl Engine {
                 if !access.orgs.has(org.as_str())
                     || !self.all_scopes().await?.contains(&Scope::Org(org.clone())) =>
             {
-                Err(not_found(
-                    "the catalog has no org",
-                    &org,
-                    self.sight(access).await?.platform.catalog.orgs.keys(),
-                ))
+                let platform = self.sight(access).await?.platform;
+                Err(Rejection::unknown("the catalog has no org", &org, platform.catalog.orgs.keys()).into())
             }
             org => Ok(org),
         }

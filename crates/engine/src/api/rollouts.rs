@@ -1,39 +1,23 @@
 //! Starting rollouts, and taking upgrades back.
 
-use std::collections::BTreeMap;
-
 use evergrant_model::{
     Key,
-    catalog::{Catalog, Install},
-    rollout::{rolled_back, upgraded, waves},
-    view::{
-        Applied, Edit, RollbackRequest, Rollout, RolloutOrg, RolloutRequest, RolloutState, RolloutStatus, Via,
-    },
+    rollout::{Upgrade, rolled_back},
+    view::{Applied, Edit, RollbackRequest, Rollout, RolloutRequest, RolloutStatus, Via},
 };
 use evergrant_store::{Job, Reason, Request};
 
-use super::not_found;
 use crate::{
     Access, Engine, Error, Result,
     access::key,
     jobs::rollout::{Saved, note_name, with_installs},
 };
 
-const BATCH: u32 = 10;
 /// How far back `rollback` looks for an install's previous version.
 const REVISIONS_SEARCHED: usize = 500;
 
 fn keys(what: &str, texts: &[String]) -> Result<Vec<Key>> {
     texts.iter().map(|text| key(what, text)).collect()
-}
-
-fn install<'a>(catalog: &'a Catalog, org: &Key, app: &Key) -> Result<&'a Install> {
-    let installs = &catalog
-        .orgs
-        .get(org)
-        .ok_or_else(|| not_found("the catalog has no org", org, catalog.orgs.keys()))?
-        .installs;
-    installs.get(app).ok_or_else(|| not_found(&format!("{org} has not installed"), app, installs.keys()))
 }
 
 impl Engine {
@@ -49,77 +33,26 @@ impl Engine {
 
     /// After a halt, asking for the same version again goes on from there.
     pub async fn start_rollout(&self, access: &Access, request: &RolloutRequest) -> Result<Rollout> {
-        let (app, to, canaries) =
-            (key("app", &request.app)?, request.to, keys("canaries", &request.canaries)?);
+        let (app, to) = (key("app", &request.app)?, request.to);
+        let params = request.params.iter().map(|(name, value)| Ok((key("params", name)?, value.clone())));
+        let upgrade = Upgrade {
+            app: app.clone(),
+            to,
+            params: params.collect::<Result<_>>()?,
+            orgs: keys("orgs", &request.orgs)?,
+            canaries: keys("canaries", &request.canaries)?,
+            batch: request.batch,
+        };
         let (revision, platform) = self.current().await?;
-        let catalog = &platform.catalog;
-        let versions = &catalog
-            .apps
-            .get(&app)
-            .ok_or_else(|| not_found("the catalog has no app", &app, catalog.apps.keys()))?
-            .versions;
-        let version = versions
-            .get(&to)
-            .ok_or_else(|| Error::NotFound(format!("{app} has no version {to}; apply it first")))?;
-        let params = request
-            .params
-            .iter()
-            .map(|(name, value)| Ok((key("params", name)?, value.clone())))
-            .collect::<Result<_>>()?;
-        if request.batch == Some(0) {
-            return Err(Error::BadRequest("batch: must be at least 1".into()));
-        }
         let earlier = self.resting_rollout(&app).await?;
         let halted =
             earlier.as_ref().filter(|it| it.rollout.status == RolloutStatus::Halted && it.rollout.to == to);
-        let entries = halted.into_iter().flat_map(|it| &it.rollout.orgs);
-        let (proved, unproved): (Vec<&RolloutOrg>, Vec<_>) =
-            entries.partition(|it| it.state == RolloutState::Proved);
-
-        let named = keys("orgs", &request.orgs)?;
-        named.iter().chain(&canaries).try_for_each(|org| install(catalog, org, &app).map(drop))?;
-        let is_chosen = |org: &Key| named.is_empty() || named.contains(org) || canaries.contains(org);
-        let is_behind = |org: &Key, it: &Install| {
-            it.version != to || unproved.iter().any(|entry| entry.org == org.as_str())
-        };
-        let installs = catalog.orgs.iter().filter_map(|(org, it)| Some((org, it.installs.get(&app)?)));
-        let installs: BTreeMap<&Key, &Install> =
-            installs.filter(|(org, it)| is_chosen(org) && is_behind(org, it)).collect();
-        if installs.is_empty() {
-            return Err(Error::BadRequest(format!("no such org has another version of {app}")));
-        }
-        if let Some(canary) =
-            canaries.iter().find(|org| !installs.contains_key(org) || !platform.may_run(org))
-        {
-            return Err(Error::BadRequest(format!(
-                "canary {canary} would prove nothing: it has version {to}, is suspended or is in observe mode"
-            )));
-        }
-        // All of it is checked first, so that no fault of the last org's stops it half way.
-        let all = with_installs(
-            catalog,
-            &app,
-            installs.iter().map(|(org, it)| ((*org).clone(), upgraded(it, to, version, &params))),
-        );
-        self.edited(access, revision, &platform, &Edit { catalog: all, ..Edit::default() }).await?;
-
         let before = halted.map(|it| it.before.clone()).unwrap_or_default();
-        let (able, unable): (Vec<Key>, Vec<Key>) =
-            installs.keys().copied().cloned().partition(|org| platform.may_run(org));
-        let entry = |org: &Key, wave, state| RolloutOrg {
-            org: org.to_string(),
-            wave,
-            from: before.get(org).unwrap_or(installs[org]).version,
-            state,
-            runs: Vec::new(),
-        };
-        let mut orgs: Vec<RolloutOrg> = proved.into_iter().cloned().collect();
-        orgs.extend(
-            waves(&able, &canaries, request.batch.unwrap_or(BATCH))
-                .iter()
-                .map(|(org, wave)| entry(org, *wave, RolloutState::Waiting)),
-        );
-        orgs.extend(unable.iter().map(|org| entry(org, 0, RolloutState::Skipped)));
+        let (installs, orgs) = upgrade.plan(&platform, halted.map_or(&[], |it| &it.rollout.orgs), &before)?;
+        // All of it is checked first, so that no fault of the last org's stops it half way.
+        let all = Edit { catalog: with_installs(&platform.catalog, &app, installs), ..Edit::default() };
+        self.edited(access, revision, &platform, &all).await?;
+
         let (id, by) = (uuid::Uuid::new_v4().to_string(), access.actor.clone());
         let rollout = Rollout {
             id,
@@ -131,7 +64,7 @@ impl Engine {
             started_at: self.now(),
             orgs,
         };
-        let saved = Saved { rollout, before, params, actor: access.actor.clone() };
+        let saved = Saved { rollout, before, params: upgrade.params, actor: access.actor.clone() };
         if self.hand_over(&app, earlier.as_ref(), &saved).await? {
             Ok(saved.rollout)
         } else {
@@ -188,11 +121,11 @@ impl Engine {
         let (org, app) = (key("org", &request.org)?, key("app", &request.app)?);
         let (revision, sight) = self.current_sight(access).await?;
         let platform = sight.platform;
-        let now = install(&platform.catalog, &org, &app)?;
+        let now = platform.catalog.find_install(&org, &app)?;
         self.resting_rollout(&app).await?;
         for earlier in (1..revision).rev().take(REVISIONS_SEARCHED) {
             let catalog = self.store.catalog(earlier).await?;
-            let Ok(then) = install(&catalog, &org, &app) else { break };
+            let Ok(then) = catalog.find_install(&org, &app) else { break };
             if then.version != now.version {
                 let gone = || {
                     Error::NotFound(format!("the catalog no longer has version {} of {app}", then.version))

@@ -3,14 +3,12 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use evergrant_model::{
-    ledger::Entry,
-    resource::{Scope, Spec},
+    resource::Scope,
     rotation::OVERLAP,
-    view::{Filter, Queued, Resealed, RotateRequest, RotationState, ServiceKey},
+    view::{Filter, Queued, Resealed, RotateRequest, ServiceKey},
 };
 use evergrant_store::{Job, Reason, Request};
 
-use super::not_found;
 use crate::{Access, Engine, Error, Result, notes::SECRETS_PROOF};
 
 const LONGEST_OVERLAP: Duration = Duration::from_hours(24);
@@ -28,36 +26,10 @@ impl Engine {
             .collect();
         let mut keys = Vec::new();
         for (scope, ledger) in self.store.ledgers(&scopes).await? {
-            for Entry { spec, record } in ledger.into_values() {
-                let (Spec::User { name, .. }, Some(org), Some(fingerprint)) =
-                    (spec, scope.org(), record.key.clone())
-                else {
-                    continue;
-                };
-                let held_up = match &record.rotation {
-                    Some(_) if !platform.may_write(&scope) => Some("the org is observe-only".to_owned()),
-                    Some(_) => record.red.clone(),
-                    None => None,
-                };
-                let error = record.rotation.as_ref().and_then(|rotation| rotation.error.clone()).or(held_up);
-                let state = match &record.rotation {
-                    _ if error.is_some() => RotationState::Failed,
-                    Some(rotation) if rotation.overlap.is_some() => RotationState::Rotating,
-                    Some(_) => RotationState::Overlapping,
-                    None => RotationState::Current,
-                };
-                let (since, overlap_until) =
-                    (record.keyed_at, record.rotation.and_then(|rotation| rotation.old_until));
-                keys.push(ServiceKey {
-                    org: org.to_string(),
-                    user: name.to_string(),
-                    fingerprint,
-                    since,
-                    state,
-                    overlap_until,
-                    error,
-                });
-            }
+            let Some(org) = scope.org() else { continue };
+            keys.extend(
+                ledger.values().filter_map(|entry| entry.service_key(org, platform.may_write(&scope))),
+            );
         }
         Ok(keys)
     }
@@ -70,15 +42,15 @@ impl Engine {
         let (platform, now) = (self.platform().await?, self.now());
         let orgs = &platform.catalog.orgs;
         let scopes: BTreeSet<Scope> = match access.org(request.org.as_deref())? {
-            Some(org) if !orgs.contains_key(&org) => {
-                return Err(not_found("the catalog has no org", &org, orgs.keys()));
+            Some(org) => {
+                platform.catalog.find_org(&org)?;
+                if !platform.may_write(&Scope::Org(org.clone())) {
+                    return Err(Error::Conflict(format!(
+                        "{org} is in observe mode, where the engine writes nothing"
+                    )));
+                }
+                [Scope::Org(org)].into()
             }
-            Some(org) if !platform.may_write(&Scope::Org(org.clone())) => {
-                return Err(Error::Conflict(format!(
-                    "{org} is in observe mode, where the engine writes nothing"
-                )));
-            }
-            Some(org) => [Scope::Org(org)].into(),
             None => orgs.keys().cloned().map(Scope::Org).filter(|scope| platform.may_write(scope)).collect(),
         };
         let request = |scope| {

@@ -3,33 +3,15 @@
 use std::collections::BTreeMap;
 
 use evergrant_model::{
-    catalog::Catalog,
-    runs::{Runnable, Target},
+    runs::Target,
     view::{Filter, Run, RunRequest, RunStatus, Trigger},
 };
 use evergrant_store::{Job, Reason, Request, RunRecord, RunSelection};
 use jiff::Timestamp;
 
-use super::not_found;
 use crate::{Access, Engine, Error, Result, access::key};
 
 const MOST_OPEN_RUNS: usize = 100;
-
-pub(super) fn runnable<'a>(catalog: &'a Catalog, target: &Target) -> Result<Runnable<'a>> {
-    let Target { org, app, variant } = target;
-    let installs = &catalog
-        .orgs
-        .get(org)
-        .ok_or_else(|| not_found("the catalog has no org", org, catalog.orgs.keys()))?
-        .installs;
-    let install = installs
-        .get(app)
-        .ok_or_else(|| not_found(&format!("{org} has not installed"), app, installs.keys()))?;
-    catalog.runnable(target).ok_or_else(|| {
-        let known = Vec::from_iter(install.all_variants().keys().map(ToString::to_string)).join(", ");
-        Error::NotFound(format!("{org}/{app} has no variant `{variant}`; it has {known}"))
-    })
-}
 
 impl Engine {
     pub async fn start_run(&self, access: &Access, request: &RunRequest) -> Result<Run> {
@@ -41,7 +23,7 @@ impl Engine {
         let (revision, sight) = self.current_sight(access).await?;
         let platform = &sight.platform;
         let record =
-            self.new_run(&runnable(&platform.catalog, &target)?, revision, Trigger::Manual, &access.actor);
+            self.new_run(&platform.catalog.find_variant(&target)?, revision, Trigger::Manual, &access.actor);
         if platform.is_suspended(&target.org) {
             return Err(Error::Conflict(format!(
                 "{0} is suspended; `evergrant org resume {0}` undoes that",

@@ -8,12 +8,11 @@ use evergrant_model::{
     platform::Platform,
     resource::Scope,
     runs::Target,
-    view::{ChangedBy, Diagnosis, HistoryRequest, Run, RunStatus, WhyRequest},
+    view::{ChangedBy, Diagnosis, HistoryRequest, WhyRequest},
 };
 use evergrant_sqlapi::Priority;
 use evergrant_store::RunSelection;
 
-use super::{not_found, runs::runnable};
 use crate::{Access, Engine, Error, Result, access::key};
 
 const HISTORY_SPAN: Duration = Duration::from_hours(14 * 24);
@@ -59,22 +58,20 @@ pub(super) fn work_of(
         (None, [only]) => (*only).clone(),
         (None, _) => return Ok(None),
     };
-    let installs = &catalog
-        .orgs
-        .get(&org)
-        .ok_or_else(|| not_found("the catalog has no org", &org, catalog.orgs.keys()))?
-        .installs;
+    catalog.find_org(&org)?;
     let (app, variant) = (
         app.map(|app| key("app", app)).transpose()?,
         variant.map(|variant| key("variant", variant)).transpose()?,
     );
     match (&app, &variant) {
         (Some(app), Some(variant)) => {
-            _ = runnable(catalog, &Target { org: org.clone(), app: app.clone(), variant: variant.clone() })?
+            _ = catalog.find_variant(&Target {
+                org: org.clone(),
+                app: app.clone(),
+                variant: variant.clone(),
+            })?
         }
-        (Some(app), None) if !installs.contains_key(app) => {
-            return Err(not_found(&format!("{org} has not installed"), app, installs.keys()));
-        }
+        (Some(app), None) => _ = catalog.find_install(&org, app)?,
         (None, Some(_)) => return Err(Error::BadRequest("variant: give its app too".into())),
         _ => {}
     }
@@ -104,7 +101,7 @@ impl Engine {
                 let variant =
                     variant.map_or(Ok(Key::default_variant()), |variant| key("variant", variant))?;
                 let target = Target { org: key("org", org)?, app: key("app", app)?, variant };
-                runnable(&own.catalog, &target)?;
+                own.catalog.find_variant(&target)?;
                 let found = self.why_variant(access, &platform, target.clone()).await?;
                 return self.with_dashboard(&platform, &target, member.as_deref(), found).await;
             }
@@ -123,8 +120,7 @@ impl Engine {
                     own.catalog.sources.contains_key(&table) || table.is_within(&own.names(org).database())
                 };
                 if !matches!(own.scope_of_role(&role), Some(Scope::Org(org)) if is_own_table(org)) {
-                    access
-                        .must_have_all_orgs("asking about a role or a table that is not this key's org's")?;
+                    access.orgs.must_be_all("asking about a role or a table that is not this key's org's")?;
                 }
                 Question::of_access(&platform, role, table)
             }
@@ -137,15 +133,9 @@ impl Engine {
         Ok(self.diagnose(&platform, question).await?.diagnosis)
     }
 
-    /// Goes by a run that waits for late data, or else by the last that ended, if that one failed.
     async fn why_variant(&self, access: &Access, platform: &Platform, target: Target) -> Result<Diagnosis> {
         let runs = self.store.runs(&RunSelection::of(&target, LATEST_RUNS)).await?;
-        let is_waiting = |run: &&Run| {
-            run.status == RunStatus::Queued && run.sources.iter().any(|source| source.fresh == Some(false))
-        };
-        let ended = runs.iter().filter(|run| matches!(run.status, RunStatus::Succeeded | RunStatus::Failed));
-        let failed = ended.max_by_key(|run| run.finished_at).filter(|run| run.status == RunStatus::Failed);
-        let verdict = match runs.iter().find(is_waiting).or(failed) {
+        let verdict = match Work::run_to_go_by(&runs) {
             Some(run) => self.diagnose_run(platform, &self.record(access, &run.id).await?, false).await?,
             None => {
                 self.diagnose(

@@ -2,12 +2,13 @@
 
 mod replies;
 mod sight;
+pub(crate) mod words;
 
 use std::collections::BTreeSet;
 
 pub use self::sight::Sight;
 use crate::{
-    Key, Name,
+    Key, Name, Rejection,
     catalog::{App, Catalog, Org, Source},
     view::{Permission, Role},
 };
@@ -38,6 +39,14 @@ impl Orgs {
 
     pub fn is_all(&self) -> bool {
         self.0.is_none()
+    }
+
+    pub fn must_be_all(&self, what: &str) -> Result<(), Rejection> {
+        if self.is_all() {
+            Ok(())
+        } else {
+            Err(Rejection::Forbidden(format!("{what} takes a key for all orgs")))
+        }
     }
 
     pub fn has(&self, org: &str) -> bool {

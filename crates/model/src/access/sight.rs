@@ -2,13 +2,11 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::Orgs;
-use crate::{
-    alerts::text::{WITHHELD, map_words, orgs_in},
-    catalog::Catalog,
-    platform::Platform,
-    view::Role,
+use super::{
+    Orgs,
+    words::{WITHHELD, map_words, orgs_in},
 };
+use crate::{catalog::Catalog, platform::Platform, view::Role};
 
 /// How the names of an org's own objects end. They give away even an org that the catalog has dropped.
 const OWN_ENDINGS: [&str; 6] = ["DB", "WH", "RUNNER", "VIEWER", "F_APPS_RUNNER", "F_APPS_VIEWER"];

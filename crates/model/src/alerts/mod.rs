@@ -9,11 +9,11 @@ mod raise;
 mod retry;
 mod route;
 mod silence;
-pub(crate) mod text;
+mod text;
 
 pub use self::{
     desk::{Desk, GATHER, Moment, Outgoing},
-    raise::{Reviewed, of_review},
+    raise::{OVERVIEW, Reviewed, of_review},
     retry::{Refusal, next_to_send},
     route::Route,
     silence::parse_until,

@@ -8,6 +8,7 @@ use super::text::{gist, gist_without_names, shorten};
 use crate::{
     digest_of,
     ledger::Ledger,
+    plain_time,
     resource::{Resource, Scope},
     runs::{Due, Target},
     view::{
@@ -15,7 +16,8 @@ use crate::{
     },
 };
 
-const OVERVIEW: &str = "/config/sync/overview";
+/// The path of the console's first page.
+pub const OVERVIEW: &str = "/config/sync/overview";
 /// A slot that is served later than this was missed; a restart takes less.
 const LATE: Duration = Duration::from_secs(300);
 /// Above an error of more lines than this, the line that matters is repeated.
@@ -122,7 +124,7 @@ impl Alert {
     }
 
     pub fn outage(at: Timestamp, since: Timestamp, why: &str, error: &str) -> Alert {
-        let (kind, since) = (AlertKind::Outage, since.strftime("%Y-%m-%d %H:%M:%S UTC"));
+        let (kind, since) = (AlertKind::Outage, plain_time(since));
         let text = format!("Nothing has been checked or repaired since {since}.\n{error}");
         Alert {
             cause: cause(kind, Some(why), None, ()),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::text::withhold;
 use crate::{
     Key,
+    access::words::withhold,
     catalog::Catalog,
     view::{Alert, AlertCause, AlertHit, AlertKind},
 };

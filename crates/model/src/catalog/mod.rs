@@ -2,6 +2,7 @@
 
 mod check;
 mod logic;
+mod lookup;
 mod period;
 mod schedule;
 mod warehouse;
@@ -15,6 +16,7 @@ pub use self::{check::*, logic::*, period::*, schedule::*, warehouse::*};
 use crate::{
     Ident, Key, Name,
     naming::{Naming, Patterns},
+    resource::{Securable, USAGE},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +61,17 @@ impl Source {
     pub fn allows(&self, org: &Key) -> bool {
         self.only_orgs.as_ref().is_none_or(|orgs| orgs.contains(org))
     }
+
+    pub fn is_writable(&self) -> bool {
+        self.privileges.iter().any(|privilege| privilege.writes())
+    }
+
+    /// Layer 2: all that its proxy role must have, from the outside in.
+    pub fn proxy_privileges(&self, table: &Name) -> Vec<(&'static str, Securable)> {
+        let containers = [Securable::Database(table.database()), Securable::Schema(table.schema())];
+        let on_table = self.privileges.iter().map(|it| (it.keyword(), Securable::Table(table.clone())));
+        containers.map(|on| (USAGE, on)).into_iter().chain(on_table).collect()
+    }
 }
 
 /// Whether the engine writes a thing or only checks it.
@@ -81,6 +94,9 @@ pub enum TablePrivilege {
 }
 
 impl TablePrivilege {
+    pub const ALL: [Self; 6] =
+        [Self::Select, Self::Insert, Self::Update, Self::Delete, Self::Truncate, Self::References];
+
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Select => "SELECT",
@@ -249,6 +265,13 @@ pub struct Variant {
 }
 
 impl Catalog {
+    /// Each install, after its org and its app.
+    pub fn installs(&self) -> impl Iterator<Item = (&Key, &Key, &Install)> {
+        self.orgs
+            .iter()
+            .flat_map(|(org, it)| it.installs.iter().map(move |(app, install)| (org, app, install)))
+    }
+
     pub fn version_of(&self, app: &Key, install: &Install) -> Option<&Version> {
         self.apps.get(app)?.versions.get(&install.version)
     }

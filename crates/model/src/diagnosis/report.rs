@@ -1,8 +1,7 @@
 //! A report: its group, what came of a rerun, and its text as Markdown.
 
 use crate::{
-    digest,
-    review::plain_time,
+    digest, plain_time,
     view::{Cause, Report, RerunOutcome, Run, RunStatus},
 };
 

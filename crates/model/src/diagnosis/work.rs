@@ -49,6 +49,16 @@ impl Work {
         work
     }
 
+    /// Of a variant's runs, one that waits for late data, or else the last that ended, if that one failed.
+    pub fn run_to_go_by(runs: &[Run]) -> Option<&Run> {
+        let is_waiting = |run: &&Run| {
+            run.status == RunStatus::Queued && run.sources.iter().any(|source| source.fresh == Some(false))
+        };
+        let ended = runs.iter().filter(|run| matches!(run.status, RunStatus::Succeeded | RunStatus::Failed));
+        let failed = ended.max_by_key(|run| run.finished_at).filter(|run| run.status == RunStatus::Failed);
+        runs.iter().find(is_waiting).or(failed)
+    }
+
     /// `run` is one that failed or that waits for data, if there is one to go by.
     pub fn of_variant(platform: &Platform, target: &Target, run: Option<&Run>, just_failed: bool) -> Work {
         let read = |run: &Run| {

@@ -76,11 +76,7 @@ pub fn warnings(before: &Catalog, after: &Catalog) -> Vec<String> {
 
 fn open_overrides(catalog: &Catalog) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
-    for (org, app, install) in catalog
-        .orgs
-        .iter()
-        .flat_map(|(key, org)| org.installs.iter().map(move |(app, install)| (key, app, install)))
-    {
+    for (org, app, install) in catalog.installs() {
         for (alias, table) in &install.sources {
             if catalog.sources.get(table).is_some_and(|source| source.only_orgs.is_none()) {
                 found.insert(format!("{org}/{app} reads {table} as `{alias}`, and any org may read that table; if it is {org}'s own, set its `only_orgs`"));

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::{Fault, Importer, needs};
 use crate::{
-    Ident, Key, Name,
+    Ident, Key, Name, plain_time,
     resource::{Grant, SELECT, Securable},
-    review::plain_time,
 };
 
 impl Importer<'_> {

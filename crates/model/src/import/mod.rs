@@ -105,15 +105,6 @@ fn needs(catalog: &Catalog, org: &Key) -> BTreeSet<Name> {
     installed.flatten().chain(org.reads.clone()).collect()
 }
 
-const PRIVILEGES: [TablePrivilege; 6] = [
-    TablePrivilege::Select,
-    TablePrivilege::Insert,
-    TablePrivilege::Update,
-    TablePrivilege::Delete,
-    TablePrivilege::Truncate,
-    TablePrivilege::References,
-];
-
 impl<'a> Importer<'a> {
     fn grants_to(&self, role: &Ident) -> impl Iterator<Item = &'a Grant> + use<'a> {
         self.by_role.get(role).cloned().into_iter().flatten()
@@ -206,7 +197,7 @@ impl<'a> Importer<'a> {
             let has = |privilege: &TablePrivilege| {
                 self.snapshot.grants.contains_key(&Grant::to_role(privilege.keyword(), on.clone(), &role))
             };
-            let privileges: BTreeSet<_> = PRIVILEGES.into_iter().filter(has).collect();
+            let privileges: BTreeSet<_> = TablePrivilege::ALL.into_iter().filter(has).collect();
             let source = Source {
                 role: (role != self.out.catalog.proxy_role(&table, &watched)).then(|| role.clone()),
                 shared_writes: self.owner_of(&table).is_none() && privileges.iter().any(|it| it.writes()),

@@ -35,6 +35,7 @@ use crate::{
     Key,
     inventory::{Inventory, ListingKey, Rights},
     ledger::{Entry, Ledger, Record},
+    plain_time,
     platform::Platform,
     resource::{Need, Resource, ResourceId, Scope, Service, Spec},
     step::{Remedy, Step},
@@ -270,9 +271,4 @@ fn earliest(slot: &mut Option<Timestamp>, time: Timestamp) {
 
 fn later(time: Timestamp, by: Duration) -> Timestamp {
     time.checked_add(by).unwrap_or(Timestamp::MAX)
-}
-
-/// Leaves out the fraction of a second, for people.
-pub fn plain_time(time: Timestamp) -> String {
-    time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
 }

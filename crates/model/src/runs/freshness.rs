@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::{
     Name,
     catalog::{Catalog, Period},
-    review::plain_time,
+    plain_time,
     view::Freshness,
 };
 

@@ -1,6 +1,7 @@
 //! Decisions about runs: when a slot is due, whether data is fresh, and what an error comes down to.
 
 mod error_line;
+mod failures;
 mod freshness;
 mod slots;
 
@@ -8,6 +9,7 @@ use std::fmt;
 
 pub use self::{
     error_line::error_line,
+    failures::failure_groups,
     freshness::{TableAge, judge, lateness},
     slots::{Due, Rule},
 };

@@ -2,7 +2,7 @@
 
 use super::Thing;
 use crate::{
-    Key,
+    Key, Rejection,
     ledger::{Ledger, Record},
     platform::Platform,
     resource::Spec,
@@ -22,14 +22,6 @@ pub struct Link {
     /// The variant's schema, for the workbook's control of that name.
     pub schema: String,
     pub version: u32,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Refusal {
-    /// There is no such member or dashboard.
-    NotFound(String),
-    /// There is, and it cannot be shown now.
-    NotNow(String),
 }
 
 /// The address under which Sigma knows this member of `org`.
@@ -57,37 +49,37 @@ pub fn shown(platform: &Platform, ledger: &Ledger, org: &Key, app: &Key) -> Opti
 }
 
 /// `ledger` is that of the org's dashboards.
-pub fn link(platform: &Platform, ledger: &Ledger, target: &Target, email: &str) -> Result<Link, Refusal> {
+pub fn link(platform: &Platform, ledger: &Ledger, target: &Target, email: &str) -> Result<Link, Rejection> {
     let Target { org, app, variant } = target;
     let setup = platform
         .setup
         .sigma
         .as_ref()
-        .ok_or_else(|| Refusal::NotNow("Sigma is not set up: the settings have no [sigma]".into()))?;
+        .ok_or_else(|| Rejection::Conflict("Sigma is not set up: the settings have no [sigma]".into()))?;
     let email = identity(platform, org, email)
-        .ok_or_else(|| Refusal::NotFound(format!("{} is not among the members of {org}", email.trim())))?;
+        .ok_or_else(|| Rejection::NotFound(format!("{} is not among the members of {org}", email.trim())))?;
     if platform.is_suspended(org) {
-        return Err(Refusal::NotNow(format!("org {org} is suspended")));
+        return Err(Rejection::Conflict(format!("org {org} is suspended")));
     }
     if email.contains('_') {
-        return Err(Refusal::NotNow(format!(
+        return Err(Rejection::Conflict(format!(
             "Sigma takes no embed link for an address with an underscore; list another one than {email}"
         )));
     }
     let Some((ref grant @ Thing::Grant { ref workbook, ref tag, .. }, version)) =
         shown(platform, ledger, org, app)
     else {
-        return Err(Refusal::NotFound(format!(
+        return Err(Rejection::NotFound(format!(
             "the version of {app} that {org} has installed has no dashboard"
         )));
     };
-    let in_place = |thing: Thing| -> Result<&Record, Refusal> {
+    let in_place = |thing: Thing| -> Result<&Record, Rejection> {
         let record = ledger
             .get(&thing.id())
             .map(|entry| &entry.record)
             .filter(|record| record.is_in_place() && record.remote.is_some());
         record.ok_or_else(|| {
-            Refusal::NotNow(format!("the {thing} is not in place; `evergrant why {target}` says why"))
+            Rejection::Conflict(format!("the {thing} is not in place; `evergrant why {target}` says why"))
         })
     };
     let connection = in_place(Thing::connection(platform.names(org)))?.remote.clone().unwrap_or_default();

@@ -1,4 +1,4 @@
-//! What the API says to those who browse: pages, counts, dependencies, variants, failures, sources and costs.
+//! What the API says to those who browse resources: searches, pages, counts and dependencies.
 
 use std::collections::BTreeMap;
 
@@ -6,8 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Cause, Counts, Event, Freshness, Impact, ResourceView, Run, RunStatus, Scheduled, State};
-use crate::catalog::{Schedule, Value, time_zone};
+use super::{Counts, Event, Impact, ResourceView, State};
 
 words!(SortBy {
     /// Worst first.
@@ -75,140 +74,6 @@ views! {
         pub kinds: BTreeMap<String, Counts>,
         pub orgs: BTreeMap<String, Counts>,
     }
-
-    /// What a sync or an `observe` of everything would meet, and send.
-    pub struct Cost {
-        pub scopes: u64,
-        /// About how many reads an `observe` takes. Repairs come on top.
-        pub observe_statements: u64,
-        /// The same for a sync, in which each scope reads for itself.
-        pub sync_statements: u64,
-        /// Scopes that are due or being worked on.
-        pub backlog: u64,
-        /// Whether an `observe` is under way.
-        pub observing: bool,
-        /// Runs that are queued or running.
-        pub open_runs: u64,
-    }
-
-    pub struct VariantView {
-        pub org: String,
-        pub app: String,
-        pub org_title: Option<String>,
-        pub app_title: Option<String>,
-        pub variant: String,
-        pub version: u32,
-        pub procedure: String,
-        /// Those that the variant sets.
-        #[schema(value_type = HashMap<String, serde_json::Value>)]
-        pub params: BTreeMap<String, Value>,
-        /// Whom to ask about the app.
-        pub contact: Option<String>,
-        pub runner_user: String,
-        pub runner_role: String,
-        pub sources: Vec<VariantSource>,
-        pub schedule: Option<Scheduled>,
-        /// When its output was last made.
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub succeeded_at: Option<Timestamp>,
-        /// The one that was queued last.
-        pub last_run: Option<RunBrief>,
-        /// Those for whom `embed` signs a link. Null if there is no dashboard.
-        pub dashboard_members: Option<Vec<String>>,
-    }
-
-    pub struct RunBrief {
-        pub id: String,
-        pub org: String,
-        pub app: String,
-        pub variant: String,
-        pub status: RunStatus,
-        pub error_line: Option<String>,
-        #[schema(value_type = String, format = DateTime)]
-        pub queued_at: Timestamp,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub started_at: Option<Timestamp>,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub finished_at: Option<Timestamp>,
-    }
-
-    /// The variants whose last run failed for one cause. The details are those of the newest.
-    pub struct FailureGroup {
-        /// That of their alerts' cause, so a silence can name it.
-        pub id: String,
-        pub cause: Option<Cause>,
-        pub summary: Option<String>,
-        pub contact: Option<String>,
-        pub retry_helps: bool,
-        /// Newest first.
-        pub runs: Vec<RunBrief>,
-    }
-
-    pub struct SourceView {
-        pub table: String,
-        pub contact: Option<String>,
-        /// False if the engine only watches its proxy role.
-        pub managed: bool,
-        pub proxy_role: String,
-        pub layers: Vec<SourceLayer>,
-        /// The orgs that should hold the proxy role.
-        pub holders: Vec<Holder>,
-        /// Orgs that a finding shows to hold it, and that should not.
-        pub unexpected: Vec<String>,
-        pub fresh_within_seconds: Option<u64>,
-        /// As the latest run that reads it found it, at `looked_at`.
-        pub freshness: Option<Freshness>,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub looked_at: Option<Timestamp>,
-    }
-
-    pub struct SourceLayer {
-        pub layer: u8,
-        /// The worst of its resources. Null while no install reads the source.
-        pub state: Option<State>,
-        /// The oldest of theirs.
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub verified_at: Option<Timestamp>,
-    }
-
-    pub struct Holder {
-        pub org: String,
-        /// The id of the grant by which it holds the role.
-        pub resource: String,
-        pub state: State,
-    }
-
-    /// Something that the demo can break in its sandbox.
-    pub struct Incident {
-        pub id: String,
-        pub title: String,
-        pub description: String,
-        /// The source that it strikes.
-        pub table: String,
-        pub sql: String,
-        /// Set if it holds up this app's runs, and breaks no access.
-        pub delayed_app: Option<String>,
-        /// What the source's contact does about it. Null if the engine mends it.
-        pub ending: Option<String>,
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub caused_at: Option<Timestamp>,
-        /// It has been caused, and waits for its ending.
-        pub is_open: bool,
-    }
-
-    pub struct ScheduleTimes {
-        pub timezone: String,
-        /// The next six; none for `never` and `after_sources`.
-        #[schema(value_type = Vec<String>)]
-        pub times: Vec<Timestamp>,
-        /// Why a catalog would refuse this schedule or zone.
-        pub fault: Option<String>,
-    }
-
-    pub struct VariantSource {
-        pub table: String,
-        pub proxy_role: String,
-    }
 }
 
 impl Listed {
@@ -222,47 +87,5 @@ impl Listed {
             _ => (resource.placed_by_engine.then(|| "evergrant".into()), resource.placed_at),
         };
         Listed { resource, changed_by, changed_at, last_drift }
-    }
-}
-
-impl From<&Run> for RunBrief {
-    fn from(run: &Run) -> RunBrief {
-        RunBrief {
-            id: run.id.clone(),
-            org: run.org.clone(),
-            app: run.app.clone(),
-            variant: run.variant.clone(),
-            status: run.status,
-            error_line: run.error_line.clone(),
-            queued_at: run.queued_at,
-            started_at: run.started_at,
-            finished_at: run.finished_at,
-        }
-    }
-}
-
-impl SourceLayer {
-    /// From the state of each of its resources, and when that was verified.
-    pub fn of(layer: u8, states: &[(State, Option<Timestamp>)]) -> SourceLayer {
-        let worst_first = [State::Failed, State::Observed, State::Transient, State::Pending, State::Synced];
-        SourceLayer {
-            layer,
-            state: worst_first.into_iter().find(|worst| states.iter().any(|(state, _)| state == worst)),
-            verified_at: states.iter().map(|(_, at)| *at).min().flatten(),
-        }
-    }
-}
-
-impl ScheduleTimes {
-    pub fn of(schedule: &str, timezone: &str, now: Timestamp) -> ScheduleTimes {
-        let (times, fault) = match (schedule.parse::<Schedule>(), time_zone(timezone)) {
-            (Ok(schedule), Some(zone)) => {
-                let slots = std::iter::successors(Some(now), |time| schedule.next_after(*time, &zone));
-                (slots.skip(1).take(6).collect(), None)
-            }
-            (Err(cause), _) => (Vec::new(), Some(format!("this is no schedule: {cause}"))),
-            (_, None) => (Vec::new(), Some(format!("`{timezone}` is not a time zone"))),
-        };
-        ScheduleTimes { timezone: timezone.into(), times, fault }
     }
 }

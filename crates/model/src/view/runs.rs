@@ -1,4 +1,4 @@
-//! What the API says of runs and schedules.
+//! What the API says of runs.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Diagnosis, ResourceView, Trouble};
+use super::{Cause, Diagnosis};
 use crate::{catalog::Value, runs::Target};
 
 words!(RunStatus {
@@ -113,64 +113,31 @@ views! {
         pub variant: String,
     }
 
-    pub struct Scheduled {
+    pub struct RunBrief {
+        pub id: String,
         pub org: String,
         pub app: String,
         pub variant: String,
-        pub schedule: String,
-        pub timezone: String,
-        /// Null if no slot will start a run.
-        #[schema(value_type = Option<String>, format = DateTime)]
-        pub next_at: Option<Timestamp>,
-        pub paused: Option<Pause>,
-        pub observe_only: bool,
-    }
-
-    pub struct Pause {
-        /// ORG, ORG/APP or ORG/APP/VARIANT; empty for all.
-        pub target: String,
+        pub status: RunStatus,
+        pub error_line: Option<String>,
         #[schema(value_type = String, format = DateTime)]
-        pub at: Timestamp,
-        pub by: String,
-        pub note: Option<String>,
+        pub queued_at: Timestamp,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub started_at: Option<Timestamp>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub finished_at: Option<Timestamp>,
     }
 
-    /// Has either `target` or `all`.
-    #[derive(Default)]
-    #[serde(default, deny_unknown_fields)]
-    pub struct PauseRequest {
-        /// ORG, ORG/APP or ORG/APP/VARIANT.
-        pub target: Option<String>,
-        pub all: bool,
-        pub note: Option<String>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct LoadedRequest {
-        /// DATABASE.SCHEMA.TABLE, with `*` for any text.
-        pub pattern: String,
-    }
-
-    pub struct Loaded {
-        pub sources: Vec<String>,
-        /// Of the variants that are scheduled `after_sources`.
-        pub runs: Vec<Run>,
-    }
-
-    #[serde(deny_unknown_fields)]
-    pub struct LoadedProgressRequest {
-        pub pattern: String,
-        /// The ids of the runs that `sources/loaded` returned.
-        #[serde(default)]
-        pub runs: Vec<String>,
-    }
-
-    pub struct LoadedProgress {
-        /// True once the runs have ended and the engine has nothing left to do for these sources.
-        pub idle: bool,
-        pub runs: Vec<Run>,
-        pub failed: Vec<ResourceView>,
-        pub troubles: Vec<Trouble>,
+    /// The variants whose last run failed for one cause. The details are those of the newest.
+    pub struct FailureGroup {
+        /// That of their alerts' cause, so a silence can name it.
+        pub id: String,
+        pub cause: Option<Cause>,
+        pub summary: Option<String>,
+        pub contact: Option<String>,
+        pub retry_helps: bool,
+        /// Newest first.
+        pub runs: Vec<RunBrief>,
     }
 }
 
@@ -208,5 +175,21 @@ impl Run {
 
     pub fn target(&self) -> Result<Target, String> {
         format!("{}/{}/{}", self.org, self.app, self.variant).parse()
+    }
+}
+
+impl From<&Run> for RunBrief {
+    fn from(run: &Run) -> RunBrief {
+        RunBrief {
+            id: run.id.clone(),
+            org: run.org.clone(),
+            app: run.app.clone(),
+            variant: run.variant.clone(),
+            status: run.status,
+            error_line: run.error_line.clone(),
+            queued_at: run.queued_at,
+            started_at: run.started_at,
+            finished_at: run.finished_at,
+        }
     }
 }

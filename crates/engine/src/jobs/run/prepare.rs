@@ -5,9 +5,9 @@ use std::{collections::BTreeSet, time::Duration};
 use evergrant_model::{
     Name,
     catalog::{Period, SharedModel},
+    plain_time,
     platform::Platform,
     resource::Scope,
-    review::plain_time,
     runs::{Runnable, judge, lateness},
     view::{RunFailure, RunStatus, Trigger},
 };

@@ -1,6 +1,6 @@
 //! Sends a run's CALL: the request id is saved before, and the handle after.
 
-use evergrant_model::{catalog::Period, ledger::TRIES, review::plain_time, runs::Runnable, view::RunFailure};
+use evergrant_model::{catalog::Period, ledger::TRIES, plain_time, runs::Runnable, view::RunFailure};
 use evergrant_snowflake::call;
 use evergrant_sqlapi::{Error as SqlError, Priority};
 use evergrant_store::Stage;

@@ -106,10 +106,10 @@ impl Checker<'_> {
 
     fn shared_writes(&mut self, table: &Name, holders: &BTreeMap<&Key, KeyPath>) {
         let (source, path) = (&self.catalog.sources[table], KeyPath::of("sources", table));
-        let writable = source.privileges.iter().any(|privilege| privilege.writes());
+
         let mut allowed = holders.iter().filter(|(org, _)| source.allows(org));
         if let (Some((first, _)), Some((second, place))) = (allowed.next(), allowed.next())
-            && writable
+            && source.is_writable()
             && !source.shared_writes
             && self.was_read(&path.at("shared_writes"))
         {

@@ -17,8 +17,8 @@ use crate::{
     catalog::{Keeping, Source},
     inventory::{Content, ListingKey},
     ledger::Record,
+    plain_time,
     resource::{Grant, Grantee, Scope, Securable, Spec, USAGE},
-    review::plain_time,
     step::Remedy,
     view::Cause,
 };
@@ -50,9 +50,7 @@ impl<'a> SourceLook<'a> {
         let source = case.platform.catalog.sources.get(table)?;
         let (proxy, runner) =
             (case.platform.catalog.proxy_role(table, source), case.platform.names(&work.org).runner_role());
-        let on_table =
-            source.privileges.iter().map(|privilege| (privilege.keyword(), Securable::Table(table.clone())));
-        let privileges = containers(table).map(|on| (USAGE, on)).into_iter().chain(on_table);
+        let privileges = source.proxy_privileges(table).into_iter();
         let grants = privileges.map(|(privilege, on)| Grant::to_role(privilege, on, &proxy)).collect();
         let reach = evidence.reach(&runner);
         Some(SourceLook { case, work, evidence, table, source, proxy, runner, grants, reach })

@@ -44,7 +44,7 @@ impl SourceLook<'_> {
     pub fn custom_reasons(&self) -> Vec<String> {
         let table = self.table;
         let mut reasons = Vec::new();
-        if self.source.privileges.iter().any(|privilege| privilege.writes()) {
+        if self.source.is_writable() {
             reasons.push(format!("runs write to {table}"));
         }
         if self.proxy

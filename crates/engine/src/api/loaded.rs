@@ -1,0 +1,108 @@
+//! A pipeline's word that its tables are loaded.
+
+use std::collections::BTreeSet;
+
+use evergrant_model::{
+    Name,
+    catalog::AFTER_SOURCES,
+    platform::Platform,
+    resource::Scope,
+    runs::{Target, fits},
+    view::{Filter, Loaded, LoadedProgress, LoadedProgressRequest, Run, RunStatus, State, Trigger},
+};
+use evergrant_store::{Job, Reason, Request};
+
+use crate::{Access, Engine, Error, Result, jobs::schedule::may_start};
+
+impl Engine {
+    /// Repairs the matching sources' grants at once, and starts what waits for them.
+    pub async fn sources_loaded(&self, access: &Access, pattern: &str) -> Result<Loaded> {
+        let (revision, sight) = self.current_sight(access).await?;
+        let platform = sight.platform.clone();
+        let tables = fitting(&platform, pattern)?;
+        let in_use = tables.iter().filter(|table| !platform.needs(table).is_empty());
+        self.ask(access, in_use.map(|table| (Scope::Source((*table).clone()), Vec::new())).collect()).await?;
+
+        let (pauses, open) = (self.store.pauses().await?, self.store.open_runs(None).await?);
+        let waiting: BTreeSet<Target> =
+            open.iter().filter(|record| record.patient).filter_map(|record| record.target().ok()).collect();
+        let (mut runs, mut nudges) = (Vec::new(), Vec::new());
+        for it in platform
+            .catalog
+            .runnables()
+            .filter(|it| it.install.tables(it.version).values().any(|table| tables.contains(table)))
+        {
+            if it.variant.schedule.as_deref() == Some(AFTER_SOURCES)
+                && may_start(&it.target, &platform, &pauses)
+            {
+                // One that is under way may have read the old rows.
+                let record = self.new_run(&it, revision, Trigger::SourcesLoaded, &access.actor);
+                runs.push(
+                    self.queue_run(record, |open| {
+                        open.run.status == RunStatus::Queued && open.cancelled_by.is_none()
+                    })
+                    .await?,
+                );
+            }
+            nudges.extend(
+                waiting
+                    .contains(&it.target)
+                    .then(|| Request::new(Job::Run(it.target), Reason::Loaded, self.now())),
+            );
+        }
+        self.queue(&nudges).await?;
+        let runs = runs.into_iter().map(|run| sight.run(run)).collect();
+        Ok(Loaded { sources: tables.iter().map(ToString::to_string).collect(), runs })
+    }
+
+    /// What has come of `sources_loaded`, for a key that may read nothing else.
+    pub async fn loaded_progress(
+        &self,
+        access: &Access,
+        request: &LoadedProgressRequest,
+    ) -> Result<LoadedProgress> {
+        let sight = self.sight(access).await?;
+        let tables = fitting(&sight.platform, &request.pattern)?;
+        let follows = |run: &Run| {
+            let runnable = run.target().ok().and_then(|target| sight.platform.catalog.runnable(&target));
+            run.trigger == Trigger::SourcesLoaded
+                || runnable.is_some_and(|it| it.variant.schedule.as_deref() == Some(AFTER_SOURCES))
+        };
+        let mut runs = Vec::new();
+        for id in distinct(&request.runs) {
+            let run = Some(self.record(access, id).await?.run).filter(follows);
+            runs.push(sight.run(run.ok_or_else(|| Error::NotFound(format!("there is no run `{id}`")))?));
+        }
+        let scopes: BTreeSet<Scope> = tables.iter().map(|table| Scope::Source((*table).clone())).collect();
+        let users: BTreeSet<Scope> =
+            scopes.iter().flat_map(|scope| sight.platform.orgs_of(scope)).map(Scope::Org).collect();
+        // The queue is read first: once it is empty, what is read after it is the outcome.
+        let awaited = self.store.awaited(&access.orgs).await?;
+        let is_busy = awaited.iter().any(
+            |(job, _)| matches!(job, Job::Sync(scope) if scopes.contains(scope) || users.contains(scope)),
+        );
+        let mut held_up = self.store.troubles(&access.orgs).await?;
+        held_up.retain(|(job, _)| matches!(job, Job::Sync(scope) if scopes.contains(scope)));
+        let mut failed =
+            self.resources(access, &Filter { state: Some(State::Failed), ..Filter::default() }).await?;
+        failed.retain(|red| tables.iter().any(|table| red.source == Some(table.to_string())));
+        let idle = !is_busy && runs.iter().all(|run| run.finished_at.is_some());
+        Ok(LoadedProgress { idle, runs, failed, troubles: self.troubles(&sight, held_up).await? })
+    }
+}
+
+fn distinct(ids: &[String]) -> impl Iterator<Item = &String> {
+    let mut seen = BTreeSet::new();
+    ids.iter().filter(move |id| seen.insert(id.trim()))
+}
+
+fn fitting<'a>(platform: &'a Platform, pattern: &str) -> Result<BTreeSet<&'a Name>> {
+    let tables: BTreeSet<&Name> =
+        platform.catalog.sources.keys().filter(|table| fits(table, pattern)).collect();
+    if tables.is_empty() {
+        return Err(Error::NotFound(format!(
+            "no source fits `{pattern}`; write DATABASE.SCHEMA.TABLE, with * for any text"
+        )));
+    }
+    Ok(tables)
+}

@@ -1,0 +1,133 @@
+//! Dropping retained data, when a person asks.
+
+use evergrant_model::{
+    Key, Name,
+    resource::{Scope, Spec},
+    view::{EventKind, FindingKind, Purge, PurgeRequest, TableView},
+};
+use evergrant_sqlapi::Priority;
+use evergrant_store::{Details, Job, Reason, Request};
+
+use crate::{Access, Engine, Error, Result};
+
+fn receipt_name(name: &Name) -> String {
+    format!("purge:{name}")
+}
+
+impl Engine {
+    /// An org's key stands for its database, whose name only its ledger or its receipt may still know.
+    async fn purgeable(&self, text: &str) -> Result<Name> {
+        let name = text.trim().parse().map_err(|cause| Error::BadRequest(format!("name: {cause}")));
+        let Ok(org) = text.parse::<Key>() else { return name };
+        let ledger = self.store.ledgers(&[Scope::Org(org.clone())].into()).await?;
+        let mut kept = ledger.values().flatten().filter(|(_, entry)| entry.record.retained);
+        match kept.find_map(
+            |(_, entry)| if let Spec::Database(name) = &entry.spec { Some(name.clone()) } else { None },
+        ) {
+            Some(database) => Ok(database),
+            None => self.store.note(&format!("purged-org:{org}")).await?.map_or(name, Ok),
+        }
+    }
+
+    /// The tables and views in a database or schema, read now.
+    pub async fn tables(&self, _: &Access, within: &str) -> Result<Vec<TableView>> {
+        let name = within.parse().map_err(|cause| Error::BadRequest(format!("within: {cause}")))?;
+        self.contents(&name).await?.ok_or_else(|| {
+            Error::NotFound(format!("{name} does not exist, or the engine's role may not see it"))
+        })
+    }
+
+    async fn contents(&self, name: &Name) -> Result<Option<Vec<TableView>>> {
+        let session = self.session(Priority::Sync);
+        let found = session.contents(name).await;
+        self.charge(&session).await?;
+        Ok(found?.map(|tables| {
+            tables.into_iter().map(|(name, rows)| TableView { name: name.to_string(), rows }).collect()
+        }))
+    }
+
+    /// What purging a name would drop, or the receipt if that is done.
+    pub async fn purge_of(&self, _: &Access, name: &str) -> Result<Purge> {
+        let name = self.purgeable(name).await?;
+        let receipt: Option<Purge> = self.store.note(&receipt_name(&name)).await?;
+        match (self.retained(&name).await?, receipt) {
+            (Some((_, preview)), _) => Ok(preview),
+            (None, Some(receipt)) => {
+                let events = self.store.events(None, Some(&receipt.resource), None).await?;
+                let gone = events
+                    .iter()
+                    .rfind(|event| event.kind == EventKind::Removed && Some(event.at) > receipt.asked_at);
+                Ok(Purge { verified_at: gone.map(|event| event.at), ..receipt })
+            }
+            (None, None) => Err(nothing_retained(&name)),
+        }
+    }
+
+    async fn retained(&self, name: &Name) -> Result<Option<(Scope, Purge)>> {
+        let is_around = |id: &String| {
+            id.splitn(3, ':')
+                .nth(2)
+                .and_then(|kept| kept.parse().ok())
+                .is_some_and(|kept| name.is_within(&kept))
+        };
+        let mut findings = self.store.findings().await?.into_iter();
+        let found = findings.find(|(it, _)| {
+            it.kind == FindingKind::RetainedData && it.resource.as_ref().is_some_and(is_around)
+        });
+        // After a purge that failed there is a red, and no finding any more.
+        let receipt: Option<Purge> = self.store.note(&receipt_name(name)).await?;
+        let scope = found
+            .and_then(|(_, scopes)| scopes.into_iter().next())
+            .or_else(|| receipt?.org.parse().ok().map(Scope::Org));
+        let Some(scope @ Scope::Org(org)) = &scope else {
+            return Ok(None);
+        };
+        let ledger = self.store.ledgers(&[scope.clone()].into()).await?.remove(scope).unwrap_or_default();
+        let mut kept =
+            ledger.values().filter(|entry| entry.record.retained).filter_map(|entry| entry.spec.object());
+        let Some(object) = kept.find(|object| object.path() == Some(name)) else { return Ok(None) };
+        let tables = self.contents(name).await?.unwrap_or_default();
+        let (name, kind, org, resource) =
+            (name.to_string(), object.kind().into(), org.to_string(), object.id());
+        Ok(Some((
+            scope.clone(),
+            Purge { name, kind, org, resource, tables, asked_by: None, asked_at: None, verified_at: None },
+        )))
+    }
+
+    pub async fn purge(&self, access: &Access, request: &PurgeRequest) -> Result<Purge> {
+        let name = self.purgeable(&request.name).await?;
+        if self.purgeable(&request.confirm).await.ok().as_ref() != Some(&name) {
+            return Err(Error::BadRequest(format!("nothing was dropped: to confirm, type {name}")));
+        }
+        let (scope, preview) = self.retained(&name).await?.ok_or_else(|| nothing_retained(&name))?;
+        if let Some(table) =
+            self.platform().await?.catalog.sources.keys().find(|table| table.is_within(&name))
+        {
+            return Err(Error::Conflict(format!("{table} is a source of the catalog; remove that first")));
+        }
+        let receipt = Purge { asked_by: Some(access.actor.clone()), asked_at: Some(self.now()), ..preview };
+        let request = self.removal(&scope, |details| details.purge = vec![receipt.resource.clone()]).await?;
+        self.store.set_note(&receipt_name(&name), &receipt).await?;
+        if name == name.database() {
+            self.store.set_note(&format!("purged-org:{}", receipt.org), &name).await?;
+        }
+        self.queue(&[request]).await?;
+        Ok(receipt)
+    }
+
+    pub(super) async fn removal(&self, scope: &Scope, fill: impl FnOnce(&mut Details)) -> Result<Request> {
+        if !self.platform().await?.may_write(scope) {
+            return Err(Error::Conflict(format!(
+                "{scope} is in observe mode, where the engine writes nothing"
+            )));
+        }
+        let mut request = Request::new(Job::Sync(scope.clone()), Reason::Person, self.now()).reading_all();
+        fill(&mut request.details);
+        Ok(request)
+    }
+}
+
+fn nothing_retained(name: &Name) -> Error {
+    Error::NotFound(format!("{name} is not retained data; `findings` lists what can be purged"))
+}

@@ -1,0 +1,51 @@
+//! What an edit does to the resources.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    platform::Platform,
+    resource::{Resource, Scope},
+    view::ResourceView,
+};
+
+#[derive(Debug, Default)]
+pub struct Difference {
+    /// Each scope that must be synced, with its new and altered resources.
+    pub scopes: BTreeMap<Scope, Vec<ResourceView>>,
+    pub added: u64,
+    pub removed: u64,
+    pub total_before: u64,
+}
+
+pub fn difference(before: &Platform, after: &Platform) -> Difference {
+    let mut found = Difference::default();
+    let private = |platform: &Platform| -> Vec<_> {
+        let sources = platform.catalog.sources.iter();
+        sources.filter_map(|(table, source)| Some((table.clone(), source.only_orgs.clone()?))).collect()
+    };
+    let (was, is) = (private(before), private(after));
+    // Whether an imported database may be granted depends on its other sources.
+    let reclassified: BTreeSet<_> = BTreeSet::from_iter(&was)
+        .symmetric_difference(&BTreeSet::from_iter(&is))
+        .map(|(table, _)| table.database())
+        .collect();
+
+    for scope in before.scopes().chain(after.scopes()).collect::<BTreeSet<Scope>>() {
+        let (old, new) = (before.expand(&scope), after.expand(&scope));
+        found.total_before += old.len() as u64;
+        let neighbour = matches!(&scope, Scope::Source(table) if reclassified.contains(&table.database()));
+        if old == new && before.may_write(&scope) == after.may_write(&scope) && !neighbour {
+            continue;
+        }
+        let old: BTreeMap<&str, &Resource> =
+            old.iter().map(|resource| (resource.id.as_str(), resource)).collect();
+        let kept = new.iter().filter(|resource| old.contains_key(resource.id.as_str())).count();
+        found.added += (new.len() - kept) as u64;
+        found.removed += (old.len() - kept) as u64;
+        let unproven =
+            new.iter().filter(|new| old.get(new.id.as_str()).is_none_or(|old| old.spec != new.spec));
+        let views = unproven.map(|resource| resource.queued(&scope)).collect();
+        found.scopes.insert(scope, views);
+    }
+    found
+}

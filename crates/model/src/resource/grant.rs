@@ -1,0 +1,144 @@
+//! Privileges, what they are on, and who has them.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::ResourceId;
+use crate::{Ident, Name};
+
+pub const USAGE: &str = "USAGE";
+pub const SELECT: &str = "SELECT";
+pub const OWNERSHIP: &str = "OWNERSHIP";
+
+/// What a privilege can be on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Securable {
+    Database(Name),
+    Schema(Name),
+    /// Anything that is read like one: a view, or a dynamic, external or Iceberg table too.
+    Table(Name),
+    Warehouse(Ident),
+    Role(Ident),
+    User(Ident),
+    /// With its canonical argument types.
+    Procedure(Name, Vec<String>),
+    FutureTables(Name),
+    AllTables(Name),
+    /// A kind that the engine never grants on, and the container that it is in.
+    Other {
+        kind: String,
+        name: String,
+        within: Option<Name>,
+    },
+}
+
+impl Securable {
+    pub fn kind(&self) -> &str {
+        match self {
+            Securable::Database(_) => "database",
+            Securable::Schema(_) => "schema",
+            Securable::Table(_) => "table",
+            Securable::Warehouse(_) => "warehouse",
+            Securable::Role(_) => "role",
+            Securable::User(_) => "user",
+            Securable::Procedure(..) => "procedure",
+            Securable::FutureTables(_) => "future tables in",
+            Securable::AllTables(_) => "all tables in",
+            Securable::Other { kind, .. } => kind,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Securable::Warehouse(name) | Securable::Role(name) | Securable::User(name) => name.to_string(),
+            Securable::Procedure(name, arguments) => format!("{name}({})", arguments.join(",")),
+            Securable::Other { name, .. } => name.clone(),
+            _ => self.path().map(Name::to_string).unwrap_or_default(),
+        }
+    }
+
+    /// Its place among the databases, unless it belongs to the account.
+    pub fn path(&self) -> Option<&Name> {
+        match self {
+            Securable::Database(name)
+            | Securable::Schema(name)
+            | Securable::Table(name)
+            | Securable::Procedure(name, _)
+            | Securable::FutureTables(name)
+            | Securable::AllTables(name) => Some(name),
+            Securable::Other { within, .. } => within.as_ref(),
+            Securable::Warehouse(_) | Securable::Role(_) | Securable::User(_) => None,
+        }
+    }
+
+    pub fn id(&self) -> ResourceId {
+        format!("snowflake:{}:{}", self.kind(), self.name())
+    }
+}
+
+impl fmt::Display for Securable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.kind(), self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grantee {
+    Role(Ident),
+    User(Ident),
+}
+
+impl Grantee {
+    pub fn name(&self) -> &Ident {
+        let (Grantee::Role(name) | Grantee::User(name)) = self;
+        name
+    }
+
+    pub fn securable(&self) -> Securable {
+        match self {
+            Grantee::Role(name) => Securable::Role(name.clone()),
+            Grantee::User(name) => Securable::User(name.clone()),
+        }
+    }
+}
+
+/// One privilege. A role membership is `USAGE` on that role.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Grant {
+    pub privilege: String,
+    pub on: Securable,
+    pub to: Grantee,
+}
+
+impl Grant {
+    pub fn to_role(privilege: &str, on: Securable, role: &Ident) -> Grant {
+        Grant { privilege: privilege.into(), on, to: Grantee::Role(role.clone()) }
+    }
+
+    pub fn membership(role: &Ident, to: Grantee) -> Grant {
+        Grant { privilege: USAGE.into(), on: Securable::Role(role.clone()), to }
+    }
+
+    /// The role that it hands out, if it is a membership.
+    pub fn role(&self) -> Option<&Ident> {
+        match &self.on {
+            Securable::Role(role) if self.privilege == USAGE => Some(role),
+            _ => None,
+        }
+    }
+
+    pub fn id(&self) -> ResourceId {
+        let (on, to) = (&self.on, self.to.securable());
+        let words = format!("{}:{}", self.privilege, on.kind()).replace(' ', "_");
+        format!("snowflake:grant:{words}:{}:{}:{}", on.name(), to.kind(), to.name())
+    }
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {} to {}", self.privilege, self.on, self.to.securable())
+    }
+}

@@ -1,0 +1,95 @@
+//! What the API says of edits, their plans and the revisions that they make.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::catalog::Catalog;
+
+/// Stands in a plan for the public key of a service user.
+pub const KEY_TO_BE_MADE: &str = "<a key made at apply>";
+
+words!(
+    /// How a revision was made.
+    Via {
+        /// From whole sources, apps and orgs, as files have them.
+        Apply = "apply",
+        Patch = "patch",
+        Restore = "restore",
+        Rollout = "rollout",
+        Rollback = "rollback",
+    }
+);
+
+views! {
+    /// Each source, app and org in `catalog` replaces its stored namesake.
+    #[derive(Default)]
+    #[serde(default, deny_unknown_fields)]
+    pub struct Edit {
+        #[schema(value_type = Object)]
+        pub catalog: Catalog,
+        /// In place of `catalog`: a JSON merge patch on the stored one.
+        #[schema(value_type = Option<Object>)]
+        pub patch: Option<serde_json::Value>,
+        /// In place of `catalog`: the catalog of this revision.
+        pub restore: Option<u64>,
+        /// Also removes what `catalog` leaves out.
+        pub prune: bool,
+        /// Approves removing an org or many resources.
+        pub yes: bool,
+        /// Approves editing a version that is installed, and overwriting edits made since the last apply.
+        pub force: bool,
+        /// If given, the edit is refused unless this is the current revision.
+        pub parent: Option<u64>,
+        /// For a plan: reads only the orgs and sources that the edit touches.
+        pub only_changed: bool,
+    }
+
+    pub struct Applied {
+        pub revision: u64,
+        /// False if the catalog already was like this.
+        pub changed: bool,
+        pub resources_added: u64,
+        pub resources_removed: u64,
+        pub warnings: Vec<String>,
+    }
+
+    pub struct Plan {
+        /// What the edit changes in the catalog, one line each.
+        pub changes: Vec<String>,
+        pub steps: Vec<PlanStep>,
+        /// What is not in place and has no step, each with the reason.
+        pub held: Vec<Held>,
+        pub warnings: Vec<String>,
+    }
+
+    pub struct PlanStep {
+        /// `create`, `alter`, `restore`, `grant`, `revoke` or `drop`.
+        pub action: String,
+        pub resource: String,
+        pub sql: String,
+        /// The resources whose steps must succeed first.
+        pub after: Vec<String>,
+    }
+
+    pub struct Held {
+        pub resource: String,
+        pub reason: String,
+    }
+
+    pub struct RevisionView {
+        pub number: u64,
+        #[schema(value_type = String, format = DateTime)]
+        pub at: Timestamp,
+        pub actor: String,
+        pub via: Via,
+        /// One line each, and 50 at most.
+        pub changes: Vec<String>,
+    }
+
+    pub struct StoredCatalog {
+        pub revision: u64,
+        #[schema(value_type = Object)]
+        pub catalog: Catalog,
+    }
+}

@@ -1,0 +1,118 @@
+//! What the API says of resources: their states, and counts of those.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+words!(State {
+    /// Needs a person.
+    Failed = "failed",
+    /// Queued, held up, or overdue for a check.
+    Pending = "pending",
+    /// Being written, between tries, or back in place and waiting for a run to prove it.
+    Transient = "transient",
+    /// Seen to have drifted.
+    Observed = "observed",
+    /// Read back at `verified_at`.
+    Synced = "synced",
+});
+
+words!(
+    /// What breaks while a resource is not in place.
+    Impact {
+        Run = "run",
+        Dashboard = "dashboard",
+        None = "none",
+    }
+);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Counts {
+    pub failed: u64,
+    pub pending: u64,
+    pub transient: u64,
+    pub observed: u64,
+    pub synced: u64,
+}
+
+views! {
+    pub struct ResourceView {
+        pub id: String,
+        /// `database`, `warehouse`, `role`, `user`, `schema`, `procedure`, `table`, `grant` or `right`.
+        pub kind: String,
+        pub name: String,
+        pub state: State,
+        pub managed: bool,
+        pub impact: Impact,
+        pub orgs: Vec<String>,
+        pub apps: Vec<String>,
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub verified_at: Option<Timestamp>,
+        /// When it was last seen to come into place.
+        #[schema(value_type = Option<String>, format = DateTime)]
+        pub placed_at: Option<Timestamp>,
+        /// Whether a write of the engine's put it there.
+        #[serde(default)]
+        pub placed_by_engine: bool,
+        /// Set when one variant alone needs it.
+        pub variant: Option<String>,
+        pub waiting_for: Option<String>,
+        pub attempts: Vec<Attempt>,
+        /// Why it is red or blue.
+        pub detail: Option<String>,
+        /// The table, for a resource of a source's scope.
+        pub source: Option<String>,
+        /// Whom to ask about the source that it concerns.
+        pub contact: Option<String>,
+        /// What the contact can run to mend it, one statement each.
+        pub fix_sql: Vec<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub privilege: Option<String>,
+        /// The name of what a grant is on.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub on: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub on_kind: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub grantee: Option<String>,
+    }
+
+    pub struct Attempt {
+        #[schema(value_type = String, format = DateTime)]
+        pub at: Timestamp,
+        pub error: String,
+    }
+
+    /// All that one contact has to run.
+    pub struct Fix {
+        pub contact: Option<String>,
+        /// A SQL script with comments, the lasting fix among them.
+        pub script: String,
+    }
+}
+
+impl Counts {
+    pub fn add(&mut self, state: State, count: u64) {
+        *match state {
+            State::Failed => &mut self.failed,
+            State::Pending => &mut self.pending,
+            State::Transient => &mut self.transient,
+            State::Observed => &mut self.observed,
+            State::Synced => &mut self.synced,
+        } += count;
+    }
+
+    pub fn of(&self, state: State) -> u64 {
+        match state {
+            State::Failed => self.failed,
+            State::Pending => self.pending,
+            State::Transient => self.transient,
+            State::Observed => self.observed,
+            State::Synced => self.synced,
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.failed + self.pending + self.transient + self.observed + self.synced
+    }
+}

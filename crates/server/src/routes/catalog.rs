@@ -1,0 +1,63 @@
+//! The routes that read and edit the catalog.
+
+use axum::{Json, extract::State};
+use evergrant_engine::Engine;
+use evergrant_model::view::{Applied, Edit, Permission::*, Plan, RevisionView, StoredCatalog, TableView};
+use utoipa_axum::routes;
+
+use super::{Caller, Reply};
+use crate::{
+    input::{AtRevision, Body, Newest, Params, Within},
+    rules::{Routes, all_orgs, own_orgs},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(catalog), own_orgs(Read))
+        .route(routes!(history), all_orgs(Read))
+        .route(routes!(plan), own_orgs(Read))
+        .route(routes!(apply), own_orgs(EditVariants))
+        .route(routes!(tables), all_orgs(EditCatalog))
+}
+
+/// The stored catalog, now or at an earlier revision.
+#[utoipa::path(get, path = "/catalog", params(AtRevision), responses((status = OK, body = StoredCatalog)))]
+async fn catalog(
+    engine: State<Engine>,
+    access: Caller,
+    Params(at): Params<AtRevision>,
+) -> Reply<StoredCatalog> {
+    Ok(Json(engine.catalog(&access, at.revision).await?))
+}
+
+/// The revisions, newest first, each with who made it and what it changed.
+#[utoipa::path(get, path = "/history", params(Newest), responses((status = OK, body = Vec<RevisionView>)))]
+async fn history(
+    engine: State<Engine>,
+    access: Caller,
+    Params(newest): Params<Newest>,
+) -> Reply<Vec<RevisionView>> {
+    Ok(Json(engine.history(&access, newest.limit).await?))
+}
+
+/// What an edit would change in Snowflake. Writes nothing; an empty edit plans the stored catalog.
+#[utoipa::path(post, path = "/plan", request_body = Edit, responses((status = OK, body = Plan)))]
+async fn plan(engine: State<Engine>, access: Caller, Body(edit): Body<Edit>) -> Reply<Plan> {
+    Ok(Json(engine.plan(&access, &edit).await?))
+}
+
+/// Stores an edit as a new revision and queues the work.
+#[utoipa::path(post, path = "/apply", request_body = Edit, responses((status = OK, body = Applied)))]
+async fn apply(engine: State<Engine>, access: Caller, Body(edit): Body<Edit>) -> Reply<Applied> {
+    Ok(Json(engine.apply(&access, &edit).await?))
+}
+
+/// The tables and views that the engine can see in a database or schema.
+#[utoipa::path(get, path = "/tables", params(Within), responses((status = OK, body = Vec<TableView>)))]
+async fn tables(
+    engine: State<Engine>,
+    access: Caller,
+    Params(query): Params<Within>,
+) -> Reply<Vec<TableView>> {
+    Ok(Json(engine.tables(&access, &query.within).await?))
+}

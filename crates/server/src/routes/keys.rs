@@ -1,0 +1,119 @@
+//! The routes of sessions, keys and the audit log.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{Extension, Json, extract::State, http::HeaderMap, response::IntoResponse};
+use evergrant_engine::{Engine, Holder, LOGIN_SPAN};
+use evergrant_model::view::{ApiKey, AuditEntry, AuditFilter, KeyRequest, NewKey, Permission::*, Session};
+use utoipa_axum::routes;
+
+use super::{Caller, Reply};
+use crate::{
+    cookie,
+    failure::{Failure, FailureKind},
+    gate::{Gate, Visitor},
+    input::{Body, Id, Nothing, Params},
+    rules::{ANY_KEY, Routes, all_orgs},
+};
+
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .route(routes!(session), ANY_KEY)
+        .route(routes!(log_in), ANY_KEY)
+        .route(routes!(log_out), ANY_KEY)
+        .route(routes!(keys), all_orgs(Administer))
+        .route(routes!(create_key), all_orgs(Administer))
+        .route(routes!(revoke_key), all_orgs(Administer))
+        .route(routes!(audit), all_orgs(Administer))
+}
+
+fn describe(gate: &Gate, holder: &Holder, token: Option<&str>) -> Session {
+    let access = &holder.access;
+    let open = gate.routes.iter().filter(|route| route.rule.check(access).is_ok());
+    let permissions =
+        access.role.permissions().iter().filter(|it| **it != Administer || access.orgs.is_all());
+    Session {
+        name: access.actor.clone(),
+        role: access.role,
+        orgs: access.orgs.names(),
+        permissions: permissions.copied().collect(),
+        operations: open.map(|route| route.operation.clone()).collect(),
+        csrf_token: token.map(cookie::csrf_token),
+        expires_at: holder.expires_at,
+    }
+}
+
+/// Whose key or cookie this is, and what it may do.
+#[utoipa::path(get, path = "/session", responses((status = OK, body = Session)))]
+async fn session(
+    gate: Extension<Arc<Gate>>,
+    visitor: Extension<Visitor>,
+    _: Params<Nothing>,
+) -> Json<Session> {
+    Json(describe(&gate, &visitor.holder, visitor.token.as_deref()))
+}
+
+/// Trades the bearer key for an HttpOnly cookie that lasts 12 hours.
+#[utoipa::path(post, path = "/session", responses((status = OK, body = Session)))]
+async fn log_in(
+    gate: Extension<Arc<Gate>>,
+    visitor: Extension<Visitor>,
+    headers: HeaderMap,
+    _: Body<Nothing>,
+) -> Result<impl IntoResponse, Failure> {
+    // Or a stolen cookie could be renewed for ever.
+    if visitor.token.is_some() {
+        return Err(Failure::new(
+            FailureKind::Unauthorized,
+            "to log in, send an API key as `Authorization: Bearer <key>`",
+        ));
+    }
+    let (token, until) = gate.engine.log_in(&visitor.holder, &gate.front.admin_key).await?;
+    let session = Session { expires_at: Some(until), ..describe(&gate, &visitor.holder, Some(&token)) };
+    Ok((cookie::set(&headers, gate.front.is_tls, &token, LOGIN_SPAN), Json(session)))
+}
+
+/// Ends the cookie's session, and returns what it was.
+#[utoipa::path(delete, path = "/session", responses((status = OK, body = Session)))]
+async fn log_out(
+    gate: Extension<Arc<Gate>>,
+    visitor: Extension<Visitor>,
+    headers: HeaderMap,
+    _: Params<Nothing>,
+) -> Result<impl IntoResponse, Failure> {
+    if let Some(token) = &visitor.token {
+        gate.engine.log_out(token, &gate.front.admin_key).await?;
+    }
+    Ok((
+        cookie::set(&headers, gate.front.is_tls, "", Duration::ZERO),
+        Json(describe(&gate, &visitor.holder, None)),
+    ))
+}
+
+/// The named keys, the revoked ones last.
+#[utoipa::path(get, path = "/keys", responses((status = OK, body = Vec<ApiKey>)))]
+async fn keys(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Vec<ApiKey>> {
+    Ok(Json(engine.keys(&access).await?))
+}
+
+/// Makes a named key, and shows it this once.
+#[utoipa::path(post, path = "/keys", request_body = KeyRequest, responses((status = OK, body = NewKey)))]
+async fn create_key(engine: State<Engine>, access: Caller, Body(request): Body<KeyRequest>) -> Reply<NewKey> {
+    Ok(Json(engine.create_key(&access, &request).await?))
+}
+
+/// Revokes a key, and ends its sessions.
+#[utoipa::path(post, path = "/keys/{name}/revoke", params(("name" = String, Path)), responses((status = OK, body = ApiKey)))]
+async fn revoke_key(engine: State<Engine>, access: Caller, Id(name): Id, _: Body<Nothing>) -> Reply<ApiKey> {
+    Ok(Json(engine.revoke_key(&access, &name).await?))
+}
+
+/// Each request that could change something, and each that its route's rule refused, newest first.
+#[utoipa::path(get, path = "/audit", params(AuditFilter), responses((status = OK, body = Vec<AuditEntry>)))]
+async fn audit(
+    engine: State<Engine>,
+    access: Caller,
+    Params(filter): Params<AuditFilter>,
+) -> Reply<Vec<AuditEntry>> {
+    Ok(Json(engine.audit(&access, &filter).await?))
+}
