@@ -36,7 +36,11 @@ impl Engine {
         let platform = self.sight(access).await?.platform;
         let scopes = match self.known_org(access, filter).await? {
             Some(org) => platform.scopes_of(&org, None),
-            None if access.orgs.is_all() => self.all_scopes().await?,
+            None if access.orgs.is_all() => {
+                // Beside the sweep, so that it holds up nothing that is asked for one org.
+                let scopes = self.all_scopes().await?.into_iter().map(|scope| (scope, Vec::new()));
+                return self.ask_in(Lane::Sweep, access, scopes.collect()).await;
+            }
             None => platform.scopes().collect(),
         };
         self.ask(access, scopes.into_iter().map(|scope| (scope, Vec::new())).collect()).await
@@ -88,6 +92,15 @@ impl Engine {
         access: &Access,
         scopes: BTreeMap<Scope, Vec<ResourceId>>,
     ) -> Result<Queued> {
+        self.ask_in(Lane::Sync, access, scopes).await
+    }
+
+    async fn ask_in(
+        &self,
+        lane: Lane,
+        access: &Access,
+        scopes: BTreeMap<Scope, Vec<ResourceId>>,
+    ) -> Result<Queued> {
         let now = self.now();
         let ours: BTreeSet<Job> = scopes.keys().cloned().map(Job::Sync).collect();
         let merged = self.store.backlog(now).await?.iter().any(|(job, _)| ours.contains(job));
@@ -95,6 +108,7 @@ impl Engine {
         let request = |(scope, retry)| {
             let mut request = Request::new(Job::Sync(scope), Reason::Person, now).reading_all();
             (request.details.retry, request.details.impatient) = (retry, true);
+            request.details.background = lane == Lane::Sweep;
             request
         };
         self.store.enqueue(&Vec::from_iter(scopes.into_iter().map(request))).await?;

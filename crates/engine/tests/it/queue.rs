@@ -76,6 +76,22 @@ async fn a_retry_into_a_backlog_is_merged_and_told_its_place() {
 }
 
 #[tokio::test]
+async fn a_sync_of_one_org_waits_behind_no_sync_of_all() {
+    let world = World::green(Setup::default(), &["fjord", "tidewater"]).await;
+    for org in ["FJORD", "TIDEWATER"] {
+        world
+            .outside(ADMIN, &format!("REVOKE USAGE ON WAREHOUSE {org}__WH FROM ROLE {org}__F_APPS_VIEWER"))
+            .await;
+    }
+    world.engine.sync(&admin(), &Filter::default()).await.unwrap();
+    world.clock.advance(MINUTE / 60);
+    let queued = world.engine.sync(&admin(), &org("tidewater")).await.unwrap();
+    assert_eq!((queued.merged, queued.ahead), (true, 0));
+    world.settle().await;
+    assert_eq!(world.events(EventKind::Repaired).await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_second_observe_joins_the_first() {
     let world = World::green(Setup::default(), &["fjord"]).await;
     let mark = world.mark().await;
