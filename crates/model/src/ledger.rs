@@ -156,3 +156,41 @@ impl Record {
         (self.retry, self.tries) = (true, 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{inventory::Detail, testing::at};
+
+    #[test]
+    fn an_object_is_ours_only_if_we_knew_it_or_were_just_making_it() {
+        for (born, foreign, writing, owner, origin) in [
+            (Some(0), false, false, "OTHER", Origin::Ours),
+            (Some(0), true, true, "ENGINE", Origin::Foreign),
+            (None, false, true, "ENGINE", Origin::Ours),
+            (None, false, true, "OTHER", Origin::Taken),
+            (None, false, false, "ENGINE", Origin::Taken),
+            (Some(-5), false, false, "ENGINE", Origin::Recreated),
+        ] {
+            let detail = Detail::Database { imported: false };
+            let object = Object { created_on: at(0), owner: Some(Ident::exact(owner)), detail };
+            let record = Record { born: born.map(at), foreign, writing, ..Record::default() };
+            assert_eq!(
+                record.origin(&object, &Ident::exact("ENGINE")),
+                origin,
+                "{record:?}, owned by {owner}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_adoption_may_write_in_observe_mode_until_it_is_in_place_and_no_longer() {
+        let adopting = Record { takeover: true, ..Record::default() };
+        let adopted = Record { placed_at: Some(at(0)), ..adopting.clone() };
+        let drifted = Record { drifted_at: Some(at(1)), ..adopted.clone() };
+        let releasing = Record { releasing: true, ..adopted.clone() };
+        let found = [Record::default(), adopting, adopted, drifted, releasing]
+            .map(|it| (it.is_asked_for(), it.is_in_place()));
+        assert_eq!(found, [(false, false), (true, false), (false, true), (false, false), (true, true)]);
+    }
+}

@@ -23,6 +23,8 @@ pub mod rotation;
 pub mod runs;
 pub mod sigma;
 pub mod step;
+#[cfg(test)]
+mod testing;
 mod time;
 pub mod view;
 

@@ -138,3 +138,92 @@ impl Entry {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{at, key};
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    fn keyed(key: &str) -> Record {
+        Record { key: Some(key.into()), ..Record::default() }
+    }
+
+    fn next_move(record: &Record, slots: [&str; 2], is_lent: bool, second: i64) -> Move {
+        record.rotation.as_ref().unwrap().next_move(&slots.map(Into::into), is_lent, at(second))
+    }
+
+    fn shown(record: &Record, may_write: bool) -> ServiceKey {
+        let name = Ident::exact("U");
+        let spec =
+            Spec::User { name: name.clone(), role: name.clone(), warehouse: name, network_policy: None };
+        Entry { spec, record: record.clone() }.service_key(&key("acme"), may_write).unwrap()
+    }
+
+    #[test]
+    fn a_new_key_is_used_once_it_is_read_back_and_the_old_one_goes_once_nothing_holds_it() {
+        let mut record = keyed("old");
+        assert_eq!(shown(&record, false).state, RotationState::Current);
+        record.ask_rotation(MINUTE, at(0));
+        assert_eq!(
+            [true, false].map(|it| shown(&record, it).state),
+            [RotationState::Rotating, RotationState::Failed]
+        );
+        assert_eq!(next_move(&record, ["old", ""], false, 0), Move::MakeKey);
+        record.rotation.as_mut().unwrap().next = Some("new".into());
+        let moves =
+            [["old", ""], ["old", "theirs"], ["old", "new"]].map(|slots| next_move(&record, slots, false, 0));
+        assert_eq!(moves, [Move::Put(1), Move::Refuse, Move::Switch]);
+
+        record.switch_key(at(10));
+        let ServiceKey { fingerprint, since, state, overlap_until, .. } = shown(&record, true);
+        assert_eq!(
+            (&*fingerprint, since, state, overlap_until),
+            ("new", Some(at(10)), RotationState::Overlapping, Some(at(70)))
+        );
+        let moves = [(false, 69), (true, 70), (false, 70)]
+            .map(|(is_lent, second)| next_move(&record, ["old", "new"], is_lent, second));
+        assert_eq!(moves, [Move::Wait, Move::Wait, Move::Remove(0)]);
+        assert_eq!(next_move(&record, ["", "new"], false, 70), Move::Finish);
+
+        let (rotation, new) = (record.rotation.clone().unwrap(), record.key.clone());
+        let spared = ["old", "other"].map(|key| rotation.spares(Some(&key.into())));
+        let borrowers = [("old", false), ("new", true), ("new", false), ("other", true)];
+        let lent = borrowers
+            .map(|(key, writing)| rotation.is_lent_to(&Record { writing, ..keyed(key) }, new.as_ref()));
+        assert_eq!((spared, lent), ([true, false], [true, true, false, false]));
+
+        // After a leak, asking again cuts the overlap short.
+        record.ask_rotation(MINUTE / 6, at(20));
+        assert_eq!(shown(&record, true).overlap_until, Some(at(30)));
+    }
+
+    #[test]
+    fn after_an_emergency_every_earlier_key_goes_at_once() {
+        let rotation =
+            Rotation { next: Some("next".into()), old: vec!["older".into()], ..Rotation::default() };
+        let mut record = Record { rotation: Some(rotation), ..keyed("old") };
+        record.replace_key("fresh".into(), at(0));
+        for earlier in ["older", "old", "next"] {
+            assert_eq!(next_move(&record, ["fresh", earlier], true, 0), Move::Remove(1));
+            assert!(!record.rotation.as_ref().unwrap().spares(Some(&earlier.into())));
+        }
+        let mut repeated = keyed("same");
+        repeated.replace_key("same".into(), at(0));
+        assert_eq!(repeated, Record { keyed_at: Some(at(0)), ..keyed("same") });
+    }
+
+    #[test]
+    fn only_a_rotation_that_has_stopped_is_a_finding() {
+        let finding = |error: Option<&str>| {
+            Rotation { error: error.map(Into::into), ..Rotation::default() }
+                .finding(&Ident::exact("U"), vec!["acme".into()])
+        };
+        let Finding { orgs, resource, .. } = finding(Some("refused")).unwrap();
+        assert_eq!(
+            (orgs, resource, finding(None)),
+            (vec!["acme".into()], Some("snowflake:user:U".into()), None)
+        );
+    }
+}

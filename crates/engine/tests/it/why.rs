@@ -137,7 +137,13 @@ const ANYWHERE: &[Stage] = &[
         cause: ContainerUsageMissing,
         ..LAYER_2
     },
-    Stage { script: "DROP ROLE $proxy", cause: ProxyRoleMissing, layers: "+--", ..LAYER_2 },
+    Stage {
+        script: "DROP ROLE $proxy",
+        says: "Version 1 of delays reads",
+        cause: ProxyRoleMissing,
+        layers: "+--",
+        ..LAYER_2
+    },
     Stage {
         script: "REVOKE ROLE $proxy FROM ROLE $runner",
         cause: RunnerGrantMissing,
@@ -178,7 +184,13 @@ const WITH_MANAGE_GRANTS: &[Stage] = &[
         says: "was rebuilt",
         ..LAYER_2
     },
-    Stage { script: "CREATE OR REPLACE ROLE $proxy", cause: ProxyRoleRecreated, layers: "+--", ..LAYER_2 },
+    Stage {
+        script: "CREATE OR REPLACE ROLE $proxy",
+        says: "CREATE ROLE IF NOT EXISTS",
+        cause: ProxyRoleRecreated,
+        layers: "+--",
+        ..LAYER_2
+    },
     // A role that was recreated long ago is not why a grant has gone today.
     Stage {
         script: "REVOKE ROLE $proxy FROM ROLE $runner",

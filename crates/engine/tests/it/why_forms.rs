@@ -186,6 +186,18 @@ async fn a_hand_made_grant_or_a_maintainer_makes_a_setup_custom() {
     assert_eq!((source.owner.as_deref(), counts), (Some(OWNER), vec![(1, 2), (2, 2)]));
     assert_eq!((source.held_by.join(" "), source.missing_from.join(" ")), ("fjord".into(), "alpine".into()));
 
+    assert!(source.created_at.is_some() && source.created_at < source.proxy_created_at, "{source:#?}");
+
+    let by_admins = "GRANT SELECT ON TABLE $lanes TO ROLE USERADMIN; GRANT ROLE USERADMIN TO ROLE $runner; \
+        GRANT SELECT ON TABLE $shipments TO ROLE PATCH WITH GRANT OPTION; \
+        GRANT USAGE ON DATABASE FREIGHT TO ROLE PATCH; GRANT USAGE ON SCHEMA FREIGHT.TRACKING TO ROLE PATCH";
+    world.outside(ADMIN, &script(by_admins)).await;
+    world.outside("PATCH", &script("GRANT SELECT ON TABLE $shipments TO ROLE $proxy")).await;
+    let notes = world.why(DELAYS).await.notes.join("\n");
+    for words in ["through the admin role USERADMIN", "granted by PATCH, which does not own it"] {
+        assert!(notes.contains(words), "{words}: {notes}");
+    }
+
     world.outside(OWNER, &script("ALTER TABLE $lanes RENAME COLUMN CORRIDOR TO WAY")).await;
     assert_eq!(
         world.run(DELAYS).await.diagnosis.unwrap().cause,

@@ -2,6 +2,8 @@
 
 mod replies;
 mod sight;
+#[cfg(test)]
+mod tests;
 pub(crate) mod words;
 
 use std::collections::BTreeSet;

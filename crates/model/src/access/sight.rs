@@ -148,7 +148,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::platform::Setup;
+    use crate::testing::setup;
 
     #[test]
     fn only_what_names_another_org_or_its_data_is_withheld() {
@@ -156,15 +156,7 @@ mod tests {
             "sources": {"OPEN.GLOBEX.PRICES": {}, "ERP.X.ORDERS": {"only_orgs": ["globex"]}, "OPEN.OWN.T": {"only_orgs": ["acme_eu"], "role": "T_READ"}},
             "orgs": {"acme": {}, "acme_eu": {}, "globex": {}},
         });
-        let setup = Setup {
-            engine_role: crate::Ident::exact("E"),
-            mode: Default::default(),
-            frozen: false,
-            compile: |_| Default::default(),
-            sigma: None,
-            network_policies: Default::default(),
-        };
-        let whole = Arc::new(Platform::new(serde_json::from_value(catalog).unwrap(), setup));
+        let whole = Arc::new(Platform::new(serde_json::from_value(catalog).unwrap(), setup()));
         let sight = Sight::new(whole, "kim", Role::Viewer, &Some(&"acme".parse().unwrap()).into());
         for own in [
             "acme/a/b",

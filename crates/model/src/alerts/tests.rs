@@ -7,31 +7,19 @@ use serde_json::json;
 use super::*;
 use crate::{
     catalog::Catalog,
-    view::{Alert, AlertKind, AlertMessage, Run, Silence},
+    testing::{at, failed_run},
+    view::{Alert, AlertKind, AlertMessage, Silence},
 };
 
 const HOUR: i64 = 3600;
 
-fn at(second: i64) -> Timestamp {
-    Timestamp::from_second(1_800_000_000 + second).unwrap()
-}
-
-fn run(org: &str, second: i64, error: &str) -> Run {
-    let run = json!({
-        "id": "1", "org": org, "app": "sales", "variant": "default", "version": 1, "revision": 1, "procedure": "P",
-        "params": {}, "repeatable": true, "trigger": "manual", "actor": "admin", "missed_slots": 0, "status": "failed",
-        "sources": [], "earlier_attempts": [], "error": error, "queued_at": at(second),
-    });
-    serde_json::from_value(run).unwrap()
-}
-
 fn failed(org: &str, second: i64) -> Alert {
     let error = format!("Object '{}__DB.OUT.T' does not exist, at line {second}.", org.to_uppercase());
-    Alert::run_failed(&run(org, second, &error))
+    Alert::run_failed(&failed_run(org, second, &error))
 }
 
 fn recovered(org: &str, second: i64) -> Alert {
-    Alert::run_recovered(&run(org, second, ""))
+    Alert::run_recovered(&failed_run(org, second, ""))
 }
 
 /// Wakes a desk as the engine does: at each alert, and when it asks to be.
@@ -100,7 +88,7 @@ fn recoveries_are_grouped_too_and_a_relapse_is_news_at_once() {
 fn another_cause_is_news_and_one_recovery_ends_both() {
     let alerts = [
         failed("x", 0),
-        Alert::run_failed(&run("x", 10, "Division by zero")),
+        Alert::run_failed(&failed_run("x", 10, "Division by zero")),
         recovered("x", 20),
         failed("x", 30),
     ];
@@ -151,8 +139,11 @@ fn an_orgs_route_is_told_of_no_other_org() {
     }))
     .unwrap();
     let text = "ACME__DB.S.T, 'ACME_EU__DB.S.T', TMS.OUT.LOADS and \"Globex\".x: ask acme-eu.";
-    let mut alert =
-        Alert { name: text.into(), fix_sql: vec![text.into()], ..Alert::run_failed(&run("acme", 0, text)) };
+    let mut alert = Alert {
+        name: text.into(),
+        fix_sql: vec![text.into()],
+        ..Alert::run_failed(&failed_run("acme", 0, text))
+    };
     alert.hits.extend(failed("globex", 0).hits);
     (alert.cause.object, alert.contact) = (Some("GLOBEX__WH".into()), Some("it@globex.example".into()));
     let set = |text: &str| [text.parse().unwrap()].into();
@@ -201,7 +192,7 @@ proptest! {
             alerts.push(match outcome {
                 0 => recovered(orgs[org], second),
                 1 => failed(orgs[org], second),
-                _ => Alert::run_failed(&run(orgs[org], second, "Division by zero")),
+                _ => Alert::run_failed(&failed_run(orgs[org], second, "Division by zero")),
             });
         }
         let messages = play(&alerts, &[silence(quiet_until, Some("x"), None)], busy);

@@ -5,6 +5,8 @@ mod changes;
 mod difference;
 mod faults;
 mod patch;
+#[cfg(test)]
+mod tests;
 
 pub use self::{approval::*, changes::*, difference::*, faults::*, patch::patched};
 use crate::{

@@ -44,3 +44,32 @@ impl Rule {
         due
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::at;
+
+    fn variant(schedule: &str, zone: Option<&str>) -> Variant {
+        Variant { schedule: Some(schedule.into()), timezone: zone.map(Into::into), ..Variant::default() }
+    }
+
+    #[test]
+    fn one_run_serves_all_slots_that_have_come_and_a_long_stop_is_not_counted_out() {
+        let rule = Rule::of(&variant("* * * * *", None)).unwrap();
+        for (now, slot, missed, next) in
+            [(59, 0, 0, 60), (60, 60, 1, 120), (200, 180, 3, 240), (600_000, 60_000, 1000, 600_060)]
+        {
+            assert_eq!(rule.due(at(0), at(now)), Due { slot: at(slot), missed, next: Some(at(next)) });
+        }
+    }
+
+    #[test]
+    fn a_rules_text_changes_with_its_schedule_and_its_zone() {
+        let texts = [variant("daily", None), variant("daily", Some("Europe/Oslo")), Variant::default()];
+        assert_eq!(
+            texts.map(|it| Rule::text(&it)),
+            [Some("daily UTC".into()), Some("daily Europe/Oslo".into()), None]
+        );
+    }
+}

@@ -1,0 +1,159 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{
+    Ident,
+    ledger::{Entry, Ledger, Record},
+    resource::{Scope, Spec},
+    testing::*,
+    view::RevisionView,
+};
+
+fn flag<T>(outcome: Result<T, Rejection>) -> &'static str {
+    match outcome {
+        Ok(_) => "",
+        Err(Rejection::NeedsApproval { flag, .. }) => flag,
+        Err(other) => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn removing_much_or_editing_an_installed_version_needs_its_own_flag() {
+    let edited = |number: &str| json!({"sales": {"versions": {number: {"idempotent": true}}}});
+    let upgraded = json!({"installs": {"sales": {"version": 2}}});
+    for (patch, removed, total_before, wanted) in [
+        (json!({}), 20, 20, ""),
+        (json!({}), 21, 210, ""),
+        (json!({}), 21, 209, "yes"),
+        (json!({"orgs": {"acme": null}}), 0, 1000, "yes"),
+        (json!({"apps": edited("1")}), 0, 1000, "force"),
+        (json!({"apps": edited("2")}), 0, 1000, ""),
+        (json!({"apps": edited("1"), "orgs": {"acme": upgraded, "globex": upgraded}}), 0, 1000, ""),
+    ] {
+        let (before, after) = (catalog(json!({})), catalog(patch.clone()));
+        let found = Difference { removed, total_before, ..Difference::default() };
+        let lacks = |yes, force| {
+            flag(check_approvals(&before, &after, &found, &Edit { yes, force, ..Edit::default() }))
+        };
+        let (yes, force) = (wanted == "yes", wanted == "force");
+        assert_eq!(
+            [lacks(false, false), lacks(force, yes), lacks(yes, force)],
+            [wanted, wanted, ""],
+            "{patch}"
+        );
+    }
+}
+
+#[test]
+fn files_need_force_only_to_undo_what_was_edited_elsewhere() {
+    let revision =
+        RevisionView { number: 2, at: at(0), actor: "lee".into(), via: Via::Patch, changes: Vec::new() };
+    let covered = |count: usize, changed: &[&str], prune, force| {
+        let elsewhere = ["orgs.acme", "orgs.b", "orgs.c", "orgs.d", "orgs.e", "orgs.f"]
+            .map(|it| (it.to_owned(), revision.clone()));
+        let edit = Edit { catalog: catalog(json!({})), prune, force, ..Edit::default() };
+        covered_by_files(
+            &edit,
+            &changed.iter().map(|it| it.to_string()).collect(),
+            elsewhere[..count].to_vec(),
+        )
+    };
+    let acme = Ok(BTreeSet::from(["orgs.acme".to_owned()]));
+    assert_eq!(covered(2, &["orgs.b"], false, false), acme);
+    assert_eq!(covered(2, &["orgs.acme"], false, true), acme);
+    assert_eq!(
+        [flag(covered(2, &["orgs.acme"], false, false)), flag(covered(2, &["orgs.b"], true, false))],
+        ["force"; 2]
+    );
+    let all = ["orgs.acme", "orgs.b", "orgs.c", "orgs.d", "orgs.e", "orgs.f"];
+    for (count, end) in [(5, "orgs.e (revision 2, by lee);"), (6, "orgs.e (revision 2, by lee) and 1 more;")]
+    {
+        assert!(format!("{:?}", covered(count, &all, true, false)).contains(end), "{count}");
+    }
+}
+
+#[test]
+fn a_key_for_some_orgs_edits_nothing_but_those() {
+    let (whole, acme) = (catalog(json!({})), only(&["acme"]));
+    let patch = |patch: Value| Edit { patch: Some(patch), ..Edit::default() };
+    let title = json!({"orgs": {"acme": {"title": "Acme"}}});
+    assert_eq!(patch(title.clone()).applied_to(&whole, &acme), Ok(catalog(title)));
+    for edit in [
+        patch(json!({"orgs": {"globex": {"title": "Ours"}}})),
+        patch(json!({"sources": {"ERP.X.ORDERS": {}}})),
+        Edit { catalog: acme.part_of(&whole), prune: true, ..Edit::default() },
+        Edit { restore: Some(1), ..Edit::default() },
+    ] {
+        assert!(matches!(edit.applied_to(&whole, &acme), Err(Rejection::Forbidden(_))), "{edit:?}");
+    }
+    let reads = patch(json!({"orgs": {"acme": {"reads": ["ERP.X.ORDERS"]}}})).applied_to(&whole, &acme);
+    assert!(
+        matches!(reads, Err(Rejection::Catalog(faults)) if faults[0].message.starts_with("unknown source"))
+    );
+}
+
+#[test]
+fn an_edit_has_one_form_and_files_replace_only_their_namesakes() {
+    let files = Edit { catalog: only(&["acme"]).part_of(&catalog(json!({}))), ..Edit::default() };
+    let patch = Edit { patch: Some(json!({})), ..Edit::default() };
+    let edits = [
+        files.clone(),
+        patch.clone(),
+        Edit { restore: Some(1), ..Edit::default() },
+        Edit { restore: Some(1), ..files.clone() },
+        Edit { prune: true, ..patch },
+    ];
+    assert_eq!(
+        edits.map(|edit| edit.via().ok()),
+        [Some(Via::Apply), Some(Via::Patch), Some(Via::Restore), None, None]
+    );
+
+    let stored = catalog(json!({"names": {"prefix": "STG_"}, "orgs": {"acme": {"title": "Acme"}}}));
+    let merged = files.applied_to(&stored, &Orgs::ALL).unwrap();
+    assert_eq!((merged.names, merged.orgs), (stored.names.clone(), catalog(json!({})).orgs));
+    assert_eq!(Edit { prune: true, ..files.clone() }.applied_to(&stored, &Orgs::ALL), Ok(files.catalog));
+}
+
+#[test]
+fn a_difference_has_each_scope_that_must_be_synced_and_counts_what_comes_and_goes() {
+    let before = platform(json!({"sources": {"OPEN.S.U": {}}}));
+    let found = |mut patch: Value| {
+        patch["sources"]["OPEN.S.U"]["contact"] = Value::Null;
+        let found = difference(&before, &platform(patch));
+        assert_eq!(
+            found.total_before as usize,
+            before.scopes().flat_map(|scope| before.expand(&scope)).count()
+        );
+        let scopes = found.scopes.iter().map(|(scope, views)| format!("{scope} {}", views.len()));
+        (Vec::from_iter(scopes).join(", "), found.added, found.removed)
+    };
+    let acme = |change: Value| json!({"orgs": {"acme": change}});
+    for (patch, scopes, added, removed) in [
+        (acme(json!({"title": "Acme"})), "", 0, 0),
+        (acme(json!({"mode": "observe"})), "org:acme 0", 0, 0),
+        (acme(json!({"warehouse": {"size": "large"}})), "org:acme 1", 0, 0),
+        (acme(json!({"suspended": true})), "org:acme 0", 0, 2),
+        (acme(json!({"reads": ["OPEN.S.U"]})), "source:OPEN.S.U 6, org:acme 1", 7, 0),
+        (json!({"sources": {"OPEN.S.U": {"only_orgs": ["acme"]}}}), "source:OPEN.S.T 0", 0, 0),
+    ] {
+        assert_eq!(found(patch.clone()), (scopes.into(), added, removed), "{patch}");
+    }
+}
+
+#[test]
+fn the_engines_role_is_no_proxy_and_kept_data_is_no_new_orgs() {
+    let catalog = catalog(json!({"sources": {"OPEN.S.T": {"role": "ENGINE"}}}));
+    let [fault] = own_role_as_proxy(&catalog, &Ident::exact("ENGINE")).try_into().unwrap();
+    assert_eq!(fault.path, ["sources", "OPEN.S.T", "role"]);
+    let ledger = |org: &str, made| {
+        let spec = Spec::Database(catalog.names_of(&key(org)).database());
+        let entry = Entry { spec, record: Record { made, ..Record::default() } };
+        (Scope::Org(key(org)), Ledger::from([(entry.spec.id(), entry)]))
+    };
+    let [fault] = names_of_kept_data(&catalog, &[ledger("acme", false), ledger("globex", true)].into())
+        .try_into()
+        .unwrap();
+    assert_eq!(fault.path, ["orgs", "globex"]);
+}
