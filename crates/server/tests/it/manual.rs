@@ -1,0 +1,189 @@
+//! The manual's references, held against the code.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    fs::read_to_string(root().join(path)).unwrap()
+}
+
+fn files_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(root().join(folder)).unwrap();
+    entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+/// Without its blocks of code.
+fn prose(page: &str) -> String {
+    page.split("```").step_by(2).collect()
+}
+
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
+}
+
+/// The cells of each row of the page's tables whose head starts with `head`.
+fn rows(page: &str, head: &str) -> Vec<Vec<String>> {
+    let page = read(page);
+    let tables = page.split("\n\n").filter(|block| block.starts_with(&format!("| {head} |")));
+    let rows = tables.flat_map(|table| table.lines().skip(2));
+    rows.map(|row| row.split('|').skip(1).map(|cell| cell.trim().into()).collect()).collect()
+}
+
+fn openapi() -> Value {
+    serde_json::from_str(&evergrant_server::openapi()).unwrap()
+}
+
+fn texts(list: &Value) -> Vec<&str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+}
+
+/// The names of the fields of a schema, and with `deep` also those of the schemas within.
+fn fields<'a>(document: &'a Value, schema: &'a Value, deep: bool) -> BTreeSet<&'a str> {
+    let named = schema["$ref"].as_str().and_then(|pointer| document.pointer(&pointer[1..]));
+    let parts = ["allOf", "oneOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+    let own = schema["properties"].as_object().into_iter().flatten();
+    let inner = named
+        .into_iter()
+        .chain(parts)
+        .chain(schema.get("items"))
+        .chain(own.clone().filter(|_| deep).map(|it| it.1));
+    inner.flat_map(|it| fields(document, it, deep)).chain(own.map(|it| it.0.as_str())).collect()
+}
+
+#[test]
+fn the_api_page_has_each_route_with_its_fields_and_no_other() {
+    let (document, rows) = (openapi(), rows("docs/api.md", "Route"));
+    let mut listed: BTreeMap<&str, _> =
+        rows.iter().flat_map(|row| quoted(&row[0]).map(move |route| (route, row))).collect();
+    let mut faults = Vec::new();
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            let route = format!("{} {}", method.to_uppercase(), path.strip_prefix("/api/v1/").unwrap());
+            let Some(row) = listed.remove(&*route) else {
+                faults.push(format!("{route} has no row"));
+                continue;
+            };
+            let body = &operation["requestBody"]["content"]["application/json"]["schema"];
+            let body =
+                body["$ref"].as_str().and_then(|pointer| document.pointer(&pointer[1..])).unwrap_or(body);
+            let query =
+                operation["parameters"].as_array().into_iter().flatten().filter(|it| it["in"] == "query");
+            let query = query.map(|it| (it["name"].as_str().unwrap(), it["required"] == true));
+            let is_required = |field| (field, texts(&body["required"]).contains(&field));
+            let taken =
+                BTreeSet::from_iter(fields(&document, body, false).into_iter().map(is_required).chain(query));
+            let stated = BTreeSet::from_iter(
+                quoted(&row[1]).map(|field| (field, row[1].contains(&format!("**`{field}`**")))),
+            );
+            if stated != taken {
+                faults.push(format!("{route} takes these, each with whether it is required: {taken:?}"));
+            }
+            let returned = fields(
+                &document,
+                &operation["responses"]["200"]["content"]["application/json"]["schema"],
+                true,
+            );
+            let shapes = quoted(&row[2]).filter(|shape| shape.contains('{'));
+            let stated = shapes.flat_map(|shape| shape.split(|it| "[]{}:, ".contains(it)));
+            let unknown = stated.filter(|field| !field.is_empty() && !returned.contains(field));
+            faults.extend(unknown.map(|field| format!("{route} returns no `{field}`")));
+        }
+    }
+    faults.extend(listed.keys().map(|route| format!("there is no {route}")));
+    assert!(faults.is_empty(), "docs/api.md: {faults:#?}");
+}
+
+#[test]
+fn each_table_of_words_has_just_those_of_the_code() {
+    let document = openapi();
+    for (page, head, column, schema) in [
+        ("troubleshooting", "Cause", 0, "Cause"),
+        ("api", "Status", 1, "FailureKind"),
+        ("alerts", "Kind", 0, "AlertKind"),
+        ("security", "Role", 0, "Role"),
+        ("runs", "`trigger`", 0, "Trigger"),
+        ("runs", "`failure`", 0, "RunFailure"),
+        ("drift", "State", 0, "State"),
+        ("drift", "Finding", 0, "FindingKind"),
+        ("drift", "`attribution`", 0, "Attribution"),
+    ] {
+        let rows = rows(&format!("docs/{page}.md"), head);
+        let mut listed = Vec::from_iter(rows.iter().flat_map(|row| quoted(&row[column])));
+        let mut words = texts(&document["components"]["schemas"][schema]["enum"]);
+        // The order of the causes is their precedence.
+        if schema != "Cause" {
+            listed.sort();
+            words.sort();
+        }
+        assert!(
+            !words.is_empty() && listed == words,
+            "docs/{page}.md has {listed:?}, and the code {words:?}"
+        );
+    }
+}
+
+#[test]
+fn each_crate_uses_just_what_the_architecture_says() {
+    let rows = rows("docs/architecture.md", "Crate");
+    let stated = rows.iter().map(|row| (row[0].replace('`', ""), quoted(&row[2]).map(Into::into).collect()));
+    let used = files_in("crates").into_iter().map(|name| {
+        let manifest = read(format!("crates/{name}/Cargo.toml"));
+        let section = manifest.split("\n[").find(|it| it.starts_with("dependencies]")).unwrap_or_default();
+        let ours =
+            section.lines().filter_map(|line| line.strip_prefix("evergrant-")?.split(['.', ' ']).next());
+        // The binary may use any.
+        let ours: BTreeSet<String> = ours.filter(|_| name != "evergrant").map(Into::into).collect();
+        (name, ours)
+    });
+    assert_eq!(BTreeMap::from_iter(stated), BTreeMap::from_iter(used));
+}
+
+#[test]
+fn each_link_leads_somewhere_and_the_readme_has_one_to_each_page() {
+    let manual = Vec::from_iter(
+        files_in("docs").into_iter().filter(|it| it.ends_with(".md")).map(|it| format!("docs/{it}")),
+    );
+    let unlisted = manual.iter().filter(|page| !read("README.md").contains(&format!("]({page})")));
+    let mut faults = Vec::from_iter(unlisted.map(|page| format!("README.md lacks {page}")));
+    let anchor = |heading: &str| {
+        heading
+            .trim()
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
+    };
+    for page in manual.iter().map(String::as_str).chain(["README.md", "CONTRIBUTING.md"]) {
+        let text = prose(&read(page));
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|it| !it.contains("://"))
+        {
+            let (file, fragment) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() {
+                root().join(page)
+            } else {
+                root().join(page).parent().unwrap().join(file)
+            };
+            let has_heading = || {
+                prose(&read(&target))
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line.trim_start_matches('#')) == fragment)
+            };
+            if !target.exists() || !(fragment.is_empty() || has_heading()) {
+                faults.push(format!("{page} links to {link}"));
+            }
+        }
+    }
+    assert!(faults.is_empty(), "{faults:#?}");
+}
