@@ -10,12 +10,12 @@ use evergrant_model::{
     platform::{Platform, Setup},
     resource::Scope,
 };
-use evergrant_snowflake::{Failure, Session};
+use evergrant_snowflake::{Failure, Pool, Session};
 use evergrant_sqlapi::{Client, KeyPair, Login, Priority};
 use evergrant_store::{Job, Reason, Request, Store};
 use jiff::Timestamp;
 use secrecy::SecretString;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, Semaphore};
 
 use crate::{
     Error, Result, Settings, notes,
@@ -48,7 +48,10 @@ pub struct Inner {
     /// When Snowflake was last found to be away, and how.
     pub(crate) outage: Mutex<Option<(Timestamp, Failure)>>,
     pub(crate) metrics: crate::metrics::Metrics,
+    /// Keys are made one for each core, in order, so that the first org to ask does not wait for the last.
+    pub(crate) key_makers: Semaphore,
     login: Login,
+    pool: Pool,
     current: Mutex<Option<(u64, Arc<Platform>)>>,
 }
 
@@ -83,7 +86,7 @@ impl Engine {
             .as_ref()
             .map(|sigma| evergrant_sigma::Client::new(sigma.client.clone(), clock.clone()));
         let sigma = sigma.transpose().map_err(|cause| Error::BadRequest(format!("sigma.url: {cause}")))?;
-        let (bell, outage, metrics, current) = Default::default();
+        let (bell, outage, metrics, pool, current) = Default::default();
         let engine = Engine(Arc::new(Inner {
             settings,
             store,
@@ -94,7 +97,9 @@ impl Engine {
             bell,
             outage,
             metrics,
+            key_makers: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             login,
+            pool,
             current,
         }));
         Ok(engine)
@@ -172,6 +177,7 @@ impl Engine {
 
     pub(crate) fn session(&self, priority: Priority) -> Session {
         Session::new(self.client.clone(), self.login.clone(), self.settings.role.clone(), priority)
+            .pooled(&self.pool)
     }
 
     pub(crate) fn sigma(&self) -> Result<&evergrant_sigma::Client, Failure> {

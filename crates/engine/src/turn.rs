@@ -23,6 +23,7 @@ use futures::future::join_all;
 use jiff::Timestamp;
 use secrecy::SecretString;
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, Error, Result};
 
@@ -37,6 +38,8 @@ pub(crate) struct Turn {
     pub claim: Claim,
     pub began: Timestamp,
     pub reader: Session,
+    /// Cancelled when this is a sweep, and its scope has work of its own.
+    pub make_way: CancellationToken,
     writer: Session,
     tenure: Arc<Tenure>,
     answered: AtomicBool,
@@ -53,16 +56,13 @@ impl Tenure {
     /// Renews the lease unless that was just done, so that what follows has most of its term.
     async fn hold(&self) -> Result<()> {
         let mut renewed = self.renewed.lock().await;
-        let now = self.engine.now();
-        if *renewed + HEARTBEAT <= now {
-            self.engine.store.renew(&self.lease, now).await?;
-            *renewed = now;
-        }
-        // The process may have been stopped while it waited for the store.
-        if *renewed + LEASE - HEARTBEAT <= self.engine.now() {
+        // The second look is for a process that was stopped while it waited for the store.
+        for oldest in [HEARTBEAT, LEASE - HEARTBEAT] {
             let now = self.engine.now();
-            self.engine.store.renew(&self.lease, now).await?;
-            *renewed = now;
+            if *renewed + oldest <= now {
+                self.engine.store.renew(&self.lease, now).await?;
+                *renewed = now;
+            }
         }
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Batch {
 }
 
 impl Turn {
-    pub fn new(engine: Engine, claim: Claim, began: Timestamp) -> Turn {
+    pub fn new(engine: Engine, claim: Claim, began: Timestamp, make_way: CancellationToken) -> Turn {
         let priority = match (&claim.lease.job, lane_of(&claim)) {
             (Job::Pulse, _) => Priority::Pulse,
             _ if claim.requests.iter().any(|request| request.reason == Reason::Preflight) => {
@@ -111,7 +111,7 @@ impl Turn {
             lease: claim.lease.clone(),
             renewed: Mutex::new(began),
         });
-        Turn { engine, claim, began, reader, writer, tenure, answered: AtomicBool::new(false) }
+        Turn { engine, claim, began, reader, make_way, writer, tenure, answered: AtomicBool::new(false) }
     }
 
     pub fn lease(&self) -> &Lease {

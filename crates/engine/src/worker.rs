@@ -22,7 +22,13 @@ const RUNS_AT_ONCE: usize = 16;
 #[derive(Default)]
 struct Crew {
     tasks: JoinSet<Result<()>>,
-    busy: HashMap<Id, (Job, Lane)>,
+    busy: HashMap<Id, Busy>,
+}
+
+struct Busy {
+    job: Job,
+    lane: Lane,
+    make_way: CancellationToken,
 }
 
 impl Crew {
@@ -99,14 +105,18 @@ impl Engine {
             Lane::Watch | Lane::Dashboards => 8,
             Lane::Notify => 1,
             Lane::Send => 16,
-            // Each turn sends several statements at once, so this many keep the client's limit busy.
-            Lane::Sync | Lane::Sweep => (self.settings.concurrency / 2).clamp(2, 64),
+            // A source's turn sends one statement at a time, and spends some time between them.
+            Lane::Sync => (self.settings.concurrency * 3).min(256),
+            Lane::Sweep => (self.settings.concurrency * 2).min(256),
         }
     }
 
     async fn dispatch(&self, crew: &mut Crew, cut_off: &CancellationToken) -> Result<()> {
-        let mut busy: BTreeMap<Job, Lane> = crew.busy.values().cloned().collect();
+        let mut busy: BTreeMap<Job, Lane> = crew.busy.values().map(|it| (it.job.clone(), it.lane)).collect();
         for lane in self.store.due_lanes(self.now()).await? {
+            if lane == Lane::Sync {
+                self.clear_the_way(crew).await?;
+            }
             let free = self.width(lane).saturating_sub(busy.values().filter(|it| **it == lane).count());
             if free == 0 {
                 continue;
@@ -114,18 +124,37 @@ impl Engine {
             let mut due = self.store.due(lane, self.now(), free + busy.len()).await?;
             due.retain(|job| !busy.contains_key(job));
             for job in due.into_iter().take(free) {
-                let task = crew.tasks.spawn(self.clone().take_turn(job.clone(), cut_off.clone()));
-                crew.busy.insert(task.id(), (job.clone(), lane));
-                busy.insert(job, lane);
+                let make_way = CancellationToken::new();
+                let task =
+                    crew.tasks.spawn(self.clone().take_turn(job.clone(), make_way.clone(), cut_off.clone()));
+                busy.insert(job.clone(), lane);
+                crew.busy.insert(task.id(), Busy { job, lane, make_way });
             }
         }
         Ok(())
     }
 
-    async fn take_turn(self, job: Job, cut_off: CancellationToken) -> Result<()> {
+    /// Tells each sweep whose scope now has work of its own, which must not wait behind a sweep's statements.
+    async fn clear_the_way(&self, crew: &Crew) -> Result<()> {
+        let sweeps = crew.busy.values().filter(|it| it.lane == Lane::Sweep && !it.make_way.is_cancelled());
+        let sweeps: BTreeMap<&Job, &Busy> = sweeps.map(|it| (&it.job, it)).collect();
+        if !sweeps.is_empty() {
+            for job in self.store.due_among(sweeps.keys().copied(), Lane::Sync, self.now()).await? {
+                sweeps[&job].make_way.cancel();
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_turn(
+        self,
+        job: Job,
+        make_way: CancellationToken,
+        cut_off: CancellationToken,
+    ) -> Result<()> {
         let now = self.now();
         let Some(claim) = self.store.claim(&job, now).await? else { return Ok(()) };
-        let turn = Turn::new(self.clone(), claim, now);
+        let turn = Turn::new(self.clone(), claim, now, make_way);
         let outcome = tokio::select! {
             outcome = AssertUnwindSafe(jobs::take(&turn)).catch_unwind() => {
                 outcome.unwrap_or_else(|_| Err(Error::Internal("the engine has hit a bug; its log says where".into())))

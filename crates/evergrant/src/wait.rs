@@ -132,7 +132,7 @@ pub async fn repeat<T, Asking: Future<Output = Result<T>>>(
     ask: impl Fn() -> Asking,
     is_done: impl Fn(&T) -> bool,
 ) -> Result<T> {
-    let (mut pause, mut answered) = (FIRST_PAUSE, Instant::now());
+    let (began, mut answered) = (Instant::now(), Instant::now());
     loop {
         match ask().await {
             Ok(value) if is_done(&value) => return Ok(value),
@@ -140,8 +140,8 @@ pub async fn repeat<T, Asking: Future<Output = Result<T>>>(
             Err(error) if may_pass(&error) && answered.elapsed() < OUTAGE_LIMIT => {}
             Err(error) => return Err(error),
         }
-        tokio::time::sleep(pause).await;
-        pause = pause.mul_f32(1.2).min(LONGEST_PAUSE);
+        // So the wait is at most a twentieth longer than the work.
+        tokio::time::sleep((began.elapsed() / 20).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
     }
 }
 

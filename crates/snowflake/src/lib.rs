@@ -15,7 +15,7 @@ mod sql;
 pub use evergrant_model::inventory::Failure;
 pub use fix::{fix_script, mend_sql, remedy_sql};
 pub use procedure::{call, compile};
-pub use read::rows as show_names;
+pub use read::{Pool, rows as show_names};
 pub use render::{Write, key_slot_sql, render};
 pub use runner::Traced;
 pub use session::Session;

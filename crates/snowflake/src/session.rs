@@ -8,12 +8,15 @@ use std::sync::{
 use evergrant_model::{Ident, inventory::Failure};
 use evergrant_sqlapi::{Client, Error, Gate, Login, Priority, Rows, Statement};
 
+use crate::Pool;
+
 #[derive(Clone)]
 pub struct Session {
-    client: Client,
+    pub(crate) client: Client,
     login: Login,
     pub(crate) role: Ident,
-    priority: Priority,
+    pub(crate) priority: Priority,
+    pub(crate) pool: Pool,
     /// Shorter than the client's own.
     timeout: Option<std::time::Duration>,
     sent: Arc<AtomicU64>,
@@ -38,9 +41,15 @@ impl Session {
             login: login.role(role.as_str()),
             role,
             priority,
+            pool: Pool::default(),
             timeout: None,
             sent: Arc::default(),
         }
+    }
+
+    /// Shares its reads with the pool's other sessions. A statement counts for the session that asked first.
+    pub fn pooled(self, pool: &Pool) -> Session {
+        Session { pool: pool.clone(), ..self }
     }
 
     pub(crate) fn within(&self, timeout: std::time::Duration) -> Session {

@@ -40,6 +40,11 @@ impl Limiter {
         turn.await.expect("a waiter leaves the queue only to be sent a permit")
     }
 
+    /// How many would go before a request of this priority that came now.
+    pub(crate) fn ahead_of(&self, priority: Priority) -> usize {
+        self.queue().waiting.range(..=(priority, u64::MAX)).count()
+    }
+
     fn queue(&self) -> MutexGuard<'_, Queue> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

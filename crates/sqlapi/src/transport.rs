@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use evergrant_clock::Clock;
@@ -17,6 +18,7 @@ use crate::{Error, Gate, Login, Options, Priority};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Snowflake answers every request within 45 seconds, with a handle if need be.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_LINGER: Duration = Duration::from_secs(2);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 
@@ -61,6 +63,8 @@ pub(crate) struct Transport {
     http: reqwest::Client,
     base: Url,
     limiter: Limiter,
+    /// How long a request usually takes, in microseconds.
+    usual: AtomicU64,
 }
 
 impl Transport {
@@ -81,7 +85,27 @@ impl Transport {
         let http = http
             .build()
             .map_err(|cause| Error::Protocol(format!("cannot set up HTTPS: {}", root_cause(&cause))))?;
-        Ok(Self { limiter: Limiter::new(options.concurrency), options, clock, http, base })
+        Ok(Self {
+            limiter: Limiter::new(options.concurrency),
+            options,
+            clock,
+            http,
+            base,
+            usual: AtomicU64::new(0),
+        })
+    }
+
+    /// A tenth of a request's usual time, and as long again as it would now wait for its turn.
+    pub(crate) fn lingering(&self, priority: Priority) -> Duration {
+        let rounds = 0.1 + self.limiter.ahead_of(priority) as f64 / self.options.concurrency as f64;
+        Duration::from_micros(self.usual.load(Ordering::Relaxed)).mul_f64(rounds).min(LONGEST_LINGER)
+    }
+
+    /// Follows a faster request at once and a slower one by little, so that one that hangs counts for little.
+    fn note_time(&self, took: Duration) {
+        let (took, usual) =
+            (u64::try_from(took.as_micros()).unwrap_or(u64::MAX), self.usual.load(Ordering::Relaxed));
+        self.usual.store(if usual == 0 { took } else { took.min(usual + usual / 8 + 1) }, Ordering::Relaxed);
     }
 
     /// Returns the reply and the time spent on the wire, which leaves out queueing and backing off.
@@ -104,6 +128,9 @@ impl Transport {
             let started = Instant::now();
             let attempt = self.attempt(self.build(request, resends > 0).headers(headers), request).await;
             spent += started.elapsed();
+            if attempt.is_ok() && matches!(request, Request::Execute { .. }) {
+                self.note_time(started.elapsed());
+            }
             drop(permit);
             let setback = match attempt {
                 Ok(reply) if !renewed && reply.is_invalid_jwt() && login.forget_jwt() => {

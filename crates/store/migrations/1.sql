@@ -85,6 +85,8 @@ CREATE TABLE states (
   PRIMARY KEY (scope, id)
 );
 CREATE INDEX states_for_counting ON states (scope, state, verified_at, kind, impact);
+-- A search reads every row. This has all that it needs in a quarter of the table's size.
+CREATE INDEX states_for_searching ON states (scope, id, state, verified_at, kind, impact, apps, name);
 CREATE INDEX states_by_id ON states (id);
 CREATE TABLE findings (scope TEXT NOT NULL, id TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (scope, id));
 CREATE TABLE scope_orgs (scope TEXT NOT NULL, org TEXT NOT NULL, PRIMARY KEY (scope, org));

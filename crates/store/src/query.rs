@@ -78,12 +78,7 @@ impl Query {
     /// Appends text. It is static, so that no value can ever be part of it.
     pub fn and(mut self, text: &'static str, values: Vec<Value>) -> Query {
         self.text.push(' ');
-        for (at, piece) in text.split('?').enumerate() {
-            if at > 0 {
-                _ = write!(self.text, "${}", self.values.len() + at);
-            }
-            self.text.push_str(piece);
-        }
+        self.text.push_str(text);
         self.values.extend(values);
         self
     }
@@ -98,12 +93,12 @@ impl Query {
 
     /// Appends `(a, b, …)`. An empty list matches nothing.
     pub fn list(mut self, values: impl IntoIterator<Item = impl Into<Value>>) -> Query {
-        let mut marks = Vec::new();
-        for value in values {
-            self.values.push(value.into());
-            marks.push(format!("${}", self.values.len()));
+        let before = self.values.len();
+        self.values.extend(values.into_iter().map(Into::into));
+        match self.values.len() - before {
+            0 => self.text.push_str(" (NULL)"),
+            count => _ = write!(self.text, " (?{})", ", ?".repeat(count - 1)),
         }
-        _ = write!(self.text, " ({})", if marks.is_empty() { "NULL".into() } else { marks.join(", ") });
         self
     }
 
@@ -115,6 +110,17 @@ impl Query {
         }
     }
 
+    /// PostgreSQL needs this. SQLite takes it too, but then looks each mark up among all the others.
+    fn numbered(mut self) -> Query {
+        let mut pieces = self.text.split('?');
+        let first = pieces.next().unwrap_or_default().to_owned();
+        self.text = pieces.zip(1..).fold(first, |mut text, (piece, number)| {
+            _ = write!(text, "${number}{piece}");
+            text
+        });
+        self
+    }
+
     fn build(self) -> sqlx::query::Query<'static, Any, AnyArguments> {
         self.values.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, value| match value {
             Value::Number(number) => query.bind(number),
@@ -124,11 +130,12 @@ impl Query {
 
     /// Returns the number of rows changed.
     pub async fn run(self, on: &mut AnyConnection) -> Result<u64> {
-        Ok(self.build().execute(on).await?.rows_affected())
+        let query = if on.backend_name() == "SQLite" { self } else { self.numbered() };
+        Ok(query.build().execute(on).await?.rows_affected())
     }
 
     pub async fn rows<'e>(self, on: impl Executor<'e, Database = Any>) -> Result<Vec<Row>> {
-        Ok(self.build().fetch_all(on).await?.into_iter().map(Row).collect())
+        Ok(self.numbered().build().fetch_all(on).await?.into_iter().map(Row).collect())
     }
 
     /// The first column of each row, which holds JSON.

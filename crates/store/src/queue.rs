@@ -442,16 +442,22 @@ impl Store {
         query.rows(&self.reader).await?.iter().map(|row| row.parsed(0)).collect()
     }
 
-    /// Whether a request for the job is due in a lane, be the job held or not.
-    pub async fn is_due(&self, job: &Job, lane: Lane, now: Timestamp) -> Result<bool> {
+    /// Those of these jobs that have a request due in a lane, be they held or not.
+    pub async fn due_among(
+        &self,
+        jobs: impl IntoIterator<Item = &Job>,
+        lane: Lane,
+        now: Timestamp,
+    ) -> Result<Vec<Job>> {
+        // The sums keep the database from reading the whole lane, where the jobs are few.
         let query = sql!(
-            "SELECT COUNT(*) FROM requests WHERE job = ? AND rank >= ? AND rank < ? AND due_at <= ?",
-            job.to_string(),
+            "SELECT DISTINCT job FROM requests WHERE rank + 0 >= ? AND rank + 0 < ? AND due_at + 0 <= ? AND job IN",
             lane.first_rank(),
             lane.first_rank() + Lane::WIDTH,
             now
         );
-        Ok(query.number(&self.reader).await? > 0)
+        let rows = query.list(jobs.into_iter().map(Job::to_string)).rows(&self.reader).await?;
+        rows.iter().map(|row| row.parsed(0)).collect()
     }
 
     /// When the first request falls due that is not due at `now`.

@@ -1,6 +1,6 @@
 //! The catalog, as a line of revisions that never change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use evergrant_model::{
     Key,
@@ -18,13 +18,17 @@ use crate::{
     states,
 };
 
+/// A scope's orgs, and its new resources.
+type Queued = (BTreeSet<Key>, Vec<ResourceView>);
+
 pub struct Revision<'a> {
     pub about: &'a RevisionView,
     pub catalog: &'a Catalog,
     /// What it changes, unless it comes from files.
     pub edited: &'a BTreeSet<String>,
-    /// For each scope that changes: its orgs, and its new resources, which show as queued at once.
-    pub scopes: &'a BTreeMap<Scope, (BTreeSet<Key>, Vec<ResourceView>)>,
+    /// Those that change.
+    pub scopes: &'a BTreeSet<Scope>,
+    pub queued: &'a (dyn Fn(&Scope) -> Queued + Sync),
     pub requests: &'a [Request],
 }
 
@@ -37,11 +41,11 @@ impl Store {
     /// With whether a note is set and not null. One query, since every request and every turn asks.
     pub async fn revision_and_flag(&self, note: &str) -> Result<(u64, bool)> {
         let query = sql!(
-            "SELECT COALESCE(MAX(number), 0) * 2 + (SELECT COUNT(*) FROM notes WHERE name = ? AND value <> 'null') FROM revisions",
+            "SELECT MAX(number), (SELECT COUNT(*) FROM notes WHERE name = ? AND value <> 'null') FROM revisions",
             note
         );
-        let both = query.number(&self.reader).await?.unsigned_abs();
-        Ok((both / 2, both % 2 == 1))
+        let row = query.rows(&self.reader).await?.remove(0);
+        Ok((row.count(0)?, row.count(1)? > 0))
     }
 
     pub async fn catalog(&self, revision: u64) -> Result<Catalog> {
@@ -83,7 +87,7 @@ impl Store {
 
     /// Returns false, and stores nothing, unless it follows the current revision.
     pub async fn add_revision(&self, revision: Revision<'_>) -> Result<bool> {
-        let Revision { about, catalog, edited, scopes, requests } = revision;
+        let Revision { about, catalog, edited, scopes, queued, requests } = revision;
         let mut tx = self.writer.begin().await?;
         // The condition refuses any other parent, and the key settles a race between two edits of the current one.
         let add = "INSERT INTO revisions SELECT ?, ?, ? WHERE ? = (SELECT COALESCE(MAX(number), 0) + 1 FROM revisions) ON CONFLICT DO NOTHING";
@@ -91,16 +95,16 @@ impl Store {
             return Ok(false);
         }
         // A scope's writer holds its lease row while it saves, so this waits for it instead of deadlocking.
-        for batch in Vec::from_iter(scopes.keys().map(Scope::to_string)).chunks(crate::query::BATCH) {
+        for batch in Vec::from_iter(scopes.iter().map(Scope::to_string)).chunks(crate::query::BATCH) {
             sql!("UPDATE leases SET epoch = epoch WHERE job IN")
                 .list(batch.iter().cloned())
                 .run(&mut tx)
                 .await?;
         }
-        let (mut orgs, mut views) = (Vec::new(), Vec::new());
-        for (scope, (its_orgs, its_views)) in scopes {
-            orgs.extend(its_orgs.iter().map(|org| (scope.to_string(), org)));
-            views.extend(its_views.iter().map(|view| (scope.to_string(), view)));
+        for scope in scopes {
+            let ((orgs, views), scope) = (queued(scope), scope.to_string());
+            add_orgs(&mut tx, &scope, &orgs).await?;
+            states::put(&mut tx, &scope, &views).await?;
         }
         let edits = edited.iter().map(|entity| row![entity.as_str(), about.number]).collect();
         insert(
@@ -110,8 +114,6 @@ impl Store {
             "ON CONFLICT (entity) DO UPDATE SET revision = excluded.revision",
         )
         .await?;
-        add_orgs(&mut tx, orgs).await?;
-        states::put(&mut tx, views).await?;
         enqueue(&mut tx, requests).await?;
         tx.commit().await?;
         Ok(true)

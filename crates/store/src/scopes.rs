@@ -36,8 +36,8 @@ pub struct Saved<'a> {
     pub requests: &'a [Request],
 }
 
-pub(crate) async fn add_orgs(on: &mut AnyConnection, pairs: Vec<(String, &Key)>) -> Result<()> {
-    let rows = pairs.into_iter().map(|(scope, org)| row![scope, org.as_str()]).collect();
+pub(crate) async fn add_orgs(on: &mut AnyConnection, scope: &str, orgs: &BTreeSet<Key>) -> Result<()> {
+    let rows = orgs.iter().map(|org| row![scope, org.as_str()]).collect();
     insert(on, "INSERT INTO scope_orgs VALUES", rows, "ON CONFLICT DO NOTHING").await
 }
 
@@ -79,7 +79,7 @@ impl Store {
         .await?;
 
         sql!("DELETE FROM states WHERE scope = ?", scope).run(&mut tx).await?;
-        states::put(&mut tx, saved.states.iter().map(|view| (scope.to_owned(), view)).collect()).await?;
+        states::put(&mut tx, scope, saved.states).await?;
         sql!("DELETE FROM findings WHERE scope = ?", scope).run(&mut tx).await?;
         let rows =
             saved.findings.iter().map(|finding| row![scope, finding.id.as_str(), json(finding)]).collect();
@@ -89,7 +89,7 @@ impl Store {
         let known: BTreeSet<Key> = known.iter().map(|row| row.parsed(0)).collect::<Result<_>>()?;
         let gone = known.difference(saved.orgs).map(Key::to_string).collect();
         delete_in(&mut tx, "DELETE FROM scope_orgs WHERE scope = ? AND org IN", scope, gone).await?;
-        add_orgs(&mut tx, saved.orgs.difference(&known).map(|org| (scope.to_owned(), org)).collect()).await?;
+        add_orgs(&mut tx, scope, &(saved.orgs - &known)).await?;
 
         for (name, sealed) in saved.secrets {
             sql!("DELETE FROM secrets WHERE name = ?", name.as_str()).run(&mut tx).await?;

@@ -27,8 +27,8 @@ pub struct Selection {
 
 pub(crate) const IN_ORGS: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org IN";
 
-pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceView)>) -> Result<()> {
-    let row = |(scope, view): (String, &ResourceView)| {
+pub(crate) async fn put(on: &mut AnyConnection, scope: &str, views: &[ResourceView]) -> Result<()> {
+    let row = |view: &ResourceView| {
         row![
             scope,
             view.id.as_str(),
@@ -44,7 +44,7 @@ pub(crate) async fn put(on: &mut AnyConnection, views: Vec<(String, &ResourceVie
     };
     let replace = "ON CONFLICT (scope, id) DO UPDATE SET state = excluded.state, verified_at = excluded.verified_at, \
         impact = excluded.impact, apps = excluded.apps, view = excluded.view";
-    insert(on, "INSERT INTO states VALUES", views.into_iter().map(row).collect(), replace).await
+    insert(on, "INSERT INTO states VALUES", views.iter().map(row).collect(), replace).await
 }
 
 pub(crate) fn as_shown(mut view: ResourceView, state: State) -> ResourceView {

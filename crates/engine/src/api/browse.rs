@@ -77,8 +77,10 @@ impl Engine {
             return Err(Error::BadRequest(format!("limit: a page has at most {LONGEST_PAGE} resources")));
         }
         let criteria = self.criteria(access, search).await?;
-        let total = self.store.count(&criteria, self.green_since().await?).await?;
-        let items = self.search(access, &Search { limit: Some(limit), ..search.clone() }).await?;
+        let (green_since, page) =
+            (self.green_since().await?, Search { limit: Some(limit), ..search.clone() });
+        let count = async { Ok(self.store.count(&criteria, green_since).await?) };
+        let (total, items) = tokio::try_join!(count, self.search(access, &page))?;
         Ok(ResourcePage { total, items })
     }
 

@@ -7,7 +7,7 @@ use evergrant_model::{
     catalog::check,
     edit::{
         changed_entities, changes, check_approvals, covered_by_files, difference, names_of_kept_data,
-        own_role_as_proxy, warnings,
+        own_role_as_proxy, unproven, warnings,
     },
     platform::Platform,
     resource::Scope,
@@ -148,18 +148,14 @@ impl Engine {
 
         let about =
             RevisionView { number: parent + 1, at: self.now(), actor: access.actor.clone(), via, changes };
-        let requests = self.work_for(found.scopes.keys(), &before, about.at).await?;
-        let scopes = found
-            .scopes
-            .into_iter()
-            .map(|(scope, views)| (scope.clone(), (after.orgs_of(&scope), views)))
-            .collect();
+        let requests = self.work_for(found.scopes.iter(), &before, about.at).await?;
         let edited = if via == Via::Apply { BTreeSet::new() } else { changed };
         let revision = Revision {
             about: &about,
             catalog: &after.catalog,
             edited: &edited,
-            scopes: &scopes,
+            scopes: &found.scopes,
+            queued: &|scope| (after.orgs_of(scope), unproven(&before, &after, scope)),
             requests: &requests,
         };
         if via != Via::Restore {

@@ -28,7 +28,7 @@ impl Engine {
         scopes.extend(platform.scopes());
         let (pair, only_changed) = ((stored.clone(), platform.clone()), edit.only_changed);
         let compare = move || {
-            let touched = only_changed.then(|| difference(&pair.0, &pair.1).scopes.into_keys().collect());
+            let touched = only_changed.then(|| difference(&pair.0, &pair.1).scopes);
             (changes(&pair.0.catalog, &pair.1.catalog), touched)
         };
         let (changes, touched): (_, Option<BTreeSet<Scope>>) = tokio::task::spawn_blocking(compare).await?;

@@ -25,7 +25,9 @@ impl Engine {
         let is_own = |job: &Job| own.as_ref().is_none_or(|own| own.contains(job));
         let (pace, now) = (self.pace().await?, self.now());
         // An org that the catalog has dropped stays listed while something of it is left to remove.
-        let mut counts = self.store.counts(pace.green_since(now)).await?;
+        let green_since = pace.green_since(now);
+        let (mut counts, totals) =
+            tokio::try_join!(self.store.counts(green_since), self.store.totals(orgs, green_since))?;
         counts.retain(|org, _| orgs.has(org.as_str()));
         platform.catalog.orgs.keys().for_each(|org| _ = counts.entry(org.clone()).or_default());
         let org_status = |(org, counts): (Key, _)| OrgStatus {
@@ -41,7 +43,7 @@ impl Engine {
             mode: self.settings.mode,
             orgs: counts.into_iter().map(org_status).collect(),
             apps: platform.catalog.apps.keys().map(Key::to_string).collect(),
-            totals: self.store.totals(orgs, pace.green_since(now)).await?,
+            totals,
             troubles: [
                 self.troubles(&sight, self.store.troubles(orgs).await?).await?,
                 Vec::from_iter(self.blindness().await?),

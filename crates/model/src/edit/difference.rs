@@ -2,16 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{
-    platform::Platform,
-    resource::{Resource, Scope},
-    view::ResourceView,
-};
+use crate::{platform::Platform, resource::Scope, view::ResourceView};
 
 #[derive(Debug, Default)]
 pub struct Difference {
-    /// Each scope that must be synced, with its new and altered resources.
-    pub scopes: BTreeMap<Scope, Vec<ResourceView>>,
+    /// Those that must be synced.
+    pub scopes: BTreeSet<Scope>,
     pub added: u64,
     pub removed: u64,
     pub total_before: u64,
@@ -37,15 +33,19 @@ pub fn difference(before: &Platform, after: &Platform) -> Difference {
         if old == new && before.may_write(&scope) == after.may_write(&scope) && !neighbour {
             continue;
         }
-        let old: BTreeMap<&str, &Resource> =
-            old.iter().map(|resource| (resource.id.as_str(), resource)).collect();
-        let kept = new.iter().filter(|resource| old.contains_key(resource.id.as_str())).count();
+        let old = BTreeSet::from_iter(old.iter().map(|resource| &resource.id));
+        let kept = new.iter().filter(|resource| old.contains(&resource.id)).count();
         found.added += (new.len() - kept) as u64;
         found.removed += (old.len() - kept) as u64;
-        let unproven =
-            new.iter().filter(|new| old.get(new.id.as_str()).is_none_or(|old| old.spec != new.spec));
-        let views = unproven.map(|resource| resource.queued(&scope)).collect();
-        found.scopes.insert(scope, views);
+        found.scopes.insert(scope);
     }
     found
+}
+
+/// A scope's new and altered resources, which show as queued at once. Those of all scopes together can fill the memory.
+pub fn unproven(before: &Platform, after: &Platform, scope: &Scope) -> Vec<ResourceView> {
+    let old =
+        BTreeMap::from_iter(before.expand(scope).into_iter().map(|resource| (resource.id, resource.spec)));
+    let new = after.expand(scope).into_iter().filter(|new| old.get(&new.id) != Some(&new.spec));
+    new.map(|resource| resource.queued(scope)).collect()
 }

@@ -121,12 +121,14 @@ fn a_difference_has_each_scope_that_must_be_synced_and_counts_what_comes_and_goe
     let before = platform(json!({"sources": {"OPEN.S.U": {}}}));
     let found = |mut patch: Value| {
         patch["sources"]["OPEN.S.U"]["contact"] = Value::Null;
-        let found = difference(&before, &platform(patch));
+        let after = platform(patch);
+        let found = difference(&before, &after);
         assert_eq!(
             found.total_before as usize,
             before.scopes().flat_map(|scope| before.expand(&scope)).count()
         );
-        let scopes = found.scopes.iter().map(|(scope, views)| format!("{scope} {}", views.len()));
+        let scopes =
+            found.scopes.iter().map(|scope| format!("{scope} {}", unproven(&before, &after, scope).len()));
         (Vec::from_iter(scopes).join(", "), found.added, found.removed)
     };
     let acme = |change: Value| json!({"orgs": {"acme": change}});

@@ -12,7 +12,7 @@ use crate::{
     Ident,
     inventory::ListingKey,
     ledger::{Record, TRIES},
-    resource::{OWNERSHIP, Resource, ResourceId, Scope, Securable, Service, Spec},
+    resource::{Grant, OWNERSHIP, Resource, ResourceId, Scope, Securable, Service, Spec},
     step::{Step, Verb},
     view::{EventKind, Impact, State},
 };
@@ -396,6 +396,8 @@ impl Look<'_> {
             (Spec::Grant(grant), Measure::Partial(tables)) if grant.privilege == OWNERSHIP => {
                 Verb::Own(tables.clone())
             }
+            // A schema that is yet to be made has no tables. One that appears meanwhile shows on read-back.
+            (Spec::Grant(Grant { on: Securable::AllTables(_), .. }), Measure::Missing) => return None,
             (Spec::Grant(grant), _) if grant.privilege == OWNERSHIP => return None,
             (Spec::Grant(grant), _) => Verb::Grant(self.via(&grant.on)),
             (Spec::User { name, .. }, Measure::LockedOut(_)) if record.adopted => {

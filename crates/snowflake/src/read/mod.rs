@@ -3,6 +3,7 @@
 mod contents;
 mod grants;
 mod objects;
+mod pool;
 pub mod rows;
 mod tables;
 mod usage;
@@ -10,14 +11,15 @@ mod usage;
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    Ident, Name,
+    Name,
     inventory::{Content, ListingKey},
     resource::Securable,
 };
 use evergrant_sqlapi::{Error, Rows, Statement};
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
 
-use self::objects::Kind;
+use self::objects::{Kind, group_by};
+pub use self::pool::Pool;
 pub(crate) use self::tables::kind as table_kind;
 use crate::{Failure, Session, procedure, sql};
 
@@ -33,26 +35,51 @@ async fn gather(reads: Vec<BoxFuture<'_, Answers>>) -> Answers {
     stream::iter(reads).buffer_unordered(SIDE_BY_SIDE).concat().await
 }
 
+/// Keys that one statement may answer together.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Topic {
+    Named(Kind),
+    Schemas,
+    Tables,
+    One(ListingKey),
+}
+
+impl Topic {
+    fn of(key: &ListingKey) -> Topic {
+        match key {
+            ListingKey::Object(Securable::Schema(_)) => Topic::Schemas,
+            ListingKey::Object(Securable::Table(_)) | ListingKey::TablesIn(_) => Topic::Tables,
+            ListingKey::Object(what) if let Some((kind, _)) = Kind::of(what) => Topic::Named(kind),
+            _ => Topic::One(key.clone()),
+        }
+    }
+}
+
 impl Session {
     /// One answer for each key. A statement that fails costs only the keys that it was to answer.
     pub async fn read(&self, keys: &BTreeSet<ListingKey>) -> Answers {
-        let mut named = BTreeMap::<Kind, Vec<Ident>>::new();
-        let (mut schemas, mut tables, mut reads) = (Vec::new(), Vec::new(), Vec::new());
+        let topics = group_by(keys.iter().cloned().collect(), Topic::of).into_iter();
+        gather(topics.map(|(topic, keys)| self.read_pooled(topic, keys).boxed()).collect()).await
+    }
+
+    async fn read_topic(&self, topic: Topic, keys: BTreeSet<ListingKey>) -> Answers {
+        let (mut named, mut schemas, mut tables) = (Vec::new(), Vec::new(), Vec::new());
         for key in keys {
-            match key {
+            match &key {
                 ListingKey::Object(Securable::Schema(name)) => schemas.push(name.clone()),
                 ListingKey::Object(Securable::Table(name)) | ListingKey::TablesIn(name) => {
-                    tables.push((name.schema(), key.clone()))
+                    tables.push((name.schema(), key))
                 }
-                ListingKey::Object(what) if let Some((kind, name)) = Kind::of(what) => {
-                    named.entry(kind).or_default().push(name)
-                }
-                _ => reads.push(async move { vec![(key.clone(), self.read_one(key).await)] }.boxed()),
+                ListingKey::Object(what) => named.extend(Kind::of(what).map(|(_, name)| name)),
+                _ => {}
             }
         }
-        reads.extend(named.into_iter().map(|(kind, names)| self.named(kind, names).boxed()));
-        reads.extend([self.schemas(schemas).boxed(), self.tables(tables).boxed()]);
-        gather(reads).await
+        match topic {
+            Topic::Named(kind) => self.named(kind, named).await,
+            Topic::Schemas => self.schemas(schemas).await,
+            Topic::Tables => self.tables(tables).await,
+            Topic::One(key) => vec![(key.clone(), self.read_one(&key).await)],
+        }
     }
 
     async fn read_one(&self, key: &ListingKey) -> Result<Content, Failure> {

@@ -10,11 +10,8 @@ use evergrant_model::{
 use evergrant_sqlapi::{Row, Rows};
 use futures::FutureExt;
 
-use super::{Answers, gather, rows};
+use super::{Answers, Topic, gather, rows};
 use crate::{Failure, Session, sql};
-
-/// With more groups of names than this, one listing of the whole account is cheaper.
-pub(super) const FEW: usize = 8;
 
 /// The kinds whose names are unique in the account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,8 +116,9 @@ impl Session {
         // One org's names, or one database's proxies, start alike.
         let groups =
             group_by(names.clone(), |name| name.as_str().split("__").next().unwrap_or_default().to_owned());
-        if groups.len() > FEW {
+        if self.pool.prefers_whole(&Topic::Named(kind), groups.len()) {
             let found = self.list(kind, "").await;
+            self.pool.note_whole(Topic::Named(kind), found.as_ref().map(BTreeMap::len));
             if !worth_splitting(&found) {
                 return names
                     .into_iter()
@@ -169,8 +167,9 @@ impl Session {
                 .collect()
         };
         let databases = group_by(names.clone(), Name::database);
-        if databases.len() > FEW {
+        if self.pool.prefers_whole(&Topic::Schemas, databases.len()) {
             let found = self.show_whole("SHOW SCHEMAS IN ACCOUNT", COLUMNS).await;
+            self.pool.note_whole(Topic::Schemas, found.as_ref().map(|rows| rows.iter().map(Rows::len).sum()));
             if !worth_splitting(&found) && !matches!(found, Ok(None)) {
                 return answers(names, found.map(|rows| index(rows.into_iter().collect())));
             }

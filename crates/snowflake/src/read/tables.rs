@@ -11,8 +11,8 @@ use evergrant_sqlapi::{Row, Rows};
 use futures::{FutureExt, future::BoxFuture};
 
 use super::{
-    Answers, gather,
-    objects::{FEW, group_by, worth_splitting},
+    Answers, Topic, gather,
+    objects::{group_by, worth_splitting},
     rows,
 };
 use crate::{Failure, Session, sql};
@@ -67,14 +67,22 @@ impl Session {
 
     fn tables_in(&self, place: Place, questions: Vec<Question>) -> BoxFuture<'_, Answers> {
         async move {
-            let (parts, enough) = match place {
-                Place::Account => (group_by(questions.clone(), |(schema, _)| schema.database()), FEW),
-                Place::Database(_) => (group_by(questions.clone(), |(schema, _)| schema.clone()), 1),
-                Place::Schema(_) => (BTreeMap::new(), 0),
+            let parts = match place {
+                Place::Account => group_by(questions.clone(), |(schema, _)| schema.database()),
+                Place::Database(_) => group_by(questions.clone(), |(schema, _)| schema.clone()),
+                Place::Schema(_) => BTreeMap::new(),
             };
             let is_narrowest = matches!(place, Place::Schema(_));
-            if is_narrowest || parts.len() > enough {
+            let in_one = match place {
+                Place::Account => self.pool.prefers_whole(&Topic::Tables, parts.len()),
+                _ => is_narrowest || parts.len() > 1,
+            };
+            if in_one {
                 let found = self.tables_and_views(&place, &questions).await;
+                if matches!(place, Place::Account) {
+                    let rows = found.as_ref().map(|found| found.values().map(BTreeMap::len).sum());
+                    self.pool.note_whole(Topic::Tables, rows);
+                }
                 if is_narrowest || !worth_splitting(&found) {
                     let answer = |question: &Question| {
                         found.as_ref().map(|found| answer(found, question)).map_err(Clone::clone)

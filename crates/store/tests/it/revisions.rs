@@ -20,7 +20,6 @@ fn catalog(org: &str) -> Catalog {
 }
 
 pub async fn edit(store: &Store, parent: u64, org: &str, actor: &str) -> bool {
-    let resources = vec![view(org, State::Pending, 0)];
     let revision = Revision {
         about: &RevisionView {
             number: parent.saturating_add(1),
@@ -31,7 +30,8 @@ pub async fn edit(store: &Store, parent: u64, org: &str, actor: &str) -> bool {
         },
         edited: &[format!("orgs.{org}")].into(),
         catalog: &catalog(org),
-        scopes: &[(Scope::Org(key(org)), ([key(org)].into(), resources))].into(),
+        scopes: &[Scope::Org(key(org))].into(),
+        queued: &|_| ([key(org)].into(), vec![view(org, State::Pending, 0)]),
         requests: &[request(&format!("org:{org}"), Reason::Edit, 0)],
     };
     store.add_revision(revision).await.unwrap()

@@ -1,15 +1,11 @@
 //! Gets a review all that it asks for: from the store where that is fresh enough, else from Snowflake.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
 use evergrant_model::{inventory::ListingKey, review::Review};
-use evergrant_store::Lane;
 
 use super::Syncing;
 use crate::{Error, Result, study::MOST_ROUNDS};
-
-/// How often a sweep that waits for Snowflake looks whether its scope has work of its own.
-const GLANCE: Duration = Duration::from_millis(500);
 
 impl Syncing<'_> {
     /// `None` if this is a sweep, and it has made way.
@@ -49,7 +45,7 @@ impl Syncing<'_> {
         let turn = self.turn;
         let batch = tokio::select! {
             batch = turn.read(keys) => batch?,
-            wanted = self.wanted_elsewhere(), if turn.is_background() && !self.has_written => return wanted.map(|()| false),
+            () = turn.make_way.cancelled(), if turn.is_background() && !self.has_written => return Ok(false),
         };
         turn.keep(&batch).await?;
         if let Some(failure) = batch.failed.values().find(|failure| failure.is_outage())
@@ -59,16 +55,5 @@ impl Syncing<'_> {
         }
         self.study.learn(batch);
         Ok(true)
-    }
-
-    /// Returns once the scope has a request that must not wait behind a sweep's statements.
-    async fn wanted_elsewhere(&self) -> Result<()> {
-        let engine = &self.turn.engine;
-        loop {
-            tokio::time::sleep(GLANCE).await;
-            if engine.store.is_due(self.turn.job(), Lane::Sync, engine.now()).await? {
-                return Ok(());
-            }
-        }
     }
 }

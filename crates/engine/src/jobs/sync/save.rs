@@ -104,6 +104,8 @@ impl Syncing<'_> {
                 ask_history |= has_history;
             }
         }
-        Vec::from_iter(ask_history.then(|| Request::new(Job::History, Reason::Wake, engine.now())))
+        // One cause shows in several scopes within moments, and one look serves them all.
+        let due_at = engine.now() + engine.settings.retry / 4;
+        Vec::from_iter(ask_history.then(|| Request::new(Job::History, Reason::Wake, due_at)))
     }
 }

@@ -32,6 +32,7 @@ struct Answer {
 
 pub(super) async fn new_key(engine: &Engine) -> Result<KeyPair> {
     let KeyMaker(make) = engine.settings.key_maker.clone();
+    let _place = engine.key_makers.acquire().await;
     tokio::task::spawn_blocking(move || make()).await?.map_err(|cause| Error::Internal(cause.to_string()))
 }
 

@@ -1,0 +1,43 @@
+"""Runs the parts that `bench/run` names. Each keeps its figures in target/bench, so that one can be repeated alone."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import chart
+import others
+import ours
+import report
+import scale
+from stack import ROOT, Figures
+
+RESULTS = ROOT / "target/bench"
+PARTS: dict[str, Callable[[Path], Figures]] = {
+    "reference": ours.reference,
+    "snowddl": others.snowddl,
+    "permifrost": others.permifrost,
+    "day": ours.day,
+    "scale": scale.growth,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := [name for name in names if name not in PARTS]:
+        sys.exit(f"error: there is no part `{unknown[0]}`; the parts are {', '.join(PARTS)}")
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    for name in names or PARTS:
+        print(f"==> Measuring {name}", file=sys.stderr)
+        (RESULTS / f"{name}.json").unlink(missing_ok=True)
+        # Under target/, since /tmp may be memory, where a store is faster than on any disk.
+        with tempfile.TemporaryDirectory(dir=RESULTS) as folder:
+            (RESULTS / f"{name}.json").write_text(json.dumps(PARTS[name](Path(folder)), indent=2))
+    results = {name: json.loads(file.read_text()) for name in PARTS if (file := RESULTS / f"{name}.json").exists()}
+    print(report.tables(results))
+    if {"reference", "snowddl", "permifrost"} <= results.keys():
+        (ROOT / "docs/images/performance.svg").write_text(chart.svg(results))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,89 @@
+"""The figures as the tables of docs/performance.md, each beside its target."""
+
+from collections.abc import Iterator
+
+from stack import CONCURRENCY, LATENCY, Figures
+
+TOOLS = {"reference": "evergrant", "snowddl": "SnowDDL", "permifrost": "Permifrost"}
+WORK = {"check": "Full check", "repair": "Find and repair a recreated proxy role", "provision": "Provision"}
+
+# What is asked, what was measured, and whether that meets it.
+Target = tuple[str, str, bool]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:.1f} min" if seconds >= 300 else f"{seconds:.2f} s" if seconds < 2 else f"{seconds:.1f} s"
+
+
+def table(header: list[str], rows: list[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+def cost(figures: Figures) -> list[str]:
+    scaled = f", scaled from {duration(figures['timed_seconds'])}" if "timed_seconds" in figures else ""
+    return [duration(figures["seconds"]) + scaled, f"{figures['statements']:,}", f"{figures['megabytes']:.0f} MB"]
+
+
+def at_least(what: str, ratio: float, wanted: float) -> Target:
+    return f"{what}: at least {wanted} times", f"{ratio:.2f} times", ratio >= wanted
+
+
+def at_most(what: str, ratio: float, wanted: float) -> Target:
+    return f"{what}: at most {wanted} times", f"{ratio:.2f} times", ratio <= wanted
+
+
+def reference_targets(results: Figures) -> Iterator[Target]:
+    if ours := results.get("reference"):
+        check, repair, added, sync = ours["check"], ours["repair"], ours["add_org"], ours["sync"]
+        yield "Full check: at most 1,500 statements", f"{check['statements']:,}", check["statements"] <= 1500
+        for peer, work, wanted in [("snowddl", "check", 3.5), ("permifrost", "check", 40), ("snowddl", "provision", 1.5)]:
+            if peer in results:
+                yield at_least(f"{WORK[work]}, faster than {TOOLS[peer]}", results[peer][work]["seconds"] / ours[work]["seconds"], wanted)
+        for work in ["check", "provision"]:
+            yield at_most(f"{WORK[work]}, against its floor", ours[work]["seconds"] / (ours[work]["statements"] * LATENCY / CONCURRENCY), 1.2)
+        if "snowddl" in results:
+            yield at_least("Repair, fewer statements than SnowDDL", results["snowddl"]["repair"]["statements"] / repair["statements"], 100)
+        yield "Repair: within 5 s of the pulse", duration(repair["seconds"]), repair["seconds"] <= 5
+        measured = f"{duration(added['seconds'])}; {added['statements']} statements, which name {added['other_orgs_named']} other orgs"
+        yield "Add one org: within 8 s, naming no other org", measured, added["seconds"] <= 8 and not added["other_orgs_named"]
+        what, ratio, is_met = at_most("One org's sync during `observe`, against an idle engine", sync["busy_seconds"] / sync["idle_seconds"], 1.5)
+        yield what, f"{ratio}: {duration(sync['busy_seconds'])} against {duration(sync['idle_seconds'])}", is_met
+    if day := results.get("day"):
+        measured = f"{day['statements']:,} statements; {day['warehouses_resumed']} resumed"
+        yield "A day without runs: under 40,000 statements, no warehouse resumed", measured, day["statements"] < 40_000 and not day["warehouses_resumed"]
+
+
+def scale_targets(small: Figures, large: Figures) -> Iterator[Target]:
+    for work in ["apply", "check", "restart"]:
+        for field, word in [("seconds", "time"), ("megabytes", "memory")]:
+            yield at_most(f"{work.capitalize()}, {word} against 100 orgs", large[work][field] / small[work][field], 12)
+    peak = max(figures["megabytes"] for figures in large.values())
+    yield "Server memory: under 300 MB", f"{peak:.0f} MB at most", peak < 300
+    slowest = max(times["p99"] for times in large["sweep"]["milliseconds"].values())
+    yield "`status` and filtered pages during a sweep: under 100 ms at p99", f"{slowest:.0f} ms, the slowest kind", slowest < 100
+    runs = large["runs"]
+    measured = (
+        f"each once, in {duration(runs['seconds'])}; at most {runs['most_at_once']} at once, {runs['most_in_one_org']} in one org; "
+        f"all {runs['orgs']} orgs had a start among the first {runs['started_by_then']}"
+    )
+    # No org starves if none has to wait for many second turns of others.
+    yield "1,000 variants due together: each once, within the limits, no org starves", measured, runs["started_by_then"] <= runs["orgs"] * 1.2
+
+
+def targets(found: Iterator[Target]) -> str:
+    return table(["Target", "Measured", "Met"], [[what, measured, "yes" if is_met else "**no**"] for what, measured, is_met in found])
+
+
+def tables(results: Figures) -> str:
+    costs = ["Time", "Statements", "Peak memory"]
+    rows = [[what, tool, *cost(results[part][work])] for work, what in WORK.items() for part, tool in TOOLS.items() if part in results]
+    parts = [table(["Work", "Tool", *costs], rows), targets(reference_targets(results))]
+    if scale := results.get("scale"):
+        rows = [[work.capitalize(), f"{int(orgs):,}", *cost(it[work])] for work in ["apply", "check", "restart"] for orgs, it in scale.items()]
+        small, large = scale.values()
+        times = {name: [large[during]["milliseconds"][name] for during in ["sweep", "observe"]] for name in large["sweep"]["milliseconds"]}
+        requests = [[name, *(f"{it['p50']:.0f}, {it['p99']:.0f}" for it in both)] for name, both in times.items()]
+        parts += [table(["Work", "Orgs", *costs], rows), table(["Median and p99, in ms", "During a sweep", "During `observe`"], requests)]
+        parts.append(targets(scale_targets(small, large)))
+    return "\n\n".join(parts)

@@ -1,0 +1,131 @@
+"""evergrant on 100 and on 1,000 orgs, with no added latency."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import platforms
+from platforms import org_key, write
+from stack import Figures, Sandbox, Server, require, until
+
+SIZES = (100, 1000)
+# Thirty times the default pace.
+SWEEP_SECONDS = 120
+# The defaults of runs.in_all and runs.per_org.
+IN_ALL, PER_ORG = 32, 4
+REQUESTS = {
+    "status": "status",
+    "page of one org": "resources/page?org=org0042&limit=100",
+    "page of one state": "resources/page?state=failed&limit=100",
+    "page of one app and kind": "resources/page?app=app1&kind=grant&limit=100",
+    "page of a word": "resources/page?q=t17__role&limit=100",
+}
+
+
+def growth(folder: Path) -> Figures:
+    return {str(orgs): at_size(folder / str(orgs), orgs) for orgs in SIZES}
+
+
+def at_size(folder: Path, orgs: int) -> Figures:
+    platform = platforms.large(orgs)
+    catalog = platforms.catalog(platform, folder / "catalog")
+    with Sandbox(folder, 0, platforms.source_sql(platform)) as sandbox:
+        with Server(sandbox) as server:
+            figures = {"apply": server.measure("apply", catalog)[0], "check": server.measure("observe")[0]}
+        sandbox.sent()
+        began = time.monotonic()
+        with Server(sandbox) as server:
+            resources, sent = server.green_resources(), list[str]()
+
+            def has_pulsed() -> bool:
+                sent.extend(sandbox.sent())
+                return bool(sent) and server.get("progress")["idle"]
+
+            until("the server is at rest after its first pulse", has_pulsed, pause=0.01)
+            seconds = time.monotonic() - began
+            figures["restart"] = {"seconds": seconds, "statements": len(sent), "megabytes": server.peak_megabytes(), "resources": resources}
+            server.find_a_planted_fault(org_key(orgs - 1))
+            if orgs == SIZES[-1]:
+                server.run("observe")
+                figures["observe"] = requests(server, while_so=lambda: server.get("cost")["observing"])
+                figures["runs"] = runs(server, folder, platform)
+        if orgs == SIZES[-1]:
+            figures["sweep"] = requests_during_a_sweep(sandbox, figures["check"]["statements"])
+        return figures
+
+
+def requests_during_a_sweep(sandbox: Sandbox, of_a_check: int) -> Figures:
+    with Server(sandbox, SWEEP_SECONDS) as server:
+        sandbox.sent()
+        end = time.monotonic() + SWEEP_SECONDS / 2
+        figures = requests(server, while_so=lambda: time.monotonic() < end)
+        require(len(sandbox.sent()) > of_a_check / 3, "the sweep keeps its pace meanwhile")
+        return figures
+
+
+def requests(server: Server, while_so: Callable[[], bool]) -> Figures:
+    """One client asks for each in turn, without a pause."""
+    times: dict[str, list[float]] = {name: [] for name in REQUESTS}
+    while while_so():
+        for name, path in list(REQUESTS.items()) * 5:
+            began = time.monotonic()
+            server.get(path)
+            times[name].append(time.monotonic() - began)
+
+    def percentile(seconds: list[float], share: float) -> float:
+        return sorted(seconds)[math.ceil(len(seconds) * share) - 1] * 1000
+
+    milliseconds = {name: {"count": len(it), "p50": percentile(it, 0.5), "p99": percentile(it, 0.99)} for name, it in times.items()}
+    return {"milliseconds": milliseconds, "megabytes": server.peak_megabytes()}
+
+
+def most_at_once(runs: list[Any]) -> int:
+    steps = sorted((datetime.fromisoformat(run[field]), step) for run in runs for field, step in [("started_at", 1), ("finished_at", -1)])
+    return max(accumulate(step for _, step in steps))
+
+
+def runs(server: Server, folder: Path, platform: platforms.Platform) -> Figures:
+    """1,000 variants in one minute: all six of each of the first 100 orgs, so that some have to wait, and one of each of the next 400."""
+    due = (datetime.now(UTC) + timedelta(seconds=80)).replace(second=0, microsecond=0)
+    entries = platforms.org_entries(platform, range(500))
+    for number, org in enumerate(entries["orgs"].values()):
+        variants = [variant for install in org["installs"].values() for variant in install["variants"].values()]
+        for variant in variants if number < 100 else variants[:1]:
+            variant["schedule"] = f"{due.minute} {due.hour} * * *"
+    server.run("apply", write(folder / "schedules.yaml", entries))
+    require(datetime.now(UTC) < due, "the schedules are stored before they are due")
+    time.sleep((due - datetime.now(UTC)).total_seconds())
+    server.sandbox.sent()
+    server.peak_megabytes()
+    until("runs are queued", lambda: server.get("runs?limit=1"))
+    until("all runs end", lambda: not server.get("runs?status=queued&limit=1") and not server.get("runs?status=running&limit=1"), pause=1)
+    sent, megabytes, ended = server.sandbox.sent(), server.peak_megabytes(), server.run("runs")
+
+    starts = Counter((run["org"], run["app"], run["variant"]) for run in ended)
+    require(len(starts) == len(ended) == sum(statement.startswith("CALL") for statement in sent) == 1000, "each variant starts once")
+    require(all(run["status"] == "succeeded" for run in ended), "all runs succeed")
+    by_org: dict[str, list[Any]] = {}
+    for run in sorted(ended, key=lambda run: datetime.fromisoformat(run["started_at"])):
+        by_org.setdefault(run["org"], []).append(run)
+    in_all, per_org = most_at_once(ended), max(map(most_at_once, by_org.values()))
+    require(in_all <= IN_ALL and per_org <= PER_ORG, f"the limits hold, not {in_all} and {per_org} at once")
+
+    def after(run: Any, field: str) -> float:
+        return (datetime.fromisoformat(run[field]) - due).total_seconds()
+
+    last_first_start = max(after(its[0], "started_at") for its in by_org.values())
+    return {
+        "seconds": max(after(run, "finished_at") for run in ended),
+        "statements": len(sent),
+        "megabytes": megabytes,
+        "most_at_once": in_all,
+        "most_in_one_org": per_org,
+        "last_first_start_seconds": last_first_start,
+        "started_by_then": sum(after(run, "started_at") <= last_first_start for run in ended),
+        "orgs": len(by_org),
+    }
