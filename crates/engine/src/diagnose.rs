@@ -8,7 +8,7 @@ use evergrant_model::{
     inventory::ListingKey,
     platform::Platform,
     resource::Scope,
-    view::{Cause, Diagnosis, Run, RunFailure, RunStatus},
+    view::{Diagnosis, RunFailure, RunStatus},
 };
 use evergrant_snowflake::mend_sql;
 use evergrant_sqlapi::Priority;
@@ -73,12 +73,12 @@ impl Engine {
     }
 
     /// The failed run whose model `record` needed.
-    async fn failed_producer(&self, record: &RunRecord) -> Result<Option<Run>> {
+    pub(crate) async fn failed_producer(&self, record: &RunRecord) -> Result<Option<RunRecord>> {
         for id in record.producers.values().filter(|_| record.run.failure == Some(RunFailure::ProducerFailed))
         {
             if let Some(producer) = self.store.run(id).await?.filter(|it| it.run.status == RunStatus::Failed)
             {
-                return Ok(Some(producer.run));
+                return Ok(Some(producer));
             }
         }
         Ok(None)
@@ -95,21 +95,22 @@ impl Engine {
         let is_current =
             platform.catalog.runnable(&target).is_some_and(|it| it.install.version == record.run.version);
         let Some((diagnosis, producer)) =
-            self.failed_producer(record).await?.and_then(|run| Some((run.diagnosis.clone()?, run)))
+            self.failed_producer(record).await?.and_then(|it| Some((it.run.diagnosis.clone()?, it)))
         else {
             let work =
                 Work::of_variant(platform, &target, Some(&record.run).filter(|_| is_current), just_failed);
             return self.diagnose(platform, Question::Work(Box::new(work))).await;
         };
-        let mut verdict = match self.store.run(&producer.id).await?.filter(|_| !just_failed) {
-            Some(record) => Box::pin(self.diagnose_run(platform, &record, false)).await?,
-            None => Verdict { diagnosis: *diagnosis, mends: Vec::new(), worth_a_rerun: false },
+        let mut verdict = if just_failed {
+            Verdict { diagnosis: *diagnosis, mends: Vec::new(), worth_a_rerun: false }
+        } else {
+            Box::pin(self.diagnose_run(platform, &producer, false)).await?
         };
         verdict.diagnosis.notes.insert(
             0,
             format!(
                 "{target} reads a model of {}/{}, whose run {} failed.",
-                producer.app, producer.variant, producer.id
+                producer.run.app, producer.run.variant, producer.run.id
             ),
         );
         Ok(verdict)
@@ -135,13 +136,6 @@ impl Engine {
             );
             return Ok(now);
         };
-        let was_blind = kept.cause == Cause::Unknown
-            && kept.evidence.iter().any(|it| it.error.is_some())
-            && now.cause != Cause::None;
-        Ok(if (now.cause, &now.object) == (kept.cause, &kept.object) || was_blind {
-            Diagnosis { engine_agreed: kept.engine_agreed, disagreements: kept.disagreements, ..now }
-        } else {
-            Diagnosis { cause_now: Some(now.cause), ..kept }
-        })
+        Ok(kept.in_the_light_of(now))
     }
 }

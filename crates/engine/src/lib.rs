@@ -5,6 +5,7 @@
 
 mod access;
 mod api;
+mod batch;
 mod checkup;
 mod diagnose;
 mod engine;
@@ -14,6 +15,7 @@ mod metrics;
 mod notes;
 mod settings;
 mod study;
+mod tenure;
 mod turn;
 mod vault;
 mod worker;

@@ -64,13 +64,7 @@ impl Engine {
         let age = |time: Option<Timestamp>| {
             gauge(time.map_or(0.0, |time| now.duration_since(time).as_secs_f64().max(0.0)))
         };
-        let states = [
-            (State::Failed, totals.failed),
-            (State::Pending, totals.pending),
-            (State::Transient, totals.transient),
-            (State::Observed, totals.observed),
-            (State::Synced, totals.synced),
-        ];
+        let states = State::ALL.iter().map(|state| (state, totals.of(*state)));
         let open = [(RunStatus::Queued, figures.queued_runs), (RunStatus::Running, figures.running_runs)];
         let troubles = status.troubles.into_iter().map(|it| (it.cause, it.scopes.len().max(1) as u64));
 
@@ -116,10 +110,5 @@ impl Engine {
         let mut text = String::new();
         encode(&mut text, &all).map_err(|error| Error::Internal(error.to_string()))?;
         Ok(text)
-    }
-
-    /// Whether the store takes a write.
-    pub async fn check_store(&self) -> Result<()> {
-        Ok(self.store.set_note(crate::notes::PROBE, &self.now()).await?)
     }
 }

@@ -19,9 +19,10 @@ pub(crate) const SECRETS_PROOF: &str = "secrets_proof";
 pub(crate) const SETUP: &str = "setup";
 pub(crate) const EXPECTED_RIGHTS: &str = "expected_rights";
 /// Written only to see that the store can be written.
-pub(crate) const PROBE: &str = "probe";
+const PROBE: &str = "probe";
 /// Null, or missing, while the engine may write.
 pub(crate) const FREEZE: &str = "freeze";
+pub(crate) const ALARMS: &str = "alarms";
 pub(crate) const READS: &str = "reads";
 pub(crate) const SWEEP: &str = "sweep";
 
@@ -92,5 +93,10 @@ impl Engine {
     pub(crate) async fn lost_rights(&self) -> Result<BTreeSet<String>> {
         let (expected, rights) = (self.expected_rights().await?, self.rights().await?);
         Ok(rights.iter().flat_map(|rights| lost_rights(&expected, rights)).map(Into::into).collect())
+    }
+
+    /// Whether the store takes a write.
+    pub async fn check_store(&self) -> Result<()> {
+        Ok(self.store.set_note(PROBE, &self.now()).await?)
     }
 }

@@ -12,7 +12,7 @@ use evergrant_model::{
 };
 use evergrant_snowflake::Failure;
 
-use crate::{Engine, Result, turn::Batch};
+use crate::{Engine, Result, batch::Batch};
 
 /// Each round of reads can show the need for another. Real chains are a quarter as long.
 pub(crate) const MOST_ROUNDS: usize = 40;

@@ -1,7 +1,7 @@
 //! One turn at one job: its lease, its reads, and the gate that every write passes.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -18,16 +18,13 @@ use evergrant_model::{
 };
 use evergrant_snowflake::{Failure, Session};
 use evergrant_sqlapi::{Gate, Priority};
-use evergrant_store::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request};
-use futures::future::join_all;
+use evergrant_store::{Claim, Details, Job, Lane, Lease, Parting, Reason, Request};
 use jiff::Timestamp;
 use secrecy::SecretString;
-use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Result, batch::Batch, tenure::Tenure};
 
-const HEARTBEAT: Duration = Duration::from_secs(LEASE.as_secs() / 5);
 /// `--wait` sits through this many turns that end in trouble.
 pub(crate) const AWAITED_STRIKES: u32 = 2;
 /// The longest wait after a turn that ended in trouble.
@@ -41,58 +38,8 @@ pub(crate) struct Turn {
     /// Cancelled when this is a sweep, and its scope has work of its own.
     pub make_way: CancellationToken,
     writer: Session,
-    tenure: Arc<Tenure>,
+    pub tenure: Arc<Tenure>,
     answered: AtomicBool,
-}
-
-/// A lease, and when it was last known to be ours.
-struct Tenure {
-    engine: Engine,
-    lease: Lease,
-    renewed: Mutex<Timestamp>,
-}
-
-impl Tenure {
-    /// Renews the lease unless that was just done, so that what follows has most of its term.
-    async fn hold(&self) -> Result<()> {
-        let mut renewed = self.renewed.lock().await;
-        // The second look is for a process that was stopped while it waited for the store.
-        for oldest in [HEARTBEAT, LEASE - HEARTBEAT] {
-            let now = self.engine.now();
-            if *renewed + oldest <= now {
-                self.engine.store.renew(&self.lease, now).await?;
-                *renewed = now;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// What one batch of reads found.
-#[derive(Default)]
-pub(crate) struct Batch {
-    pub began: Timestamp,
-    pub found: BTreeMap<ListingKey, Content>,
-    pub failed: BTreeMap<ListingKey, Failure>,
-}
-
-impl Batch {
-    pub async fn read(engine: &Engine, session: &Session, keys: &BTreeSet<ListingKey>) -> Batch {
-        let mut batch = Batch { began: engine.now(), ..Batch::default() };
-        let ask_sigma = async |key: &ListingKey| {
-            let ListingKey::Sigma(question) = key else { return None };
-            Some((key.clone(), async { engine.sigma()?.read(question).await }.await))
-        };
-        let statements = keys.iter().filter(|key| key.service() == Service::Snowflake).cloned().collect();
-        let (rows, replies) = tokio::join!(session.read(&statements), join_all(keys.iter().map(ask_sigma)));
-        for (key, answer) in rows.into_iter().chain(replies.into_iter().flatten()) {
-            match answer {
-                Ok(content) => _ = batch.found.insert(key, content),
-                Err(failure) => _ = batch.failed.insert(key, failure),
-            }
-        }
-        batch
-    }
 }
 
 impl Turn {
@@ -106,11 +53,7 @@ impl Turn {
             _ => Priority::Sweep,
         };
         let (reader, writer) = (engine.session(priority), engine.session(priority.min(Priority::Sync)));
-        let tenure = Arc::new(Tenure {
-            engine: engine.clone(),
-            lease: claim.lease.clone(),
-            renewed: Mutex::new(began),
-        });
+        let tenure = Arc::new(Tenure::new(engine.clone(), claim.lease.clone(), began));
         Turn { engine, claim, began, reader, make_way, writer, tenure, answered: AtomicBool::new(false) }
     }
 
@@ -156,11 +99,6 @@ impl Turn {
         all
     }
 
-    /// Fails unless the lease is still ours, with most of its term to go.
-    pub async fn hold(&self) -> Result<()> {
-        self.tenure.hold().await
-    }
-
     /// Snowflake knows nothing of leases, and a statement may wait long for its turn or between resends.
     pub fn last_check(&self) -> Gate {
         let tenure = self.tenure.clone();
@@ -174,18 +112,6 @@ impl Turn {
                 }
             })
         }))
-    }
-
-    /// Returns when the lease cannot be kept. It beats in real time, beside waits on any clock.
-    pub async fn heartbeat(&self) -> Error {
-        loop {
-            tokio::time::sleep(HEARTBEAT).await;
-            match tokio::time::timeout(LEASE - HEARTBEAT * 2, self.hold()).await {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => return error,
-                Err(_) => return Error::Internal("the store is too slow to renew a lease".into()),
-            }
-        }
     }
 
     /// Every remote write passes here.
@@ -202,7 +128,7 @@ impl Turn {
         {
             return Err(Error::Internal(format!("{} may not write to {service}", self.job())));
         }
-        self.hold().await
+        self.tenure.hold().await
     }
 
     /// The inner error is Snowflake's refusal.

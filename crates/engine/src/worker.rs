@@ -159,7 +159,7 @@ impl Engine {
             outcome = AssertUnwindSafe(jobs::take(&turn)).catch_unwind() => {
                 outcome.unwrap_or_else(|_| Err(Error::Internal("the engine has hit a bug; its log says where".into())))
             }
-            lost = turn.heartbeat() => Err(lost),
+            lost = turn.tenure.heartbeat() => Err(lost),
             () = cut_off.cancelled() => {
                 self.store.abandon(turn.lease()).await?;
                 return turn.charge().await;

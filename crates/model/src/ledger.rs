@@ -1,6 +1,6 @@
 //! What cannot be read back: what we made, what we tried, and what we saw before.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Ident,
     inventory::Object,
-    resource::{Need, ResourceId, Spec},
+    resource::{Grant, Need, ResourceId, Spec},
     rotation::Rotation,
     view::Attempt,
 };
@@ -148,49 +148,40 @@ impl Record {
         (self.made, self.writing, self.sent_at, self.reply) = (true, true, Some(now), None);
     }
 
-    pub fn condemn(&mut self, cascade: bool) {
+    fn condemn(&mut self, cascade: bool) {
         (self.made, self.condemned, self.cascade, self.tries) = (true, true, cascade, 0);
-    }
-
-    pub fn ask_retry(&mut self) {
-        (self.retry, self.tries) = (true, 0);
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{inventory::Detail, testing::at};
-
-    #[test]
-    fn an_object_is_ours_only_if_we_knew_it_or_were_just_making_it() {
-        for (born, foreign, writing, owner, origin) in [
-            (Some(0), false, false, "OTHER", Origin::Ours),
-            (Some(0), true, true, "ENGINE", Origin::Foreign),
-            (None, false, true, "ENGINE", Origin::Ours),
-            (None, false, true, "OTHER", Origin::Taken),
-            (None, false, false, "ENGINE", Origin::Taken),
-            (Some(-5), false, false, "ENGINE", Origin::Recreated),
-        ] {
-            let detail = Detail::Database { imported: false };
-            let object = Object { created_on: at(0), owner: Some(Ident::exact(owner)), detail };
-            let record = Record { born: born.map(at), foreign, writing, ..Record::default() };
-            assert_eq!(
-                record.origin(&object, &Ident::exact("ENGINE")),
-                origin,
-                "{record:?}, owned by {owner}"
-            );
+/// Only what is red starts over.
+pub fn ask_retries(ledger: &mut Ledger, ids: &[ResourceId]) {
+    for id in ids {
+        if let Some(Entry { record, .. }) = ledger.get_mut(id).filter(|entry| entry.record.red.is_some()) {
+            (record.retry, record.tries) = (true, 0);
         }
     }
+}
 
-    #[test]
-    fn an_adoption_may_write_in_observe_mode_until_it_is_in_place_and_no_longer() {
-        let adopting = Record { takeover: true, ..Record::default() };
-        let adopted = Record { placed_at: Some(at(0)), ..adopting.clone() };
-        let drifted = Record { drifted_at: Some(at(1)), ..adopted.clone() };
-        let releasing = Record { releasing: true, ..adopted.clone() };
-        let found = [Record::default(), adopting, adopted, drifted, releasing]
-            .map(|it| (it.is_asked_for(), it.is_in_place()));
-        assert_eq!(found, [(false, false), (true, false), (false, true), (false, false), (true, true)]);
+pub fn ask_rotations(ledger: &mut Ledger, overlap: Duration, now: Timestamp) {
+    let users =
+        ledger.values_mut().filter(|it| matches!(it.spec, Spec::User { .. }) && it.record.key.is_some());
+    users.for_each(|user| user.record.ask_rotation(overlap, now));
+}
+
+/// Marks the kept data and the others' grants that a person has asked to remove. A review then retires them like anything of ours.
+pub fn condemn(ledger: &mut Ledger, purge: &[ResourceId], revoke: &[Grant], cascade: bool) {
+    for id in purge {
+        if let Some(entry) = ledger.get_mut(id).filter(|entry| entry.record.retained) {
+            entry.record.condemn(false);
+        }
+    }
+    for grant in revoke {
+        let entry = ledger
+            .entry(grant.id())
+            .or_insert_with(|| Entry { spec: Spec::Grant(grant.clone()), record: Default::default() });
+        // The catalog may have come to need it since.
+        if entry.record.placed_at.is_none() {
+            entry.record.condemn(cascade);
+        }
     }
 }

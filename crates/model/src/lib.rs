@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod alerts;
+pub mod blame;
 pub mod catalog;
 mod depends;
 pub mod diagnosis;

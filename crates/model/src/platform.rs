@@ -11,7 +11,9 @@ use crate::{
     expand,
     naming::{NameKind, OrgNames},
     resource::{Need, Program, Resource, Scope},
+    runs::{Target, is_within},
     sigma,
+    view::Pause,
 };
 
 /// What expansion needs besides the catalog.
@@ -186,6 +188,12 @@ impl Platform {
     /// Whether the engine may start an org's runs by itself.
     pub fn may_run(&self, org: &Key) -> bool {
         self.mode_of(org) == Mode::Repair && !self.is_suspended(org)
+    }
+
+    /// The same for one variant, which may be paused.
+    pub fn may_start(&self, target: &Target, pauses: &[Pause]) -> bool {
+        let path = target.to_string();
+        self.may_run(&target.org) && !pauses.iter().any(|pause| is_within(&path, &pause.target))
     }
 
     /// What orgs share is repaired if any org that needs it is.

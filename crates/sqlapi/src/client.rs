@@ -63,11 +63,7 @@ impl Client {
     /// Waits about as long as is worth it for others who may want the same statement. That is longer
     /// the busier the line is, and in real time, as the line is.
     pub async fn linger(&self, priority: Priority) {
-        match self.0.lingering(priority) {
-            // The timer is no finer than this.
-            pause if pause < Duration::from_millis(1) => tokio::task::yield_now().await,
-            pause => tokio::time::sleep(pause).await,
-        }
+        tokio::time::sleep(self.0.lingering(priority)).await;
     }
 
     /// Runs a statement to its end and returns all its rows.

@@ -1,6 +1,7 @@
 //! Gets one request answered: takes a turn, logs in, and resends where that is safe.
 
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -18,7 +19,7 @@ use crate::{Error, Gate, Login, Options, Priority};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Snowflake answers every request within 45 seconds, with a handle if need be.
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
-const LONGEST_LINGER: Duration = Duration::from_secs(2);
+const LINGER: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(2);
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const MAX_BACK_OFF: Duration = Duration::from_secs(30);
 
@@ -98,7 +99,9 @@ impl Transport {
     /// A tenth of a request's usual time, and as long again as it would now wait for its turn.
     pub(crate) fn lingering(&self, priority: Priority) -> Duration {
         let rounds = 0.1 + self.limiter.ahead_of(priority) as f64 / self.options.concurrency as f64;
-        Duration::from_micros(self.usual.load(Ordering::Relaxed)).mul_f64(rounds).min(LONGEST_LINGER)
+        Duration::from_micros(self.usual.load(Ordering::Relaxed))
+            .mul_f64(rounds)
+            .clamp(*LINGER.start(), *LINGER.end())
     }
 
     /// Follows a faster request at once and a slower one by little, so that one that hangs counts for little.

@@ -2,11 +2,9 @@
 
 use evergrant_model::{
     access::Orgs,
-    resource::Spec,
     review::Happening,
     view::{Attribution, Event},
 };
-use jiff::Timestamp;
 use sqlx::AnyConnection;
 
 use crate::{
@@ -14,13 +12,11 @@ use crate::{
     query::{insert, json, row, sql},
 };
 
-/// A drift whose cause is still being looked for.
+/// The drifts whose causes are still being looked for, the oldest first.
 #[derive(Debug)]
 pub struct Awaiting {
-    id: String,
-    pub event: Event,
-    pub spec: Spec,
-    pub not_before: Option<Timestamp>,
+    ids: Vec<String>,
+    pub drifts: Vec<Happening>,
 }
 
 fn awaits(event: &Event) -> bool {
@@ -61,24 +57,21 @@ impl Store {
     }
 
     /// Oldest first.
-    pub async fn awaiting_history(&self) -> Result<Vec<Awaiting>> {
+    pub async fn awaiting_history(&self) -> Result<Awaiting> {
         let rows = sql!("SELECT id, event, spec, not_before FROM events WHERE awaiting = 1 ORDER BY at")
             .rows(&self.reader)
             .await?;
-        let read = |row: &crate::query::Row| {
-            Ok(Awaiting {
-                id: row.text(0)?,
-                event: row.json(1)?,
-                spec: row.json(2)?,
-                not_before: row.optional_time(3)?,
-            })
+        let drift = |row: &crate::query::Row| {
+            Ok(Happening { event: row.json(1)?, spec: row.json(2)?, not_before: row.optional_time(3)? })
         };
-        rows.iter().map(read).collect()
+        let ids = rows.iter().map(|row| row.text(0)).collect::<Result<_>>()?;
+        Ok(Awaiting { ids, drifts: rows.iter().map(drift).collect::<Result<_>>()? })
     }
 
-    pub async fn attribute(&self, lease: &Lease, events: &[Awaiting]) -> Result<()> {
+    pub async fn attribute(&self, lease: &Lease, awaiting: &Awaiting) -> Result<()> {
         let mut tx = self.fenced(lease).await?;
-        for Awaiting { id, event, .. } in events.iter().filter(|it| !awaits(&it.event)) {
+        let events = awaiting.drifts.iter().map(|drift| &drift.event);
+        for (id, event) in awaiting.ids.iter().zip(events).filter(|(_, event)| !awaits(event)) {
             sql!("UPDATE events SET event = ?, awaiting = 0 WHERE id = ?", json(event), id.as_str())
                 .run(&mut tx)
                 .await?;

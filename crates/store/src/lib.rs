@@ -7,6 +7,7 @@ mod browse;
 mod connect;
 mod events;
 mod figures;
+mod jobs;
 mod keys;
 mod listings;
 mod notes;
@@ -28,8 +29,9 @@ pub use self::{
     browse::{Criteria, Window},
     events::Awaiting,
     figures::Figures,
+    jobs::{Details, Job, Lane, Reason, Request},
     prune::REVISIONS_KEPT,
-    queue::{Claim, Details, Job, LEASE, Lane, Lease, Parting, Reason, Request},
+    queue::{Claim, LEASE, Lease, Parting},
     revisions::Revision,
     runs::{Limits, RunRecord, RunSelection, Stage},
     schedules::{Slot, Slots},

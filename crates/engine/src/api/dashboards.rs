@@ -17,8 +17,8 @@ use evergrant_sqlapi::Priority;
 use crate::{
     Access, Engine, Error, Result,
     access::key,
+    batch::Batch,
     study::{MOST_ROUNDS, Study},
-    turn::Batch,
 };
 
 impl Engine {

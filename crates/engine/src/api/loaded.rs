@@ -12,7 +12,7 @@ use evergrant_model::{
 };
 use evergrant_store::{Job, Reason, Request};
 
-use crate::{Access, Engine, Error, Result, jobs::schedule::may_start};
+use crate::{Access, Engine, Error, Result};
 
 impl Engine {
     /// Repairs the matching sources' grants at once, and starts what waits for them.
@@ -33,7 +33,7 @@ impl Engine {
             .filter(|it| it.install.tables(it.version).values().any(|table| tables.contains(table)))
         {
             if it.variant.schedule.as_deref() == Some(AFTER_SOURCES)
-                && may_start(&it.target, &platform, &pauses)
+                && platform.may_start(&it.target, &pauses)
             {
                 // One that is under way may have read the old rows.
                 let record = self.new_run(&it, revision, Trigger::SourcesLoaded, &access.actor);

@@ -16,8 +16,8 @@ use evergrant_sqlapi::Priority;
 
 use crate::{
     Access, Engine, Error, Result,
+    batch::Batch,
     study::{MOST_ROUNDS, Study},
-    turn::Batch,
 };
 
 impl Engine {

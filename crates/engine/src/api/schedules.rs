@@ -8,7 +8,7 @@ use evergrant_model::{
 };
 
 use super::note_fits;
-use crate::{Access, Engine, Error, Result, access::key, jobs::schedule::may_start};
+use crate::{Access, Engine, Error, Result, access::key};
 
 const LONGEST_SCHEDULE: usize = 1000;
 
@@ -40,7 +40,7 @@ impl Engine {
                 variant: variant.to_string(),
                 schedule,
                 timezone: it.variant.timezone.unwrap_or("UTC".into()),
-                next_at: next_at.filter(|_| may_start(&it.target, &platform, &pauses)),
+                next_at: next_at.filter(|_| platform.may_start(&it.target, &pauses)),
                 paused: pauses
                     .iter()
                     .find(|pause| is_within(&it.target.to_string(), &pause.target))

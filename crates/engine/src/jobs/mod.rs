@@ -1,12 +1,11 @@
 //! What a turn does, for each kind of job.
 
-mod alarms;
 mod history;
 mod notify;
 mod pulse;
 pub(crate) mod rollout;
 mod run;
-pub(crate) mod schedule;
+mod schedule;
 pub(crate) mod sweep;
 mod sync;
 

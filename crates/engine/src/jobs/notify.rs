@@ -74,7 +74,7 @@ pub(super) async fn send(turn: &Turn, name: &str) -> Result<Parting> {
         let destinations = engine.settings.alerts.destinations(&engine.platform().await?.catalog);
         let channel =
             destinations.iter().flat_map(|(route, it)| it.named_channels(route)).find(|it| it.0 == name);
-        turn.hold().await?;
+        turn.tenure.hold().await?;
         let outcome = match channel.map(|(_, channel)| channel.clone()) {
             Some(channel) => channel.send(&delivery.id, &delivery.message, engine.now()).await,
             None => Err(Refusal::for_good("the settings no longer have this channel")),

@@ -2,12 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use evergrant_model::{inventory::ListingKey, resource::Scope};
+use evergrant_model::{
+    alerts::Alarms,
+    inventory::{Failure, ListingKey},
+    resource::Scope,
+};
 use evergrant_store::{Job, Parting, Reason, Request};
+use jiff::Timestamp;
 
 use crate::{
     Result,
-    notes::{READS, Reads},
+    notes::{ALARMS, READS, Reads},
     turn::Turn,
 };
 
@@ -40,7 +45,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
             .await?;
     }
 
-    let look_again = super::alarms::check(turn, outage.as_ref()).await?;
+    let look_again = raise_alarms(turn, outage.as_ref()).await?;
     let pulse = engine.charge(&turn.reader).await?;
     let mut parting = match batch.failed.values().next() {
         Some(failure) => turn.troubled(failure).await,
@@ -55,4 +60,16 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
     let reason = parting.requests.first().map_or(Reason::Timer, |request| request.reason);
     parting.requests = vec![Request { awaited: false, ..Request::new(Job::Pulse, reason, next) }];
     Ok(parting)
+}
+
+/// Returns when an outage that lasts will count as long.
+async fn raise_alarms(turn: &Turn, outage: Option<&Failure>) -> Result<Option<Timestamp>> {
+    let (engine, long) = (&turn.engine, turn.engine.settings.alerts.outage);
+    let before: Alarms = engine.store.note(ALARMS).await?.unwrap_or_default();
+    let (outage, rights_lost) = (outage.map(|failure| (failure, turn.began)), engine.rights_finding().await?);
+    let (after, alerts) = before.after_pulse(outage, rights_lost, long, engine.now());
+    if after != before {
+        engine.store.raise_with_note(turn.lease(), &alerts, ALARMS, &after).await?;
+    }
+    Ok(after.due_at(long))
 }

@@ -3,19 +3,12 @@
 use std::collections::BTreeSet;
 
 use evergrant_model::{
-    platform::Platform,
-    runs::{Rule, Target, is_within},
-    view::{Alert, Pause, RunStatus, Trigger},
+    runs::{Rule, Target},
+    view::{Alert, RunStatus, Trigger},
 };
 use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Slot, Slots};
 
 use crate::{Result, turn::Turn};
-
-/// Whether the engine may start a variant by itself.
-pub(crate) fn may_start(target: &Target, platform: &Platform, pauses: &[Pause]) -> bool {
-    let path = target.to_string();
-    platform.may_run(&target.org) && !pauses.iter().any(|pause| is_within(&path, &pause.target))
-}
 
 pub(super) async fn take(turn: &Turn) -> Result<Parting> {
     let (engine, now) = (&turn.engine, turn.began);
@@ -36,7 +29,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
                 let Some(due) = Rule::of(&runnable.variant).map(|rule| rule.due(first, now)) else {
                     continue;
                 };
-                if may_start(target, &platform, &pauses) {
+                if platform.may_start(target, &pauses) {
                     // A scheduled run that has yet to start will see the same data, so it serves this slot too.
                     let is_served = waiting.contains(target);
                     let missed = due.missed + u32::from(is_served);

@@ -3,6 +3,7 @@
 //! A fact raises an [`Alert`](crate::view::Alert). Each [`Route`] sees its own part of that, and its
 //! [`Desk`] turns what it has seen into few messages.
 
+mod alarms;
 mod desk;
 mod message;
 mod raise;
@@ -12,6 +13,7 @@ mod silence;
 mod text;
 
 pub use self::{
+    alarms::Alarms,
     desk::{Desk, GATHER, Moment, Outgoing},
     raise::{OVERVIEW, Reviewed, of_review},
     retry::{Refusal, next_to_send},

@@ -32,7 +32,7 @@ use crate::{
     platform::Platform,
     resource::{ResourceId, Scope},
     review::Success,
-    view::{Diagnosis, Event, Finding, ResourceView, Run},
+    view::{Cause, Diagnosis, Event, Finding, ResourceView, Run},
 };
 
 #[derive(Clone, Debug)]
@@ -130,4 +130,18 @@ fn all(facts: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
         .into_iter()
         .try_fold(Some(true), |so_far, fact| (fact != Some(false)).then_some(so_far.and(fact)))
         .unwrap_or(Some(false))
+}
+
+impl Diagnosis {
+    /// What a run kept, brought up to date for as long as the same cause is still there.
+    pub fn in_the_light_of(self, now: Diagnosis) -> Diagnosis {
+        let was_blind = self.cause == Cause::Unknown
+            && self.evidence.iter().any(|it| it.error.is_some())
+            && now.cause != Cause::None;
+        if (now.cause, &now.object) == (self.cause, &self.object) || was_blind {
+            Diagnosis { engine_agreed: self.engine_agreed, disagreements: self.disagreements, ..now }
+        } else {
+            Diagnosis { cause_now: Some(now.cause), ..self }
+        }
+    }
 }

@@ -50,17 +50,7 @@ pub(super) fn finding(
     detail: String,
 ) -> Finding {
     let id = digest_of(&(kind, &resource, subject));
-    Finding {
-        id,
-        kind,
-        orgs: Vec::new(),
-        detail,
-        resource: Some(resource),
-        blocks_repair: false,
-        grants: Vec::new(),
-        paths: Vec::new(),
-        accepted: None,
-    }
+    Finding { resource: Some(resource), ..Finding::new(id, kind, detail) }
 }
 
 impl Finding {

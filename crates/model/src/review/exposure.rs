@@ -10,10 +10,10 @@ use super::{
     reach::Walk,
 };
 use crate::{
-    Ident, Name,
-    inventory::{Content, ListingKey},
-    ledger::{Entry, Record},
-    resource::{Grant, OWNERSHIP, Scope, Securable, Spec},
+    Ident,
+    catalog::Source,
+    inventory::ListingKey,
+    resource::{Grant, Scope, Securable},
     view::{Finding, FindingKind},
 };
 
@@ -64,9 +64,7 @@ impl Reviewer<'_> {
     pub(super) fn report_shared_writes(&mut self) {
         let (Scope::Source(table), orgs) = (self.scope, self.orgs()) else { return };
         let source = self.facts.platform.catalog.sources.get(table);
-        if orgs.len() > 1
-            && source.is_some_and(|source| source.privileges.iter().any(|privilege| privilege.writes()))
-        {
+        if orgs.len() > 1 && source.is_some_and(Source::is_writable) {
             let detail = format!(
                 "{} orgs can write to {table}, and so can change each other's rows: {}.",
                 orgs.len(),
@@ -79,49 +77,6 @@ impl Reviewer<'_> {
                 detail,
             );
             self.out.findings.push(Finding { orgs, ..finding });
-        }
-    }
-
-    /// Puts the tables that only an earlier version wrote into the ledger, where they are kept like a dropped schema.
-    pub(super) fn note_leftovers(&mut self) {
-        let leaving = self.out.ledger.iter().filter(|(id, entry)| {
-            matches!(entry.spec, Spec::Procedure { .. }) && !self.readings.contains_key(id.as_str())
-        });
-        let being_dropped: Vec<bool> = leaving.map(|(_, entry)| entry.record.writing).collect();
-        let is_upgrading = being_dropped.contains(&false);
-        // No run outdates a listing, so the end of an upgrade has to ask what the old version left.
-        let floor = if being_dropped.contains(&true) { self.facts.ask.repair_since } else { Timestamp::MIN };
-        for resource in self.resources {
-            let (Some(Grant { privilege, on: Securable::AllTables(schema), to }), Some(outputs)) =
-                (resource.spec.grant(), &resource.outputs)
-            else {
-                continue;
-            };
-            if privilege != OWNERSHIP {
-                continue;
-            }
-            let is_output = |table: &Name| table.is_within(schema) && outputs.contains(table.last());
-            self.out.ledger.retain(|id, entry| {
-                self.readings.contains_key(id.as_str())
-                    || !matches!(&entry.spec, Spec::Table(table) if is_output(table))
-            });
-            let key = ListingKey::TablesIn(schema.clone());
-            if is_upgrading || !self.facts.inventory.contains_key(&key) {
-                continue;
-            }
-            let (listing, evidence) = self.look.gather(floor, |look| look.listing(key, None));
-            let listing = listing.filter(|_| !evidence.stale);
-            let Some(Content::Tables(tables)) = listing.map(|listing| &listing.content) else { continue };
-            for (name, object) in tables
-                .iter()
-                .filter(|(name, object)| !outputs.contains(name) && object.owner.as_ref() == Some(to.name()))
-            {
-                let (spec, record) = (
-                    Spec::Table(schema.child(name.clone())),
-                    Record { made: true, born: Some(object.created_on), ..Record::default() },
-                );
-                self.out.ledger.entry(spec.id()).or_insert(Entry { spec, record });
-            }
         }
     }
 }

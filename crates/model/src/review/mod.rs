@@ -8,6 +8,7 @@ mod audit;
 mod concerned;
 mod decide;
 mod exposure;
+mod leftovers;
 mod look;
 mod measure;
 mod origin;
@@ -143,6 +144,19 @@ pub struct Happening {
 }
 
 impl Review {
+    /// Takes out the steps that the service has left unanswered, and those that follow them.
+    pub fn hold_back(&mut self, service: Service, is_unanswered: impl Fn(&ResourceId) -> bool) {
+        let mut held = BTreeSet::new();
+        self.steps.retain(|step| {
+            let waits = is_unanswered(&step.resource) || step.after.iter().any(|id| held.contains(id));
+            held.extend(waits.then(|| step.resource.clone()));
+            !waits
+        });
+        for (view, _) in self.states.iter_mut().filter(|(view, _)| held.contains(&view.id)) {
+            (view.state, view.waiting_for) = (State::Pending, Some(format!("{service} to answer")));
+        }
+    }
+
     /// What is not in place and has no step.
     pub fn held(&self) -> impl Iterator<Item = Held> + '_ {
         let stepping: BTreeSet<&ResourceId> = self.steps.iter().map(|step| &step.resource).collect();

@@ -45,7 +45,7 @@ async fn furnished(store: &Store) -> Claim {
 async fn assert_every_write_is_refused(store: &Store, claim: &Claim) {
     let (before, lease) = (contents(store).await, &claim.lease);
     let mut awaiting = store.awaiting_history().await.unwrap();
-    awaiting[0].event.attribution = Some(Attribution::NotFound);
+    awaiting.drifts[0].event.attribution = Some(Attribution::NotFound);
     let trouble = Trouble { cause: "internal".into(), message: "late".into(), scopes: vec![] };
     let parting = Parting { requests: vec![request("pulse", Reason::Wake, 0)], trouble: Some(trouble) };
     for (write, outcome) in [

@@ -1,6 +1,6 @@
 //! What the end of a run raises.
 
-use evergrant_model::view::{Alert, RunFailure, RunStatus};
+use evergrant_model::view::{Alert, RunStatus};
 use evergrant_store::RunRecord;
 
 use super::Running;
@@ -23,15 +23,8 @@ impl Running<'_> {
     /// The run whose own failure this one goes back to, through the shared models that it waited for.
     async fn origin(&self) -> Result<RunRecord> {
         let mut record = self.record.clone();
-        'up: while record.run.failure == Some(RunFailure::ProducerFailed) {
-            for id in record.producers.values() {
-                let producer = self.turn.engine.store.run(id).await?;
-                if let Some(failed) = producer.filter(|it| it.run.status == RunStatus::Failed) {
-                    record = failed;
-                    continue 'up;
-                }
-            }
-            break;
+        while let Some(failed) = self.turn.engine.failed_producer(&record).await? {
+            record = failed;
         }
         Ok(record)
     }

@@ -13,11 +13,10 @@ use std::{
 
 use evergrant_model::{
     inventory::ListingKey,
-    ledger::{Entry, Ledger},
+    ledger::{self, Ledger},
     platform::Platform,
-    resource::{Resource, ResourceId, Scope, Spec},
+    resource::{Resource, ResourceId, Scope},
     review::{Ask, Review, begin_release},
-    view::State,
 };
 use evergrant_snowflake::Failure;
 use evergrant_store::{Details, Parting, Reason, Request};
@@ -57,7 +56,8 @@ pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
         let Some(mut review) = syncing.review().await? else {
             return Ok(Parting { requests: turn.claim.requests.clone(), trouble: None });
         };
-        syncing.hold_back(&mut review);
+        review
+            .hold_back(scope.service(), |id| syncing.outage.is_some() || syncing.unanswered.contains_key(id));
         if !review.steps.is_empty() {
             syncing.write(review).await?;
         } else if !syncing.save_and_rotate(&mut review).await? {
@@ -65,24 +65,6 @@ pub(super) async fn take(turn: &Turn, scope: &Scope) -> Result<Parting> {
         }
     }
     Err(Error::Internal(format!("{scope} does not settle: each write calls for another")))
-}
-
-/// Marks what a person has asked to remove, which the review then retires like anything of ours.
-fn condemn(ledger: &mut Ledger, details: &Details) {
-    for id in &details.purge {
-        if let Some(entry) = ledger.get_mut(id).filter(|entry| entry.record.retained) {
-            entry.record.condemn(false);
-        }
-    }
-    for grant in &details.revoke {
-        let entry = ledger
-            .entry(grant.id())
-            .or_insert_with(|| Entry { spec: Spec::Grant(grant.clone()), record: Default::default() });
-        // The catalog may have come to need it since.
-        if entry.record.placed_at.is_none() {
-            entry.record.condemn(details.cascade);
-        }
-    }
 }
 
 impl<'a> Syncing<'a> {
@@ -102,17 +84,12 @@ impl<'a> Syncing<'a> {
         study.inventory = engine.store.listings(saved_uses.keys()).await?;
         let ledger = study.ledgers.entry(scope.clone()).or_default();
         let saved_ledger = ledger.clone();
-        for id in &details.retry {
-            if let Some(entry) = ledger.get_mut(id).filter(|entry| entry.record.red.is_some()) {
-                entry.record.ask_retry();
-            }
+        ledger::ask_retries(ledger, &details.retry);
+        for Request { details, .. } in &turn.claim.requests {
+            ledger::condemn(ledger, &details.purge, &details.revoke, details.cascade);
         }
-        turn.claim.requests.iter().for_each(|request| condemn(ledger, &request.details));
         if let Some(overlap) = turn.claim.requests.iter().filter_map(|request| request.details.rotate).min() {
-            let users = ledger
-                .values_mut()
-                .filter(|entry| matches!(entry.spec, Spec::User { .. }) && entry.record.key.is_some());
-            users.for_each(|user| user.record.ask_rotation(overlap, turn.began));
+            ledger::ask_rotations(ledger, overlap, turn.began);
         }
         if details.release {
             begin_release(ledger);
@@ -133,22 +110,6 @@ impl<'a> Syncing<'a> {
             has_written: false,
             slot_writes: BTreeSet::new(),
         })
-    }
-
-    /// Takes out the steps that the service has not answered in this turn, and those that follow them.
-    fn hold_back(&self, review: &mut Review) {
-        let mut held = BTreeSet::new();
-        review.steps.retain(|step| {
-            let waits = self.outage.is_some()
-                || self.unanswered.contains_key(&step.resource)
-                || step.after.iter().any(|id| held.contains(id));
-            held.extend(waits.then(|| step.resource.clone()));
-            !waits
-        });
-        for (view, _) in review.states.iter_mut().filter(|(view, _)| held.contains(&view.id)) {
-            (view.state, view.waiting_for) =
-                (State::Pending, Some(format!("{} to answer", self.scope.service())));
-        }
     }
 
     async fn parting(&self, review: &Review) -> Parting {

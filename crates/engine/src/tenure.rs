@@ -1,0 +1,50 @@
+//! Keeping a lease for as long as a turn takes.
+
+use std::time::Duration;
+
+use evergrant_store::{LEASE, Lease};
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+
+use crate::{Engine, Error, Result};
+
+const HEARTBEAT: Duration = Duration::from_secs(LEASE.as_secs() / 5);
+
+/// A lease, and when it was last known to be ours.
+pub(crate) struct Tenure {
+    pub engine: Engine,
+    lease: Lease,
+    renewed: Mutex<Timestamp>,
+}
+
+impl Tenure {
+    pub fn new(engine: Engine, lease: Lease, claimed_at: Timestamp) -> Tenure {
+        Tenure { engine, lease, renewed: Mutex::new(claimed_at) }
+    }
+
+    /// Renews the lease unless that was just done, so that what follows has most of its term.
+    pub async fn hold(&self) -> Result<()> {
+        let mut renewed = self.renewed.lock().await;
+        // The second look is for a process that was stopped while it waited for the store.
+        for oldest in [HEARTBEAT, LEASE - HEARTBEAT] {
+            let now = self.engine.now();
+            if *renewed + oldest <= now {
+                self.engine.store.renew(&self.lease, now).await?;
+                *renewed = now;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns when the lease cannot be kept. It beats in real time, beside waits on any clock.
+    pub async fn heartbeat(&self) -> Error {
+        loop {
+            tokio::time::sleep(HEARTBEAT).await;
+            match tokio::time::timeout(LEASE - HEARTBEAT * 2, self.hold()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => return error,
+                Err(_) => return Error::Internal("the store is too slow to renew a lease".into()),
+            }
+        }
+    }
+}
