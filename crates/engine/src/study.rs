@@ -8,7 +8,7 @@ use evergrant_model::{
     ledger::Ledger,
     platform::Platform,
     resource::{Resource, Scope},
-    review::{Ask, Facts, Review, Runs, review},
+    review::{Ask, Facts, Review, Runs, goes_by_runs, review},
 };
 use evergrant_snowflake::Failure;
 
@@ -36,14 +36,16 @@ impl Study {
         scopes: &BTreeSet<Scope>,
         org: Option<&Key>,
     ) -> Result<Study> {
+        let ledgers = engine.store.ledgers(scopes).await?;
+        let needs_runs = ledgers.iter().any(|(scope, ledger)| goes_by_runs(scope, ledger));
         Ok(Study {
             ask,
             inventory: Inventory::new(),
-            ledgers: engine.store.ledgers(scopes).await?,
+            ledgers,
             failed: BTreeMap::new(),
             accepted: engine.store.accepted().await?,
             expected_rights: engine.expected_rights().await?,
-            runs: engine.store.run_facts(org).await?,
+            runs: if needs_runs { engine.store.run_facts(org).await? } else { Runs::default() },
         })
     }
 

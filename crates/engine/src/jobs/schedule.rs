@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use evergrant_model::{
-    runs::{Rule, Target},
+    runs::{Due, Rule, Runnable, Target, in_turns},
     view::{Alert, RunStatus, Trigger},
 };
 use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Slot, Slots};
@@ -20,7 +20,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
         .filter(|record| record.run.status == RunStatus::Queued && record.run.trigger == Trigger::Scheduled);
     let waiting: BTreeSet<Target> = waiting.map(RunRecord::target).collect::<Result<_, _>>()?;
 
-    let (mut after, mut started, mut alerts) = (Slots::new(), Vec::new(), Vec::new());
+    let (mut after, mut starting, mut alerts) = (Slots::new(), Vec::new(), Vec::new());
     for runnable in platform.catalog.runnables() {
         let (target, Some(rule)) = (&runnable.target, Rule::text(&runnable.variant)) else { continue };
         let next_at = match before.get(target).filter(|slot| slot.rule == rule).map(|slot| slot.next_at) {
@@ -29,6 +29,7 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
                 let Some(due) = Rule::of(&runnable.variant).map(|rule| rule.due(first, now)) else {
                     continue;
                 };
+                let next = due.next;
                 if platform.may_start(target, &pauses) {
                     // A scheduled run that has yet to start will see the same data, so it serves this slot too.
                     let is_served = waiting.contains(target);
@@ -37,18 +38,20 @@ pub(super) async fn take(turn: &Turn) -> Result<Parting> {
                         tracing::warn!(%target, missed, %first, "slots got no run of their own");
                     }
                     alerts.extend(Alert::slot_missed(now, target, first, &due, is_served));
-                    if !is_served {
-                        let mut record = engine.new_run(&runnable, revision, Trigger::Scheduled, "schedule");
-                        (record.run.slot, record.run.missed_slots) = (Some(due.slot), due.missed);
-                        started.push(record);
-                    }
+                    starting.extend((!is_served).then(|| (runnable.clone(), due)));
                 }
-                due.next
+                next
             }
             Some(later) => later,
         };
         after.insert(runnable.target, Slot { rule, next_at });
     }
+    let start = |(runnable, due): (Runnable, Due)| {
+        let mut record = engine.new_run(&runnable, revision, Trigger::Scheduled, "schedule");
+        (record.run.slot, record.run.missed_slots) = (Some(due.slot), due.missed);
+        record
+    };
+    let started = Vec::from_iter(in_turns(starting, |(runnable, _)| &runnable.target.org).map(start));
     engine.store.advance_slots(turn.lease(), &before, &after, &started, &alerts).await?;
     let next = after.values().filter_map(|slot| slot.next_at).min();
     Ok(Parting {

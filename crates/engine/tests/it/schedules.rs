@@ -152,3 +152,18 @@ async fn two_engines_start_one_run_for_a_slot() {
     world.pass(MINUTE).await;
     assert_eq!((world.starts().await.len(), world.calls().await.len()), (1, 1));
 }
+
+#[tokio::test]
+async fn runs_that_are_due_together_line_up_one_org_after_another() {
+    let mut catalog = sample(&["alpine", "fjord"]);
+    for org in catalog.orgs.values_mut() {
+        let variants = org.installs.get_mut(&key("delays")).unwrap().variants.values_mut();
+        variants.for_each(|it| (it.schedule, it.timezone) = (Some("5 9 * * *".into()), None));
+    }
+    let world = World::new(Setup::with(|settings| settings.runs.limits.in_all = 1)).await;
+    world.apply(catalog).await;
+    world.pass(MINUTE * 6).await;
+    let runs = world.runs().await;
+    assert_eq!(Vec::from_iter(runs.iter().map(|run| &run.org)), ["alpine", "fjord", "alpine"]);
+    assert!(runs.iter().all(|run| run.status == RunStatus::Succeeded));
+}

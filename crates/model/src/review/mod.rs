@@ -172,6 +172,11 @@ impl Review {
     }
 }
 
+/// Whether a review goes by [`Facts::runs`]. A source's does only to see a run prove what has failed.
+pub fn goes_by_runs(scope: &Scope, ledger: &Ledger) -> bool {
+    !matches!(scope, Scope::Source(_)) || ledger.values().any(|entry| entry.record.failed)
+}
+
 /// The privileges in `expected` that the engine's role has no more.
 pub fn lost_rights<'a>(expected: &'a BTreeSet<String>, rights: &'a Rights) -> Vec<&'a str> {
     expected.difference(&rights.account).map(String::as_str).collect()

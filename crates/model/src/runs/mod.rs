@@ -11,7 +11,7 @@ pub use self::{
     error_line::error_line,
     failures::failure_groups,
     freshness::{TableAge, judge, lateness},
-    slots::{Due, Rule},
+    slots::{Due, Rule, in_turns},
 };
 use crate::{
     Key, Name,

@@ -1,8 +1,13 @@
 //! Which of a schedule's slots have come.
 
+use std::collections::BTreeMap;
+
 use jiff::{Timestamp, tz::TimeZone};
 
-use crate::catalog::{Schedule, Variant, time_zone};
+use crate::{
+    Key,
+    catalog::{Schedule, Variant, time_zone},
+};
 
 /// After a longer stop, slots are no longer counted one by one.
 const MOST_COUNTED: u32 = 1000;
@@ -43,6 +48,16 @@ impl Rule {
         }
         due
     }
+}
+
+/// Each org's first run, then each one's second, and so on, so that an org with many holds up no other.
+pub fn in_turns<T>(runs: Vec<T>, org: impl Fn(&T) -> &Key) -> impl Iterator<Item = T> {
+    let mut counts = BTreeMap::<Key, usize>::new();
+    let numbered =
+        |run: T| (*counts.entry(org(&run).clone()).and_modify(|count| *count += 1).or_default(), run);
+    let mut runs = Vec::from_iter(runs.into_iter().map(numbered));
+    runs.sort_by_key(|(number, _)| *number);
+    runs.into_iter().map(|(_, run)| run)
 }
 
 #[cfg(test)]
