@@ -185,3 +185,62 @@ pub fn condemn(ledger: &mut Ledger, purge: &[ResourceId], revoke: &[Grant], casc
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{inventory::Detail, testing::at};
+
+    #[test]
+    fn an_object_is_ours_only_if_we_knew_it_or_were_just_making_it() {
+        for (born, foreign, writing, owner, origin) in [
+            (Some(0), false, false, "OTHER", Origin::Ours),
+            (Some(0), true, true, "ENGINE", Origin::Foreign),
+            (None, false, true, "ENGINE", Origin::Ours),
+            (None, false, true, "OTHER", Origin::Taken),
+            (None, false, false, "ENGINE", Origin::Taken),
+            (Some(-5), false, false, "ENGINE", Origin::Recreated),
+        ] {
+            let detail = Detail::Database { imported: false };
+            let object = Object { created_on: at(0), owner: Some(Ident::exact(owner)), detail };
+            let record = Record { born: born.map(at), foreign, writing, ..Record::default() };
+            assert_eq!(
+                record.origin(&object, &Ident::exact("ENGINE")),
+                origin,
+                "{record:?}, owned by {owner}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_adoption_may_write_in_observe_mode_until_it_is_in_place_and_no_longer() {
+        let adopting = Record { takeover: true, ..Record::default() };
+        let adopted = Record { placed_at: Some(at(0)), ..adopting.clone() };
+        let drifted = Record { drifted_at: Some(at(1)), ..adopted.clone() };
+        let releasing = Record { releasing: true, ..adopted.clone() };
+        let found = [Record::default(), adopting, adopted, drifted, releasing]
+            .map(|it| (it.is_asked_for(), it.is_in_place()));
+        assert_eq!(found, [(false, false), (true, false), (false, true), (false, false), (true, true)]);
+    }
+
+    #[test]
+    fn a_write_is_on_record_before_it_is_sent_and_a_person_gets_fresh_tries() {
+        let replied = |error: Option<&str>| Record {
+            tries: TRIES,
+            reply: Some(Reply { at: at(0), error: error.map(Into::into) }),
+            ..Record::default()
+        };
+        assert_eq!([Some("no"), None].map(|error| replied(error).was_refused()), [true, false]);
+        let [mut written, mut condemned] = [(); 2].map(|()| replied(None));
+        written.begin_write(at(1));
+        condemned.condemn(true);
+        // As it is stored, with nothing that has its usual value.
+        assert_eq!(json!(written), json!({"made": true, "writing": true, "sent_at": at(1), "tries": TRIES}));
+        assert_eq!(
+            condemned,
+            Record { made: true, condemned: true, cascade: true, tries: 0, ..replied(None) }
+        );
+    }
+}

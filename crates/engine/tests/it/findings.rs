@@ -68,6 +68,47 @@ async fn a_path_through_two_unmanaged_roles_or_public_is_shown_link_by_link_and_
 }
 
 #[tokio::test]
+async fn a_stray_grant_is_called_cross_org_only_if_it_opens_another_orgs_data() {
+    let world = World::green(Setup::default(), &["fjord", "tidewater"]).await;
+    world
+        .outside(
+            ADMIN,
+            "CREATE ROLE LATER; GRANT SELECT ON FUTURE TABLES IN SCHEMA TIDEWATER_TMS.EXPORT TO ROLE LATER",
+        )
+        .await;
+    let viewer = "ROLE FJORD__F_APPS_VIEWER";
+    for (what, to, is_cross_org) in [
+        ("USAGE ON DATABASE TIDEWATER_TMS", viewer, false),
+        ("USAGE ON SCHEMA TIDEWATER_TMS.EXPORT", viewer, false),
+        ("MODIFY ON DATABASE TIDEWATER_TMS", viewer, true),
+        ("MODIFY ON SCHEMA TIDEWATER_TMS.EXPORT", viewer, true),
+        ("ROLE LATER", viewer, true),
+        ("ROLE USERADMIN", viewer, true),
+        ("ROLE EVERGRANT", viewer, true),
+        ("ROLE TIDEWATER__F_APPS_VIEWER", viewer, true),
+        (viewer, "ROLE SYSADMIN", false),
+        (viewer, "ROLE LATER", false),
+        (viewer, "ROLE PUBLIC", true),
+        ("MODIFY ON DATABASE FJORD__DB", "ROLE PUBLIC", true),
+    ] {
+        world.outside(ADMIN, &format!("GRANT {what} TO {to}")).await;
+        world.engine.sync(&admin(), &org("fjord")).await.unwrap();
+        world.settle().await;
+        let findings = world.findings().await;
+        let found = findings.iter().any(|it| it.kind == FindingKind::CrossOrgAccess);
+        assert_eq!(found, is_cross_org, "{what} to {to}: {findings:#?}");
+        // A role of ours shows PUBLIC among its holders, and is not reported a second time.
+        let of_public = findings.iter().filter(|it| it.detail.starts_with("Every role holds PUBLIC"));
+        let orgs = Vec::from_iter(of_public.flat_map(|it| &it.orgs));
+        assert_eq!(orgs, Vec::from_iter(what.contains("FJORD__DB").then_some("fjord")), "{what} to {to}");
+        world.outside(ADMIN, &format!("REVOKE {what} FROM {to}")).await;
+        world.engine.sync(&admin(), &Filter::default()).await.unwrap();
+        world.settle().await;
+        assert_eq!(world.findings().await, [], "{what} to {to}");
+    }
+}
+
+#[tokio::test]
 async fn a_revoke_that_other_grants_depend_on_says_which_and_cascades_only_when_told() {
     let world = World::green(Setup::default(), &["fjord"]).await;
     let on = "SELECT ON TABLE FREIGHT.PRICES.DIESEL";
@@ -106,5 +147,11 @@ async fn shared_writes_are_a_finding_and_without_manage_grants_the_list_is_calle
         );
         assert!(matches!(revoke(&world, &findings[0], false).await, Err(Error::BadRequest(_))));
         assert_eq!(world.status().await.findings_partial, is_partial);
+        world.patch(serde_json::json!({"orgs": {"prairie": {"installs": {"fuel_cost": null}}}})).await;
+        assert_eq!(
+            world.engine.findings(&admin(), &org("alpine")).await.unwrap(),
+            [],
+            "one org shares with nobody"
+        );
     }
 }

@@ -185,6 +185,7 @@ fn what_is_wholly_another_orgs_is_left_out_and_so_are_the_accounts_rows() {
 
     let mut whole = Diagnosis { suspects: vec!["T".into()], ..diagnosis("acme") };
     whole.sources[0].holder_counts.push(HolderCount { role: "P".into(), holders: 2, expected: 2 });
+    assert_eq!(admin().diagnosis(whole.clone(), ""), whole);
     assert_eq!(sight.diagnosis(whole, ""), diagnosis("acme"));
 }
 
@@ -273,7 +274,10 @@ fn names_from_a_pattern_or_a_prefix_are_withheld_like_the_usual_ones() {
         let sight = sight_of(patch, Role::Viewer, &only(&["acme"]));
         assert_eq!([sight.text(own), sight.text(foreign)], [own, "[withheld]"]);
     }
-    assert_eq!(["OPEN.GLOBEX.T", "ACME__DB.GLOBEX.T"].map(|text| viewer().may_read(text)), [false, true]);
+    assert_eq!(
+        ["OPEN.GLOBEX.T", "ACME__DB.GLOBEX.T", "HAND__MADE"].map(|text| viewer().may_read(text)),
+        [false, true, true]
+    );
 }
 
 #[test]

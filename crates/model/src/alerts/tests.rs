@@ -177,6 +177,14 @@ fn an_orgs_route_is_told_of_no_other_org() {
     }
 }
 
+#[test]
+fn a_route_gets_the_kinds_that_it_lists_or_else_all_but_cleared() {
+    let listing = Route { kinds: [AlertKind::Cleared].into(), ..Route::default() };
+    let wanted =
+        [Route::default(), listing].map(|it| [AlertKind::Red, AlertKind::Cleared].map(|kind| it.wants(kind)));
+    assert_eq!(wanted, [[true, false], [false, true]]);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -8,6 +8,8 @@ mod shared;
 mod sources;
 mod sql;
 mod suggest;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::BTreeSet,
