@@ -5,7 +5,7 @@ use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Query, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use evergrant_model::view::{Cause, Filter, Impact, RunStatus, State};
+use evergrant_model::view::{Cause, EventKind, Filter, Impact, RunStatus, State};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -38,7 +38,7 @@ filters! {
     OrgFilter { org: String }
     ResourceFilter { org: String, app: String, id: String, state: State, limit: u32 }
     RetryFilter { org: String, app: String, id: String }
-    EventFilter { org: String, id: String, limit: u32 }
+    EventFilter { org: String, id: String, kind: EventKind, q: String, limit: u32 }
     AppFilter { org: String, app: String }
     RunFilter { org: String, app: String, variant: String, status: RunStatus, cause: Cause, limit: u32 }
     ReportFilter { org: String, id: String, limit: u32 }

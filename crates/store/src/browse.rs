@@ -40,7 +40,7 @@ fn escaped(text: &str) -> String {
     text.replace('!', "!!").replace('%', "!%").replace('_', "!_")
 }
 
-fn containing(text: &str) -> String {
+pub(crate) fn containing(text: &str) -> String {
     format!("%{}%", escaped(text))
 }
 
@@ -161,6 +161,17 @@ impl Store {
             .among("AND org IN", orgs, "")
             .and(if judged { "AND status IN ('succeeded', 'failed')" } else { "" }, row![])
             .and("GROUP BY org, app, variant) l JOIN runs USING (org, app, variant, queued_at) ORDER BY queued_at DESC", row![]);
+        Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())
+    }
+
+    /// The failed runs that no later run of their variant has outdated by succeeding or failing. Newest first.
+    pub async fn last_failures(&self, orgs: &Orgs) -> Result<Vec<Run>> {
+        let is_last = "AND NOT EXISTS (SELECT 1 FROM runs later \
+            WHERE later.org = f.org AND later.app = f.app AND later.variant = f.variant \
+            AND later.queued_at > f.queued_at AND later.status IN ('succeeded', 'failed')) ORDER BY queued_at DESC";
+        let query = sql!("SELECT record FROM runs f WHERE status = 'failed'")
+            .among("AND org IN", orgs, "")
+            .and(is_last, row![]);
         Ok(query.objects::<RunRecord>(&self.reader).await?.into_iter().map(|record| record.run).collect())
     }
 

@@ -3,12 +3,13 @@
 use evergrant_model::{
     access::Orgs,
     review::Happening,
-    view::{Attribution, Event},
+    view::{Attribution, Event, EventKind},
 };
 use sqlx::AnyConnection;
 
 use crate::{
     Lease, Result, Store,
+    browse::containing,
     query::{insert, json, row, sql},
 };
 
@@ -49,11 +50,29 @@ impl Store {
         resource: Option<&str>,
         limit: Option<u32>,
     ) -> Result<Vec<Event>> {
+        self.likely_events(orgs, resource, None, &[], limit).await
+    }
+
+    /// Newest first: all of this kind that mention these lower-case words, among some that do not.
+    pub async fn likely_events(
+        &self,
+        orgs: impl Into<Orgs>,
+        resource: Option<&str>,
+        kind: Option<EventKind>,
+        words: &[&str],
+        limit: Option<u32>,
+    ) -> Result<Vec<Event>> {
         let query = sql!("SELECT event FROM events WHERE 1 = 1")
             .among(crate::states::IN_ORGS, orgs, ")")
             .when("AND resource = ?", resource)
-            .and("ORDER BY at DESC, place DESC", row![]);
-        query.when("LIMIT ?", limit).objects(&self.reader).await
+            .when("AND event LIKE ?", kind.map(|kind| format!("%\"kind\":\"{kind}\"%")));
+        // JSON spells some characters otherwise, and SQLite knows the case of ASCII letters only.
+        let is_plain = |it: char| it.is_ascii_graphic() && !matches!(it, '"' | '\\');
+        let pieces = words.iter().flat_map(|word| word.split(|it| !is_plain(it)));
+        let query = pieces.filter(|piece| !piece.is_empty()).fold(query, |query, piece| {
+            query.and("AND LOWER(event) LIKE ? ESCAPE '!'", row![containing(piece)])
+        });
+        query.and("ORDER BY at DESC, place DESC", row![]).when("LIMIT ?", limit).objects(&self.reader).await
     }
 
     /// Oldest first.

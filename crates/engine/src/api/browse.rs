@@ -13,17 +13,13 @@ use crate::{Access, Engine, Error, Result, access::key};
 
 const USUAL_PAGE: u32 = 100;
 const LONGEST_PAGE: u32 = 1000;
-const LONGEST_SEARCH: usize = 1000;
 const EVERYTHING: Window = Window { sort: SortBy::State, descending: false, offset: 0, limit: u32::MAX };
 
 impl Engine {
     async fn criteria(&self, access: &Access, search: &Search) -> Result<Criteria> {
         let orgs = access.among(search.org.as_deref())?;
         let app = search.app.as_deref().map(|app| key("app", app)).transpose()?;
-        let text = search.q.as_deref().unwrap_or_default();
-        if text.chars().count() > LONGEST_SEARCH {
-            return Err(Error::BadRequest(format!("q: over {LONGEST_SEARCH} characters")));
-        }
+        let text = super::search_text(search.q.as_deref())?;
         let platform = self.platform().await?;
         // A shared source may serve this app in another org only.
         let of_app = |(orgs, app): (&BTreeSet<Key>, _)| {

@@ -11,7 +11,7 @@ impl Engine {
     pub async fn failures(&self, access: &Access, filter: &Filter) -> Result<Vec<FailureGroup>> {
         let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
-        Ok(failure_groups(self.store.last_runs(&orgs, true).await?, app.as_ref(), &sight))
+        Ok(failure_groups(self.store.last_failures(&orgs).await?, app.as_ref(), &sight))
     }
 
     /// Runs each variant of one group again.

@@ -6,6 +6,7 @@ mod audit;
 mod browse;
 mod dashboards;
 mod edits;
+mod events;
 mod failures;
 mod findings;
 mod freeze;
@@ -29,6 +30,15 @@ pub use self::keys::{Holder, LOGIN_SPAN, is_named_key};
 use crate::{Error, Result};
 
 const LONGEST_NOTE: usize = 2000;
+const LONGEST_SEARCH: usize = 1000;
+
+fn search_text(q: Option<&str>) -> Result<&str> {
+    let text = q.unwrap_or_default();
+    if text.chars().count() > LONGEST_SEARCH {
+        return Err(Error::BadRequest(format!("q: over {LONGEST_SEARCH} characters")));
+    }
+    Ok(text)
+}
 
 fn note_fits(note: &Option<String>) -> Result<()> {
     if note.as_ref().is_some_and(|note| note.chars().count() > LONGEST_NOTE) {

@@ -1,9 +1,10 @@
-//! Starting rollouts, and taking upgrades back.
+//! Planning and starting rollouts, and taking upgrades back.
 
 use evergrant_model::{
     Key,
+    catalog::Catalog,
     rollout::{Upgrade, rolled_back},
-    view::{Applied, Edit, RollbackRequest, Rollout, RolloutRequest, RolloutStatus, Via},
+    view::{Applied, Edit, RollbackRequest, Rollout, RolloutPlan, RolloutRequest, RolloutStatus, Via},
 };
 use evergrant_store::{Job, Reason, Request};
 
@@ -15,6 +16,16 @@ use crate::{
 
 /// How far back `rollback` looks for an install's previous version.
 const REVISIONS_SEARCHED: usize = 500;
+
+/// A rollout that has been checked, and not stored.
+struct Draft {
+    app: Key,
+    /// The app's latest, which this one would replace.
+    earlier: Option<Saved>,
+    saved: Saved,
+    /// Its orgs as they would end up.
+    upgraded: Catalog,
+}
 
 fn keys(what: &str, texts: &[String]) -> Result<Vec<Key>> {
     texts.iter().map(|text| key(what, text)).collect()
@@ -33,6 +44,24 @@ impl Engine {
 
     /// After a halt, asking for the same version again goes on from there.
     pub async fn start_rollout(&self, access: &Access, request: &RolloutRequest) -> Result<Rollout> {
+        let Draft { app, earlier, saved, .. } = self.draft_rollout(access, request).await?;
+        if self.hand_over(&app, earlier.as_ref(), &saved).await? {
+            Ok(saved.rollout)
+        } else {
+            Err(Error::Conflict(format!("a rollout of {app} has just begun")))
+        }
+    }
+
+    /// Reading every org could take minutes, so only the first wave is planned.
+    pub async fn plan_rollout(&self, access: &Access, request: &RolloutRequest) -> Result<RolloutPlan> {
+        let Draft { mut saved, upgraded: mut catalog, .. } = self.draft_rollout(access, request).await?;
+        let first = saved.rollout.current_wave();
+        catalog.orgs.retain(|org, _| first.iter().any(|entry| entry.org == org.as_str()));
+        let first_wave = self.plan(access, &Edit { catalog, only_changed: true, ..Edit::default() }).await?;
+        Ok(RolloutPlan { orgs: saved.rollout.orgs, first_wave })
+    }
+
+    async fn draft_rollout(&self, access: &Access, request: &RolloutRequest) -> Result<Draft> {
         let (app, to) = (key("app", &request.app)?, request.to);
         let params = request.params.iter().map(|(name, value)| Ok((key("params", name)?, value.clone())));
         let upgrade = Upgrade {
@@ -65,11 +94,7 @@ impl Engine {
             orgs,
         };
         let saved = Saved { rollout, before, params: upgrade.params, actor: access.actor.clone() };
-        if self.hand_over(&app, earlier.as_ref(), &saved).await? {
-            Ok(saved.rollout)
-        } else {
-            Err(Error::Conflict(format!("a rollout of {app} has just begun")))
-        }
+        Ok(Draft { app, earlier, saved, upgraded: all.catalog })
     }
 
     async fn hand_over(&self, app: &Key, old: Option<&Saved>, new: &Saved) -> Result<bool> {

@@ -1,4 +1,4 @@
-//! States, counts and the timeline.
+//! States and counts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use evergrant_model::{
     access::Sight,
     pace,
     resource::Scope,
-    view::{Budget, Event, Filter, OrgStatus, Progress, ResourceView, Status, Sweep, Trouble},
+    view::{Budget, Filter, OrgStatus, Progress, ResourceView, Status, Sweep, Trouble},
 };
 use evergrant_store::{Job, Reason, Selection};
 
@@ -147,11 +147,5 @@ impl Engine {
             found.truncate(filter.limit.map_or(usize::MAX, |limit| limit as usize));
         }
         Ok(found)
-    }
-
-    pub async fn events(&self, access: &Access, filter: &Filter) -> Result<Vec<Event>> {
-        let (orgs, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
-        let events = self.store.events(orgs, filter.id.as_deref(), filter.limit).await?;
-        Ok(events.into_iter().filter_map(|event| sight.event(event)).collect())
     }
 }

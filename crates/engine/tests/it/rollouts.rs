@@ -71,7 +71,12 @@ async fn each_wave_waits_for_the_proof_of_the_one_before_and_a_halt_can_be_resum
     world.patch(serde_json::json!({"orgs": {"o05": {"suspended": true}}})).await;
     world.account.fault("^CALL O03", "sql_error", u64::MAX).await;
     let request = RolloutRequest { batch: Some(2), ..to_version_2(3) };
-    world.engine.start_rollout(&admin(), &request).await.unwrap();
+    let mark = world.mark().await;
+    let planned = world.engine.plan_rollout(&admin(), &request).await.unwrap();
+    let steps = &planned.first_wave.steps;
+    assert!(!steps.is_empty() && steps.iter().all(|step| step.sql.contains("O00__")), "{steps:#?}");
+    assert!(world.writes(mark).await.is_empty() && world.engine.rollout(&admin(), "a").await.is_err());
+    assert_eq!(world.engine.start_rollout(&admin(), &request).await.unwrap().orgs, planned.orgs);
     world.restart().await;
     assert_eq!(at_rest(&world).await.status, RolloutStatus::Halted);
     let runs = world.runs().await;
@@ -81,6 +86,8 @@ async fn each_wave_waits_for_the_proof_of_the_one_before_and_a_halt_can_be_resum
     );
 
     world.account.clear_faults().await;
+    let rest = world.engine.plan_rollout(&admin(), &request).await.unwrap();
+    assert!(rest.first_wave.changes.is_empty(), "the org that failed has the version: {rest:#?}");
     world.engine.start_rollout(&admin(), &request).await.unwrap();
     let done = at_rest(&world).await;
     let states = Vec::from_iter(done.orgs.iter().map(|it| (it.from, it.state)));

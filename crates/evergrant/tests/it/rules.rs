@@ -297,6 +297,18 @@ async fn a_key_for_one_org_learns_nothing_of_another_on_any_route() {
             "{route} has nothing to hide, so the walk proves nothing of it"
         );
     }
+    // A search reaches past the newest events, and not into a statement that the caller may not see.
+    let found = async |client: &Client, query: &str| {
+        let request = client.request("GET", &format!("/api/v1/events?limit=1&{query}"));
+        answer(request.bearer_auth(&client.key)).await.1.as_array().unwrap().len()
+    };
+    for query in ["q=for+FJORD+usage", "q=alpine__f_apps_runner+shipments&kind=drift"] {
+        assert_eq!(
+            (found(&admin, query).await, found(&alpine, query).await),
+            (1, usize::from(!query.contains("FJORD")))
+        );
+    }
+    assert_eq!(found(&admin, "q=attribution").await + found(&admin, "kind=removed&q=shipments").await, 0);
     // What another org has is answered exactly as what nobody has.
     for (route, (real, fake)) in asked {
         let (about_real, about_fake) =

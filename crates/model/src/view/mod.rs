@@ -87,6 +87,11 @@ pub struct Filter {
     pub status: Option<RunStatus>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<EventKind>,
+    /// Words that an event must all mention.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub q: Option<String>,
     /// The most items to return; all of them if absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<u32>,

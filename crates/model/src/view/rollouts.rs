@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Plan;
 use crate::catalog::Value;
 
 words!(RolloutStatus {
@@ -55,6 +56,13 @@ views! {
         #[schema(value_type = String, format = DateTime)]
         pub started_at: Timestamp,
         pub orgs: Vec<RolloutOrg>,
+    }
+
+    pub struct RolloutPlan {
+        /// As the rollout would begin.
+        pub orgs: Vec<RolloutOrg>,
+        /// That of the first wave. The later ones have been checked, and are not read.
+        pub first_wave: Plan,
     }
 
     pub struct RolloutOrg {

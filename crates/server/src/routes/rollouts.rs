@@ -2,7 +2,7 @@
 
 use axum::{Json, extract::State};
 use evergrant_engine::Engine;
-use evergrant_model::view::{Applied, Permission::*, RollbackRequest, Rollout, RolloutRequest};
+use evergrant_model::view::{Applied, Permission::*, RollbackRequest, Rollout, RolloutPlan, RolloutRequest};
 use utoipa_axum::routes;
 
 use super::{Caller, Reply};
@@ -14,6 +14,7 @@ use crate::{
 pub(super) fn routes() -> Routes {
     Routes::default()
         .route(routes!(rollouts), all_orgs(Read))
+        .route(routes!(plan_rollout), all_orgs(EditCatalog).reading())
         .route(routes!(start_rollout), all_orgs(EditCatalog))
         .route(routes!(rollout), all_orgs(Read))
         .route(routes!(roll_back_rollout), all_orgs(EditCatalog))
@@ -24,6 +25,16 @@ pub(super) fn routes() -> Routes {
 #[utoipa::path(get, path = "/rollouts", responses((status = OK, body = Vec<Rollout>)))]
 async fn rollouts(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Vec<Rollout>> {
     Ok(Json(engine.rollouts(&access).await?))
+}
+
+/// The waves of a rollout, and what its first one would change. Writes nothing.
+#[utoipa::path(post, path = "/plan/rollout", request_body = RolloutRequest, responses((status = OK, body = RolloutPlan)))]
+async fn plan_rollout(
+    engine: State<Engine>,
+    access: Caller,
+    Body(request): Body<RolloutRequest>,
+) -> Reply<RolloutPlan> {
+    Ok(Json(engine.plan_rollout(&access, &request).await?))
 }
 
 /// Starts moving orgs to a version: canaries first, then batches, each proved by its runs.

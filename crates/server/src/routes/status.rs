@@ -40,7 +40,7 @@ async fn progress(
     Ok(Json(engine.progress(&access, &filter.into()).await?))
 }
 
-/// Drifts and repairs, newest first.
+/// Drifts and repairs, newest first. Each word of `q` must be in the name, the outcome, or who did it and how.
 #[utoipa::path(get, path = "/events", params(EventFilter), responses((status = OK, body = Vec<Event>)))]
 async fn events(
     engine: State<Engine>,

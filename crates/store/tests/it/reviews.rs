@@ -1,7 +1,7 @@
 use evergrant_model::{
     ledger::Ledger,
     resource::Scope,
-    view::{Acceptance, Attribution, Counts, State},
+    view::{Acceptance, Attribution, Counts, EventKind, State},
 };
 use evergrant_store::{Criteria, Reason, Selection, Store, Window};
 
@@ -176,6 +176,14 @@ async fn events_come_newest_first_and_only_to_their_orgs(place: &Place) {
     assert_eq!(names(None, None, Some(1)).await, "D");
     assert_eq!(names(None, Some(&spec("B").id()), None).await, "B");
     assert_eq!(names(Some("acme"), Some(&spec("B").id()), None).await, "");
+
+    let count = async |kind, words: &[&str]| {
+        store.likely_events(None, None, Some(kind), words, Some(3)).await.unwrap().len()
+    };
+    assert_eq!(count(EventKind::Drift, &[]).await, 3);
+    assert_eq!(count(EventKind::Repaired, &[]).await, 0);
+    assert_eq!(count(EventKind::Drift, &["gone", &spec("A").id().to_lowercase()]).await, 1);
+    assert_eq!(count(EventKind::Drift, &["g_ne"]).await, 0);
 }
 
 async fn a_drift_awaits_history_until_it_is_attributed(place: &Place) {

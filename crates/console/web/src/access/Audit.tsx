@@ -6,7 +6,7 @@ import { useGet } from "../api/queries";
 import { capital, number, spaced } from "../format";
 import { OrgChoice } from "../records/OrgChoice";
 import { Page } from "../shell/Page";
-import { Ago } from "../ui/Ago";
+import { When } from "../ui/Ago";
 import { Button } from "../ui/Button";
 import { Choice } from "../ui/Field";
 import { Loaded, Notice } from "../ui/Notice";
@@ -48,7 +48,7 @@ export function Audit(): ReactElement {
                     ({ id, at, actor, role, via, address, action, method, path, request, status, result }) => (
                       <tr key={id} className="small">
                         <td className="soft">
-                          <Ago at={at} />
+                          <When at={at} />
                         </td>
                         <td className="nowrap">
                           <b>{actor}</b> {role !== actor && <span className="soft">{role}</span>}

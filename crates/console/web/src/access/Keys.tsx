@@ -9,9 +9,10 @@ import { Page } from "../shell/Page";
 import { Ago } from "../ui/Ago";
 import { Code } from "../ui/Code";
 import { Ask, Opens, type Fields } from "../ui/Dialog";
-import { Field } from "../ui/Field";
-import { Loaded, Notice } from "../ui/Notice";
-import { Card, Links, Some, Table, Tag } from "../ui/Parts";
+import { Field, Options } from "../ui/Field";
+import { Listing } from "../ui/Listing";
+import { Notice } from "../ui/Notice";
+import { Links, Signed, Tag } from "../ui/Parts";
 
 type Role = Schemas["Role"];
 
@@ -33,27 +34,18 @@ export function Keys(): ReactElement {
   );
   return (
     <Page title="Keys" note="The server’s own admin key is not listed" actions={actions}>
-      <Card flush>
-        <Loaded what="the keys" query={reading}>
-          {(keys) =>
-            keys.length === 0 ? (
-              <Notice icon="role" title="No named keys yet">
-                <p>Give each person and each program a key of its own, and the audit log can tell them apart.</p>
-              </Notice>
-            ) : (
-              <Some items={keys}>
-                {(keys) => (
-                  <Table label="Keys" columns={["Name", "Role", "Orgs", "Made", "Last used", "Expires", "_Actions"]}>
-                    {keys.map((key) => (
-                      <Row key={key.name} about={key} now={reading.dataUpdatedAt} />
-                    ))}
-                  </Table>
-                )}
-              </Some>
-            )
-          }
-        </Loaded>
-      </Card>
+      <Listing
+        label="Keys"
+        query={reading}
+        items={reading.data}
+        columns={["Name", "Role", "Orgs", "Made", "Last used", "Expires", "_Actions"]}
+        empty={
+          <Notice icon="role" title="No named keys yet">
+            <p>Give each person and each program a key of its own, and the audit log can tell them apart.</p>
+          </Notice>
+        }
+        row={(key) => <Row key={`${key.name} ${key.created_at}`} about={key} now={reading.dataUpdatedAt} />}
+      />
     </Page>
   );
 }
@@ -77,7 +69,7 @@ function Row({ about, now }: { about: Schemas["ApiKey"]; now: number }): ReactEl
       </td>
       <td>{orgs ? <Links items={orgs} most={3} to={(org) => `/orgs/${org}`} /> : "all"}</td>
       <td className="soft">
-        by {created_by}, <Ago at={created_at} />
+        <Signed by={created_by} at={created_at} />
       </td>
       <td className="soft">{last_used_at ? <Ago at={last_used_at} /> : "never"}</td>
       <td className="soft">
@@ -136,11 +128,7 @@ function NewKey(): ReactElement {
         </Field>
         <Field label="Expires">
           <select name="expires" defaultValue="90d">
-            {Object.entries(SPANS).map(([span, words]) => (
-              <option key={span} value={span}>
-                {words}
-              </option>
-            ))}
+            <Options labels={SPANS} />
           </select>
         </Field>
       </div>

@@ -30,6 +30,7 @@ export function AppPage({ params }: { params: { app: string } }): ReactElement {
     );
   }
   const versions = spread(stored, key);
+  const halted = rollout?.status === "halted" ? rollout.to : undefined;
   const actions = versions.length > 1 && (
     <May need="start_rollout">
       <Opens
@@ -38,9 +39,9 @@ export function AppPage({ params }: { params: { app: string } }): ReactElement {
         heading={`Roll out ${key}`}
         wide
         disabled={rollout && isRolling(rollout)}
-        dialog={<RolloutForm name={key} app={app} versions={versions} />}
+        dialog={<RolloutForm name={key} app={app} versions={versions} halted={halted} />}
       >
-        Start a rollout
+        {halted ? "Resume the rollout" : "Start a rollout"}
       </Opens>
     </May>
   );

@@ -2,18 +2,20 @@ import { useEffect, useState, type ReactElement } from "react";
 import { Link } from "wouter";
 
 import type { App } from "../api/catalog";
-import { post, refresh } from "../api/queries";
+import { post, refresh, reread } from "../api/queries";
 import type { Schemas, State } from "../api/types";
 import { capital, groupBy, number, plural, spaced } from "../format";
 import { ParamInputs, VersionInput } from "../orgs/Inputs";
 import { givenParams } from "../orgs/patches";
+import { PlanForm, PlanView, type Preview } from "../orgs/PlanForm";
 import { May } from "../shell/role";
 import { Ago } from "../ui/Ago";
 import { Ask, Opens, type Fields } from "../ui/Dialog";
 import { Field } from "../ui/Field";
-import { Card, Some, Tag } from "../ui/Parts";
+import { Card, Fact, Links, Some, Tag } from "../ui/Parts";
 
 type Rollout = Schemas["Rollout"];
+type Entry = Schemas["RolloutOrg"];
 
 const TONES: Record<Rollout["status"] | Schemas["RolloutState"], State | undefined> = {
   running: "transient",
@@ -42,22 +44,21 @@ export function RolloutTag({ rollout: { status, to } }: { rollout: Rollout }): R
 
 export function RolloutCard({ rollout }: { rollout: Rollout }): ReactElement {
   const { app, to, status, error, by, started_at, orgs } = rollout;
-  const [skipped, moved] = [
-    orgs.filter(({ state }) => state === "skipped"),
-    orgs.filter(({ state }) => state !== "skipped"),
-  ];
+  const moved = orgs.filter(({ state }) => state !== "skipped");
   const proved = moved.filter(({ state }) => state === "proved").length;
-  const waves = [
-    ...groupBy(
-      moved.toSorted((a, b) => a.wave - b.wave),
-      ({ wave }) => (wave === 0 ? "Canaries" : `Wave ${wave}`),
-    ),
-  ];
+  const touched = moved.filter(({ state }) => state !== "waiting");
   // Each step of a rollout is an edit of the catalog.
-  useEffect(() => void refresh(), [status, proved]);
+  useEffect(() => void refresh(), [status, proved, touched.length]);
   const back = (
     <Ask verb="Roll back" danger does={() => post("rollouts/{app}/rollback", {}, { app })}>
       <p>The rollout stops, and each org that it moved to version {to} gets its earlier version and parameters back.</p>
+      <dl className="facts">
+        {[...groupBy(touched, ({ from }) => `To version ${from}`)].map(([name, orgs]) => (
+          <Fact key={name} name={name}>
+            <Links items={orgs.map(({ org }) => org)} most={20} to={(org) => `/orgs/${org}`} />
+          </Fact>
+        ))}
+      </dl>
     </Ask>
   );
   const actions = !status.startsWith("roll") && (
@@ -86,31 +87,44 @@ export function RolloutCard({ rollout }: { rollout: Rollout }): ReactElement {
           {capital(error)}
         </p>
       )}
-      <Some items={[...waves, ...(skipped.length > 0 ? [["Skipped", skipped] as const] : [])]} step={20}>
-        {(waves) => (
-          <dl className="facts">
-            {waves.map(([name, orgs]) => [
-              <dt key={name} className="soft">
-                {name}
-              </dt>,
-              <dd key={`${name} orgs`} className="row">
-                {orgs.map(({ org, state, from, runs }) => (
-                  <Link
-                    key={org}
-                    href={runs[0] ? `/runs/${runs[0]}` : `/orgs/${org}`}
-                    title={`${capital(spaced(state))}; was on version ${from}`}
-                  >
-                    <Tag state={TONES[state]}>
-                      {org} <span className="unseen">{spaced(state)}</span>
-                    </Tag>
-                  </Link>
-                ))}
-              </dd>,
-            ])}
-          </dl>
-        )}
-      </Some>
+      <Waves orgs={orgs} />
     </Card>
+  );
+}
+
+function Waves({ orgs }: { orgs: Entry[] }): ReactElement {
+  const place = ({ state, wave }: Entry): number => (state === "skipped" ? Number.MAX_SAFE_INTEGER : wave);
+  const waves = groupBy(
+    orgs.toSorted((a, b) => place(a) - place(b)),
+    ({ state, wave }) => (state === "skipped" ? "Skipped" : wave === 0 ? "Canaries" : `Wave ${wave}`),
+  );
+  return (
+    <Some items={[...waves]} step={10}>
+      {(waves) => (
+        <dl className="facts waves">
+          {waves.map(([name, orgs]) => (
+            <Fact key={name} name={name}>
+              <div className="row">
+                <Some items={orgs} step={30}>
+                  {(orgs) => orgs.map((entry) => <OrgTag key={entry.org} entry={entry} />)}
+                </Some>
+              </div>
+            </Fact>
+          ))}
+        </dl>
+      )}
+    </Some>
+  );
+}
+
+function OrgTag({ entry: { org, state, from, runs } }: { entry: Entry }): ReactElement {
+  const words = state === "skipped" ? "Suspended or observe-only, so no run could prove it" : capital(spaced(state));
+  return (
+    <Link href={runs[0] ? `/runs/${runs[0]}` : `/orgs/${org}`} title={`${words}; from version ${from}`}>
+      <Tag state={TONES[state]}>
+        {org} <span className="unseen">{spaced(state)}</span>
+      </Tag>
+    </Link>
   );
 }
 
@@ -118,29 +132,53 @@ export function RolloutForm({
   name,
   app,
   versions,
+  halted,
 }: {
   name: string;
   app: App;
   versions: [number, string[]][];
+  /** The version of a rollout that can go on from where it halted. */
+  halted?: number;
 }): ReactElement {
-  const [to, choose] = useState(versions[0]![0]);
+  const [to, choose] = useState(halted ?? versions[0]![0]);
   const version = app.versions[to]!;
   const needed = {
     ...version,
     params: Object.fromEntries(Object.entries(version.params).filter(([, it]) => it.default === null)),
   };
   const orgs = versions.flatMap(([other, orgs]) => (other === to ? [] : orgs));
-  const start = (fields: Fields): Promise<Rollout> =>
-    post("rollouts", {
+  async function preview(fields: Fields): Promise<Preview> {
+    const request = {
       app: name,
       to,
-      orgs: [],
       canaries: fields.canaries?.split(/[\s,]+/).filter(Boolean) ?? [],
       batch: Number(fields.batch),
       params: givenParams(needed, fields) as never,
-    });
+    };
+    const plan = await post("plan/rollout", { ...request, orgs: [] });
+    const moving = plan.orgs.filter(({ state }) => state === "waiting");
+    async function apply(): Promise<void> {
+      // By name, so that an org which installs the app meanwhile is not moved unseen.
+      await post("rollouts", { ...request, orgs: plan.orgs.map(({ org }) => org) });
+      await reread();
+    }
+    const shown = (
+      <>
+        <Waves orgs={plan.orgs} />
+        {moving.length === 0 ? (
+          <p role="status">Each of these orgs is suspended or observe-only, so no run could prove it.</p>
+        ) : (
+          <>
+            <p className="soft">Every org has been checked against version {to}. This is the plan of the first wave.</p>
+            <PlanView plan={plan.first_wave} />
+          </>
+        )}
+      </>
+    );
+    return { shown, verb: `Move ${plural(moving.length, "org")}`, apply: moving.length > 0 ? apply : undefined };
+  }
   return (
-    <Ask verb={`Move ${plural(orgs.length, "org")}`} disabled={orgs.length === 0} does={start}>
+    <PlanForm disabled={orgs.length === 0 && halted !== to} preview={preview}>
       <p>
         The canaries go first, then one batch at a time. Each org is upgraded and run, and the first run that fails
         halts the rollout.
@@ -160,6 +198,6 @@ export function RolloutForm({
           ? `Every install is on version ${to}.`
           : `On another version: ${orgs.slice(0, 20).join(", ")}${orgs.length > 20 ? ` and ${number(orgs.length - 20)} more` : ""}.`}
       </p>
-    </Ask>
+    </PlanForm>
   );
 }

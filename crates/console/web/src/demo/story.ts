@@ -90,7 +90,7 @@ function ofDelay(table: string, runs: Run[]): Story {
     runs.filter(({ sources }) => sources.some((it) => it.table === table && it.fresh === fresh));
   const held = having(false);
   const [first, failed] = [held.at(-1), held.find(({ diagnosis }) => diagnosis)];
-  const later = having(true).find(({ status }) => status === "succeeded");
+  const later = having(true).findLast(({ status }) => status === "succeeded");
   if (!first) return { settled: later && mendedBy(later) };
   const { summary, contact } = failed?.diagnosis ?? {};
   const href = `/runs/${(failed ?? first).id}`;

@@ -1,18 +1,12 @@
-import "./orgs.css";
-
-import { useMutation } from "@tanstack/react-query";
 import { useState, type ReactElement, type ReactNode } from "react";
 
 import { own, readCatalog, type Stored } from "../api/catalog";
 import { get, post, reread } from "../api/queries";
 import type { Schemas } from "../api/types";
 import { follow } from "../api/work";
-import { awaited, groupBy, number, plural, script } from "../format";
 import { useMay } from "../shell/role";
-import { Button } from "../ui/Button";
-import { Code } from "../ui/Code";
-import { Complaint, fieldsOf, useClose, type Fields } from "../ui/Dialog";
-import { Tag } from "../ui/Parts";
+import type { Fields } from "../ui/Dialog";
+import { PlanForm, PlanView, type Preview } from "./PlanForm";
 
 /** A change to one org. A null patch removes it. */
 export interface Change {
@@ -46,9 +40,8 @@ async function parentFor(org: string, opened: Stored, hasHistory: boolean): Prom
   );
 }
 
-/** Every edit takes two steps: the form, then the plan that it leads to. */
+/** An edit of one org. */
 export function EditForm({ stored, verb, danger, change, onApplied, children }: Props): ReactElement {
-  const close = useClose();
   const hasHistory = useMay("history");
   const [opened] = useState(stored);
   const edit = async ({ org, patch }: Change): Promise<Schemas["Edit"]> =>
@@ -56,111 +49,22 @@ export function EditForm({ stored, verb, danger, change, onApplied, children }: 
       patch: { orgs: { [org]: patch } },
       parent: await parentFor(org, opened, hasHistory),
     }) as unknown as Schemas["Edit"];
-  const preview = useMutation({
-    mutationFn: async (fields: Fields) => {
-      const wanted = change(fields);
-      return { wanted, plan: await post("plan", { ...(await edit(wanted)), only_changed: true }) };
-    },
-  });
-  const apply = useMutation({
-    // Having seen the plan is the approval that a removal needs.
-    mutationFn: async (wanted: Change) => post("apply", { ...(await edit(wanted)), yes: true }),
-    onSuccess: async ({ revision }, { org }) => {
+  async function preview(fields: Fields): Promise<Preview> {
+    const wanted = change(fields);
+    const plan = await post("plan", { ...(await edit(wanted)), only_changed: true });
+    if (plan.changes.length === 0) return { verb, shown: <p role="status">This changes nothing.</p> };
+    async function apply(): Promise<void> {
+      // Having seen the plan is the approval that a removal needs.
+      const { revision } = await post("apply", { ...(await edit(wanted)), yes: true });
       await reread();
-      close();
-      follow({ kind: "scopes", name: `Revision ${revision}`, org });
-      onApplied?.(org);
-    },
-  });
-  const shown = preview.data;
-  const busy = preview.isPending || apply.isPending;
-  const idle = shown?.plan.changes.length === 0;
+      follow({ kind: "scopes", name: `Revision ${revision}`, org: wanted.org });
+      onApplied?.(wanted.org);
+    }
+    return { verb, shown: <PlanView plan={plan} />, apply };
+  }
   return (
-    <form
-      className="form"
-      onSubmit={(event) => {
-        event.preventDefault();
-        if (busy || idle) return;
-        if (shown) apply.mutate(shown.wanted);
-        else preview.mutate(fieldsOf(event.currentTarget));
-      }}
-    >
-      <div className="form-part" hidden={Boolean(shown)}>
-        {children}
-      </div>
-      {shown && <PlanView plan={shown.plan} />}
-      <Complaint error={preview.error ?? apply.error} />
-      <footer>
-        <Button onClick={() => (shown ? [preview, apply].forEach((it) => it.reset()) : close())}>
-          {shown ? "Back" : "Cancel"}
-        </Button>
-        <Button
-          type="submit"
-          look={shown && danger ? "danger" : "primary"}
-          icon={busy ? "spinner" : undefined}
-          disabled={busy || idle}
-        >
-          {shown ? verb : "Preview the plan"}
-        </Button>
-      </footer>
-    </form>
-  );
-}
-
-function PlanView({ plan: { changes, steps, held, warnings } }: { plan: Schemas["Plan"] }): ReactElement {
-  if (changes.length === 0) return <p role="status">This changes nothing.</p>;
-  return (
-    <div className="plan stack">
-      <section className="stack tight">
-        <h3>In the catalog</h3>
-        <pre className="callout">{changes.join("\n")}</pre>
-      </section>
-      {warnings.map((warning) => (
-        <p key={warning} className="callout" data-state="transient">
-          {warning}
-        </p>
-      ))}
-      <section className="stack tight">
-        <div className="row">
-          <h3 role="status">{steps.length > 0 ? plural(steps.length, "step") : "No statement has to be sent"}</h3>
-          {[...groupBy(steps, ({ action }) => action)].map(([action, { length }]) => (
-            <Tag
-              key={action}
-              state={action === "drop" || action === "revoke" ? "transient" : undefined}
-              icon={action === "drop" || action === "revoke" ? "minus" : "plus"}
-            >
-              {number(length)} {action}
-            </Tag>
-          ))}
-        </div>
-        {steps.length > 0 && (
-          <>
-            <ol className="plan-steps small" aria-label="Steps" tabIndex={0}>
-              {steps.map(({ action, resource }, index) => (
-                <li key={index}>
-                  <b>{action}</b> <span>{awaited(resource)}</span>
-                </li>
-              ))}
-            </ol>
-            <details>
-              <summary>As it will be sent</summary>
-              <Code name="the plan" text={script(steps.map(({ sql }) => sql))} />
-            </details>
-          </>
-        )}
-      </section>
-      {held.length > 0 && (
-        <details>
-          <summary>{plural(held.length, "resource")} with no step for now</summary>
-          <ul className="bullets small">
-            {held.map(({ resource, reason }) => (
-              <li key={resource}>
-                {awaited(resource)}: <span className="soft">{reason}</span>
-              </li>
-            ))}
-          </ul>
-        </details>
-      )}
-    </div>
+    <PlanForm danger={danger} preview={preview}>
+      {children}
+    </PlanForm>
   );
 }

@@ -1,9 +1,10 @@
-import { useState, type ReactElement } from "react";
+import { useState, type ComponentProps, type ReactElement } from "react";
 
 import { own, versionsOf, type App, type Settings, type Value, type Version } from "../api/catalog";
 import { useGet } from "../api/queries";
 import { capital, moment } from "../format";
 import { Field } from "../ui/Field";
+import { Prose } from "../ui/Parts";
 
 const PRESETS = {
   daily: "Every midnight",
@@ -79,6 +80,10 @@ export function VersionInput(props: {
   );
 }
 
+function typing(value: string, set: (value: string) => void): ComponentProps<"input"> {
+  return { autoComplete: "off", maxLength: 200, value, onChange: ({ target }) => set(target.value) };
+}
+
 /** The server works out the next times, by the rules that will start the runs. */
 export function ScheduleInputs({ settings }: { settings?: Settings }): ReactElement {
   const [schedule, setSchedule] = useState(settings?.schedule ?? "");
@@ -90,25 +95,10 @@ export function ScheduleInputs({ settings }: { settings?: Settings }): ReactElem
     <>
       <div className="pair">
         <Field label="Schedule" hint="A cron line, daily, weekly, monthly or after_sources.">
-          <input
-            className="typed"
-            name="schedule"
-            list="presets"
-            autoComplete="off"
-            maxLength={200}
-            value={schedule}
-            onChange={({ target }) => setSchedule(target.value)}
-          />
+          <input className="typed" name="schedule" list="presets" {...typing(schedule, setSchedule)} />
         </Field>
         <Field label="Time zone" hint="UTC if empty.">
-          <input
-            name="timezone"
-            list="zones"
-            autoComplete="off"
-            maxLength={200}
-            value={timezone}
-            onChange={({ target }) => setTimezone(target.value)}
-          />
+          <input name="timezone" list="zones" {...typing(timezone, setTimezone)} />
         </Field>
       </div>
       <datalist id="presets">
@@ -130,7 +120,9 @@ export function ScheduleInputs({ settings }: { settings?: Settings }): ReactElem
         {!query.schedule ? (
           "Only by hand."
         ) : fault ? (
-          capital(fault)
+          <p>
+            <Prose>{capital(fault)}</Prose>
+          </p>
         ) : data?.times.length === 0 ? (
           "At no fixed time."
         ) : (

@@ -1,18 +1,19 @@
 import type { ReactElement } from "react";
 import { Link } from "wouter";
 
-import { address, asKey, OVERVIEW, useAddress } from "../address";
+import { address, asKey, oneOf, OVERVIEW, useAddress } from "../address";
 import { own, useCatalog, versionsOf, type App, type Org } from "../api/catalog";
 import { useStatus } from "../api/queries";
 import type { Counts } from "../api/types";
 import { matches, number, plural } from "../format";
 import { Page } from "../shell/Page";
 import { May } from "../shell/role";
-import { total, worst } from "../states";
+import { STATES, total, worst } from "../states";
 import { Opens } from "../ui/Dialog";
 import { Choice, Search } from "../ui/Field";
-import { Loaded, Notice } from "../ui/Notice";
-import { Card, Some, Table, Tag } from "../ui/Parts";
+import { Listing } from "../ui/Listing";
+import { Notice } from "../ui/Notice";
+import { Tag } from "../ui/Parts";
 import { OrgForm } from "./forms";
 
 export function Orgs(): ReactElement {
@@ -20,6 +21,11 @@ export function Orgs(): ReactElement {
   const reading = useCatalog();
   const counts = new Map(useStatus().data?.orgs.map((it) => [it.org, it]));
   const [stored, app] = [reading.data, asKey(fields.app)];
+  const state = oneOf(STATES, fields.state);
+  const orgs = Object.entries(stored?.catalog.orgs ?? {}).filter(
+    ([key, org]) =>
+      matches(fields.q, key, org.title) && (!app || own(org.installs, app)) && (!state || counts.get(key)?.[state]),
+  );
   const actions = stored && (
     <May need="administer">
       <Opens icon="plus" look="primary" heading="New org" wide dialog={<OrgForm stored={stored} />}>
@@ -37,50 +43,39 @@ export function Orgs(): ReactElement {
           options={Object.keys(stored?.catalog.apps ?? {})}
           onChange={(app) => change({ app })}
         />
+        <Choice label="State" value={state} options={STATES} onChange={(state) => change({ state })} />
       </div>
-      <Card flush>
-        <Loaded what="the orgs" query={reading}>
-          {({ catalog }) => {
-            const orgs = Object.entries(catalog.orgs).filter(
-              ([key, org]) => matches(fields.q, key, org.title) && (!app || own(org.installs, app)),
-            );
-            if (orgs.length === 0)
-              return <Notice icon="search" title={(fields.q ?? app) ? "No org matches" : "No orgs yet"} />;
-            return (
-              <Some items={orgs}>
-                {(orgs) => (
-                  <Table label="Orgs" columns={["Org", "Resources", "Apps", "Contact"]}>
-                    {orgs.map(([key, org]) => (
-                      <tr key={key}>
-                        <td>
-                          <span className="row">
-                            <Link className="lead" href={`/orgs/${key}`}>
-                              {org.title || key}
-                            </Link>
-                            <span className="soft small">{key}</span>
-                            <Standing org={org} />
-                          </span>
-                        </td>
-                        <td>
-                          <Health org={key} counts={counts.get(key)} />
-                        </td>
-                        <td>
-                          <span className="row">
-                            {Object.entries(org.installs).map(([app, { version }]) => (
-                              <VersionTag key={app} name={app} app={catalog.apps[app]} version={version} />
-                            ))}
-                          </span>
-                        </td>
-                        <td className="soft">{org.contact}</td>
-                      </tr>
-                    ))}
-                  </Table>
-                )}
-              </Some>
-            );
-          }}
-        </Loaded>
-      </Card>
+      <Listing
+        label="Orgs"
+        query={reading}
+        items={orgs}
+        columns={["Org", "Resources", "Apps", "Contact"]}
+        empty={<Notice icon="search" title={(fields.q ?? app ?? state) ? "No org matches" : "No orgs yet"} />}
+        row={([key, org]) => (
+          <tr key={key}>
+            <td>
+              <span className="row">
+                <Link className="lead" href={`/orgs/${key}`}>
+                  {org.title || key}
+                </Link>
+                <span className="soft small">{key}</span>
+                <Standing org={org} />
+              </span>
+            </td>
+            <td>
+              <Health org={key} counts={counts.get(key)} />
+            </td>
+            <td>
+              <span className="row">
+                {Object.entries(org.installs).map(([app, { version }]) => (
+                  <VersionTag key={app} name={app} app={stored?.catalog.apps[app]} version={version} />
+                ))}
+              </span>
+            </td>
+            <td className="soft">{org.contact}</td>
+          </tr>
+        )}
+      />
     </Page>
   );
 }

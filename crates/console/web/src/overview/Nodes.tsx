@@ -1,5 +1,5 @@
 import { Handle, Position, type NodeProps } from "@xyflow/react";
-import type { MouseEvent, ReactElement } from "react";
+import type { MouseEvent, ReactElement, ReactNode } from "react";
 import { Link } from "wouter";
 
 import type { State } from "../api/types";
@@ -23,6 +23,20 @@ function isListed({ view, of }: Counted, state?: State): boolean {
   return view.org === of.org && view.kind === of.kind && view.state === state;
 }
 
+/** Lists all that a node counts. */
+function Opener(props: { className: string; node: Counted & { title: string }; children: ReactNode }): ReactElement {
+  const { node, ...rest } = props;
+  return (
+    <Link
+      {...rest}
+      href={select(node.view, node.of)}
+      title={node.title}
+      aria-current={isListed(node)}
+      onClick={enterPanel}
+    />
+  );
+}
+
 /** With no org, the root, which stands for all of them. */
 export function OrgNode({ data }: Props<"org">): ReactElement {
   const { view, of, title, note, counts } = data;
@@ -36,16 +50,10 @@ export function OrgNode({ data }: Props<"org">): ReactElement {
       data-open={view.org === of.org}
     >
       {JOINTS}
-      <Link
-        className="node-card"
-        href={select(view, of)}
-        title={title}
-        aria-current={isListed(data)}
-        onClick={enterPanel}
-      >
+      <Opener className="node-card" node={data}>
         <b className="clipped">{title}</b>
         <span className="clipped soft">{note}</span>
-      </Link>
+      </Opener>
       {STATES.map((state) => (
         <Badge key={state} counted={data} state={state} />
       ))}
@@ -65,15 +73,9 @@ export function CategoryNode({ data }: Props<"category">): ReactElement {
       data-open={view.kind === of.kind}
     >
       {JOINTS}
-      <Link
-        className="clipped"
-        href={select(view, of)}
-        title={title}
-        aria-current={isListed(data)}
-        onClick={enterPanel}
-      >
+      <Opener className="clipped" node={data}>
         {title}
-      </Link>
+      </Opener>
       {STATES.map((state) => counts[state] > 0 && <Badge key={state} counted={data} state={state} />)}
     </div>
   );

@@ -1,13 +1,12 @@
-import { useState, type ReactElement } from "react";
+import { useDeferredValue, useState, type ReactElement } from "react";
 import { Link } from "wouter";
 
 import { address, asKey, oneOf, OVERVIEW, useAddress } from "../address";
 import { useGet } from "../api/queries";
-import { matches } from "../format";
 import { EVENT_STATES, EventKind, EventStory } from "../resources/EventParts";
 import { Page } from "../shell/Page";
 import { useMay } from "../shell/role";
-import { Ago } from "../ui/Ago";
+import { When } from "../ui/Ago";
 import { Choice, Search } from "../ui/Field";
 import { Loaded, Notice } from "../ui/Notice";
 import { Card, More, Table } from "../ui/Parts";
@@ -33,7 +32,7 @@ export function Events(): ReactElement {
       )}
       {!ofCatalog && (
         <div className="row" role="search">
-          <Search label="Search names and users" value={fields.q} onChange={(q) => change({ q }, true)} />
+          <Search label="Search names, users and SQL" value={fields.q} onChange={(q) => change({ q }, true)} />
           <OrgChoice />
           <Choice
             label="Kind"
@@ -52,50 +51,43 @@ function Timeline(): ReactElement {
   const [fields] = useAddress();
   const [limit, setLimit] = useState(PAGE);
   const [org, kind] = [asKey(fields.org), oneOf(EVENT_STATES, fields.kind)];
-  const reading = useGet("events", { query: { org, limit } }, { smooth: true });
+  const q = useDeferredValue(fields.q);
+  const reading = useGet("events", { query: { org, kind, q, limit } }, { smooth: true });
   return (
     <Loaded what="the events" query={reading}>
-      {(all) => {
-        const events = all.filter(
-          (it) => (!kind || it.kind === kind) && matches(fields.q, it.name, it.changed_by?.user, it.changed_by?.role),
-        );
-        return (
-          <>
-            {events.length === 0 ? (
-              <Notice
-                icon="clock"
-                title={all.length > 0 ? "None of these events matches" : "Nothing has drifted or failed"}
-              />
-            ) : (
-              <Table label="Events" columns={["When", "Event", "Resource", "What happened"]}>
-                {events.map((event, index) => (
-                  <tr key={index} className="small">
-                    <td className="soft">
-                      <Ago at={event.at} />
-                    </td>
-                    <td>
-                      <EventKind event={event} />
-                    </td>
-                    <td className="wide">
-                      {event.kind === "removed" ? (
+      {(events) => (
+        <>
+          {events.length === 0 ? (
+            <Notice icon="clock" title={(org ?? kind ?? q) ? "No event matches" : "Nothing has drifted or failed"} />
+          ) : (
+            <Table label="Events" columns={["When", "Event", "Resource", "What happened"]}>
+              {events.map((event, index) => (
+                <tr key={index} className="small">
+                  <td className="soft">
+                    <When at={event.at} />
+                  </td>
+                  <td>
+                    <EventKind event={event} />
+                  </td>
+                  <td className="wide">
+                    {event.kind === "removed" ? (
+                      <code>{event.name}</code>
+                    ) : (
+                      <Link className="resource-name" href={address(OVERVIEW, { org, item: event.resource })}>
                         <code>{event.name}</code>
-                      ) : (
-                        <Link className="resource-name" href={address(OVERVIEW, { org, item: event.resource })}>
-                          <code>{event.name}</code>
-                        </Link>
-                      )}
-                    </td>
-                    <td className="wide">
-                      <EventStory event={event} />
-                    </td>
-                  </tr>
-                ))}
-              </Table>
-            )}
-            {all.length >= limit && <More shown={all.length} onClick={() => setLimit(limit * 2)} />}
-          </>
-        );
-      }}
+                      </Link>
+                    )}
+                  </td>
+                  <td className="wide">
+                    <EventStory event={event} />
+                  </td>
+                </tr>
+              ))}
+            </Table>
+          )}
+          {events.length >= limit && <More shown={events.length} onClick={() => setLimit(limit * 2)} />}
+        </>
+      )}
     </Loaded>
   );
 }
@@ -115,7 +107,7 @@ function Revisions(): ReactElement {
                 <tr key={number}>
                   <td className="lead">{number}</td>
                   <td className="soft">
-                    <Ago at={at} />
+                    <When at={at} />
                   </td>
                   <td>{actor}</td>
                   <td className="soft">{via}</td>

@@ -4,15 +4,14 @@ import { address, asKey, OVERVIEW, useAddress } from "../address";
 import { post, Refusal, useGet, useStatus } from "../api/queries";
 import type { Finding, State } from "../api/types";
 import { follow } from "../api/work";
-import { number, plural, spaced } from "../format";
+import { groupBy, matches, number, plural, spaced } from "../format";
 import { Page } from "../shell/Page";
 import { May } from "../shell/role";
-import { Ago } from "../ui/Ago";
 import { Ask, Opens, type Fields } from "../ui/Dialog";
-import { Choice, Field } from "../ui/Field";
+import { Choice, Field, Search } from "../ui/Field";
 import { Icon } from "../ui/Icon";
 import { Loaded, Notice } from "../ui/Notice";
-import { Card, Fact, Links, Name, Some, Tag } from "../ui/Parts";
+import { Card, Fact, Links, Name, Prose, Signed, Some, Tag } from "../ui/Parts";
 import { OrgChoice } from "./OrgChoice";
 
 /** Gravest first. */
@@ -34,16 +33,24 @@ export function Findings(): ReactElement {
   const partial = useStatus().data?.findings_partial;
   const rank = ({ accepted, blocks_repair, kind }: Finding): number =>
     (accepted ? 200 : blocks_repair ? 0 : 100) + KINDS.indexOf(kind);
-  const findings =
-    reading.data?.filter(({ kind }) => !fields.kind || kind === fields.kind).sort((a, b) => rank(a) - rank(b)) ?? [];
+  const all = reading.data ?? [];
+  const matching = all.filter(({ detail, orgs }) => matches(fields.q, detail, ...orgs));
+  const byKind = groupBy(matching, ({ kind }) => kind);
+  const findings = (fields.kind ? (byKind.get(fields.kind) ?? []) : matching).toSorted((a, b) => rank(a) - rank(b));
+  const counted = (kind: string): string => `${spaced(kind)} (${number(byKind.get(kind)?.length ?? 0)})`;
+  const about = "that the catalog does not ask for";
   return (
-    <Page title="Findings" note="What exists or happens that the catalog does not ask for">
+    <Page
+      title="Findings"
+      note={all.length > 0 ? `${plural(all.length, "thing")} ${about}` : `What exists or happens ${about}`}
+    >
       <div className="row" role="search">
+        <Search label="Search findings" value={fields.q} onChange={(q) => change({ q }, true)} />
         <OrgChoice />
         <Choice
           label="Kind"
           value={fields.kind}
-          options={Object.fromEntries(KINDS.map((kind) => [kind, spaced(kind)]))}
+          options={Object.fromEntries(KINDS.map((kind) => [kind, counted(kind)]))}
           onChange={(kind) => change({ kind })}
         />
       </div>
@@ -55,7 +62,11 @@ export function Findings(): ReactElement {
       <Loaded what="the findings" query={reading}>
         {() =>
           findings.length === 0 ? (
-            <Notice icon="synced" title="No findings" />
+            all.length > 0 ? (
+              <Notice icon="search" title="No finding matches" />
+            ) : (
+              <Notice icon="synced" title="No findings" />
+            )
           ) : (
             <Some items={findings} step={30}>
               {(findings) => findings.map((finding) => <FindingCard key={finding.id} finding={finding} />)}
@@ -73,7 +84,9 @@ function FindingCard({ finding }: { finding: Finding }): ReactElement {
   const kept = kind === "retained_data" ? resource?.replace(/^\w+:\w+:/, "") : undefined;
   const accepting = (
     <Ask verb="Accept" does={({ note }) => post("findings/{id}/accept", { note }, { id })}>
-      <p>{detail}</p>
+      <p>
+        <Prose>{detail}</Prose>
+      </p>
       <p>It stays listed, with your name{blocks_repair && ", and the repair that it holds back goes ahead"}.</p>
       <Field label="Why it is acceptable">
         <input name="note" maxLength={2000} />
@@ -107,7 +120,9 @@ function FindingCard({ finding }: { finding: Finding }): ReactElement {
   const note = blocks_repair ? <Tag state="failed">holds back a repair</Tag> : accepted && <Tag>accepted</Tag>;
   return (
     <Card title={title} note={note} actions={actions} state={state}>
-      <p>{detail}</p>
+      <p>
+        <Prose>{detail}</Prose>
+      </p>
       <dl className="facts">
         <Fact name="Orgs">
           {orgs.length > 0 && <Links items={orgs} most={12} to={(org) => address(OVERVIEW, { org })} />}
@@ -123,14 +138,7 @@ function FindingCard({ finding }: { finding: Finding }): ReactElement {
             </ul>
           )}
         </Fact>
-        <Fact name="Accepted">
-          {accepted && (
-            <>
-              by {accepted.by}, <Ago at={accepted.at} />
-              {accepted.note && `: ${accepted.note}`}
-            </>
-          )}
-        </Fact>
+        <Fact name="Accepted">{accepted && <Signed {...accepted} />}</Fact>
       </dl>
     </Card>
   );

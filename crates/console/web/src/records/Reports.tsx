@@ -13,8 +13,9 @@ import { Ago } from "../ui/Ago";
 import { Code } from "../ui/Code";
 import { Ask, Opens } from "../ui/Dialog";
 import { Field } from "../ui/Field";
+import { Listing } from "../ui/Listing";
 import { Loaded, Notice } from "../ui/Notice";
-import { Card, Fact, Links, More, Name, Some, Table, Tag } from "../ui/Parts";
+import { Card, Fact, Links, More, Name, Signed, Tag } from "../ui/Parts";
 import { OrgChoice } from "./OrgChoice";
 
 const PAGE = 20;
@@ -31,47 +32,40 @@ export function Reports(): ReactElement {
       <div className="row" role="search">
         <OrgChoice />
       </div>
-      <Card flush>
-        <Loaded what="the reports" query={reading}>
-          {(groups) =>
-            groups.length === 0 ? (
-              <Notice icon="mail" title="No reports">
-                <p>Contact Us, on the page of a run, files one.</p>
-              </Notice>
-            ) : (
-              <Some items={groups}>
-                {(groups) => (
-                  <Table label="Reports" columns={["Cause", "Open", "In all", "Engine was wrong", "Orgs", "Latest"]}>
-                    {groups.map(({ id, cause, object, open, count, disagreed, orgs, last_at }) => (
-                      <tr key={id}>
-                        <td className="wide">
-                          <Link className="lead" href={address("/reports", { org, group: id })}>
-                            {CAUSES[cause]}
-                          </Link>
-                          <p className="soft">{object && <Name>{object}</Name>}</p>
-                        </td>
-                        <td>{open > 0 ? <b>{number(open)}</b> : <Tag>closed</Tag>}</td>
-                        <td>
-                          <span className="tally">
-                            {number(count)} <progress aria-label="Beside the most frequent" value={count} max={most} />
-                          </span>
-                        </td>
-                        <td className={disagreed > 0 ? undefined : "soft"}>{number(disagreed)}</td>
-                        <td>
-                          <Links items={orgs} most={3} to={(org) => address("/reports", { org })} />
-                        </td>
-                        <td className="soft">
-                          <Ago at={last_at} />
-                        </td>
-                      </tr>
-                    ))}
-                  </Table>
-                )}
-              </Some>
-            )
-          }
-        </Loaded>
-      </Card>
+      <Listing
+        label="Reports"
+        query={reading}
+        items={reading.data}
+        columns={["Cause", "Open", "In all", "Engine was wrong", "Orgs", "Latest"]}
+        empty={
+          <Notice icon="mail" title="No reports">
+            <p>Contact Us, on the page of a run, files one.</p>
+          </Notice>
+        }
+        row={({ id, cause, object, open, count, disagreed, orgs, last_at }) => (
+          <tr key={id}>
+            <td className="wide">
+              <Link className="lead" href={address("/reports", { org, group: id })}>
+                {CAUSES[cause]}
+              </Link>
+              <p className="soft">{object && <Name>{object}</Name>}</p>
+            </td>
+            <td>{open > 0 ? <b>{number(open)}</b> : <Tag>closed</Tag>}</td>
+            <td>
+              <span className="tally">
+                {number(count)} <progress aria-label="Beside the most frequent" value={count} max={most} />
+              </span>
+            </td>
+            <td className={disagreed > 0 ? undefined : "soft"}>{number(disagreed)}</td>
+            <td>
+              <Links items={orgs} most={3} to={(org) => address("/reports", { org })} />
+            </td>
+            <td className="soft">
+              <Ago at={last_at} />
+            </td>
+          </tr>
+        )}
+      />
     </Page>
   );
 }
@@ -139,11 +133,7 @@ function ReportCard({ report }: { report: Report }): ReactElement {
   return (
     <Card
       title={title}
-      note={
-        <>
-          by {by}, <Ago at={at} />
-        </>
-      }
+      note={<Signed by={by} at={at} />}
       actions={closed ? <Tag>closed</Tag> : <Close id={id} verb="Close" />}
     >
       <dl className="facts">
@@ -152,14 +142,7 @@ function ReportCard({ report }: { report: Report }): ReactElement {
         <Fact name="Diagnosis">{diagnosis?.summary}</Fact>
         <Fact name="Rerun">{spaced(rerun)}</Fact>
         <Fact name="Engine">{engine_agreed === false && "Its state disagreed with Snowflake."}</Fact>
-        <Fact name="Closed">
-          {closed && (
-            <>
-              by {closed.by}, <Ago at={closed.at} />
-              {closed.note && `: ${closed.note}`}
-            </>
-          )}
-        </Fact>
+        <Fact name="Closed">{closed && <Signed {...closed} />}</Fact>
       </dl>
       <details>
         <summary>As Markdown</summary>

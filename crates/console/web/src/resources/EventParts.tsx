@@ -28,7 +28,7 @@ export function EventStory({
 }): ReactElement {
   return (
     <div>
-      <p>{capital(after)}</p>
+      {after !== kind && <p>{capital(after)}</p>}
       {changed_by && <Who change={changed_by} />}
       {kind === "drift" && !changed_by && <p className="soft">By {UNATTRIBUTED[attribution ?? "not_found"]}</p>}
     </div>

@@ -9,7 +9,7 @@ import { May } from "../shell/role";
 import { Act } from "../ui/Act";
 import { Ago } from "../ui/Ago";
 import { Ask, Opens } from "../ui/Dialog";
-import { Field } from "../ui/Field";
+import { Field, Options } from "../ui/Field";
 import { StateIcon } from "../ui/Icon";
 import { Unloaded } from "../ui/Notice";
 import { Card, Contact, Fact, Links, Table, Tag } from "../ui/Parts";
@@ -67,11 +67,7 @@ function Failures({ group, where, silenced }: { group: Group; where: Where; sile
       </p>
       <Field label="For">
         <select name="until" defaultValue="4h">
-          {Object.entries(SPANS).map(([span, words]) => (
-            <option key={span} value={span}>
-              {words}
-            </option>
-          ))}
+          <Options labels={SPANS} />
         </select>
       </Field>
       <Field label="Note">

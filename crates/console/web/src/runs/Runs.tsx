@@ -3,6 +3,7 @@ import { useState, type ReactElement } from "react";
 import { asKey, oneOf, useAddress } from "../address";
 import { useGet, useStatus } from "../api/queries";
 import { spaced } from "../format";
+import { OrgChoice } from "../records/OrgChoice";
 import { Page } from "../shell/Page";
 import { Button } from "../ui/Button";
 import { Choice } from "../ui/Field";
@@ -25,12 +26,7 @@ export function Runs(): ReactElement {
   return (
     <Page title="Runs">
       <div className="row" role="search">
-        <Choice
-          label="Org"
-          value={org}
-          options={platform?.orgs.map(({ org }) => org) ?? []}
-          onChange={(org) => change({ org })}
-        />
+        <OrgChoice />
         <Choice
           label="App"
           value={app}

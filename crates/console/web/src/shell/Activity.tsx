@@ -3,13 +3,14 @@ import { useEffect, type ReactElement, type ReactNode } from "react";
 import { Link } from "wouter";
 
 import { APART, get, refresh, reread } from "../api/queries";
-import type { Run, State } from "../api/types";
+import type { Run, RunBrief, State } from "../api/types";
 import { dismiss, useTasks } from "../api/work";
 import { number, plural } from "../format";
 import { isOpen, RUN_STATES } from "../runs/words";
 import { worst, WORST_FIRST } from "../states";
 import { Button } from "../ui/Button";
 import { Icon } from "../ui/Icon";
+import { Prose } from "../ui/Parts";
 
 const FOLLOW_MS = 1_000;
 /** Good news goes away by itself. */
@@ -25,7 +26,7 @@ export function Activity(): ReactElement {
         if (task.kind === "runs") return <Runs key={task.id} {...task} />;
         return (
           <Line key={task.id} id={task.id} ended="failed">
-            <b>{task.name}</b> did not work: {task.message}
+            <b>{task.name}</b> did not work: <Prose>{task.message}</Prose>
           </Line>
         );
       })}
@@ -71,13 +72,15 @@ function Scopes({ id, name, org, scopes }: { id: number; name: string; org?: str
   );
 }
 
-/** One run as it is now; of many, only those that are still open. */
-async function look(runs: Run[]): Promise<Run[]> {
+/** One run as it is now; of many, those that are still open, and at the end those that failed. */
+async function look(runs: Run[]): Promise<(RunBrief & Pick<Run, "waiting_for">)[]> {
   if (runs.length === 1) return [await get("runs/{id}", { path: { id: runs[0]!.id } })];
   const ours = new Set(runs.map(({ id }) => id));
   const queued = await get("runs", { query: { status: "queued" } });
   const running = await get("runs", { query: { status: "running" } });
-  return [...queued, ...running].filter(({ id }) => ours.has(id));
+  const open = [...queued, ...running].filter(({ id }) => ours.has(id));
+  if (open.length > 0) return open;
+  return (await get("failures")).flatMap(({ runs }) => runs).filter(({ id }) => ours.has(id));
 }
 
 function Runs({ id, name, runs }: { id: number; name: string; runs: Run[] }): ReactElement {
@@ -88,8 +91,11 @@ function Runs({ id, name, runs }: { id: number; name: string; runs: Run[] }): Re
   );
   const open = new Set(now.filter(isOpen).map((run) => run.id)).size;
   const only = runs.length === 1 ? now[0] : undefined;
-  const ended = only ? RUN_STATES[only.status] : "pending";
-  const many = open > 0 ? `is under way: ${number(open)} left` : "has ended";
+  const ended = only ? RUN_STATES[only.status] : now.length > 0 ? "failed" : "synced";
+  const many =
+    open > 0
+      ? `is under way: ${number(open)} left`
+      : `has ended: ${now.length > 0 ? number(now.length) : "none"} failed`;
   return (
     <Line id={id} ended={open > 0 ? undefined : ended} done={only || open === 0 ? undefined : 1 - open / runs.length}>
       <Link className="link" href={only ? `/runs/${only.id}` : "/runs"}>

@@ -14,15 +14,16 @@ import { isBroken, WORDS, WORST_FIRST, worstFirst } from "../states";
 import { Ago } from "../ui/Ago";
 import { Search } from "../ui/Field";
 import { StateIcon } from "../ui/Icon";
+import { Listing } from "../ui/Listing";
 import { Loaded, Notice } from "../ui/Notice";
-import { Card, Contact, Fact, Links, Name, Some, Table, Tag } from "../ui/Parts";
+import { Card, Contact, Fact, Links, Name, Tag } from "../ui/Parts";
 
 type Source = Schemas["SourceView"];
 
 const LAYERS = [
-  ["Engine may grant", "The engine may pass on what runs need."],
-  ["Proxy can read", "The proxy role has its privileges on the table, and can enter its database and schema."],
-  ["Orgs hold the proxy", "Each org’s runner role holds the proxy role."],
+  ["Engine may grant", "The engine must be able to pass on what runs need."],
+  ["Proxy can read", "The proxy role must have its privileges on the table, and on its database and schema."],
+  ["Orgs hold the proxy", "Each org’s runner role must hold the proxy role."],
 ] as const;
 
 function stateOf({ layers }: Source): State {
@@ -52,28 +53,14 @@ export function Sources(): ReactElement {
       <div className="row" role="search">
         <Search label="Search sources" value={q} onChange={(q) => change({ q }, true)} />
       </div>
-      <Card flush>
-        <Loaded what="the sources" query={reading}>
-          {() =>
-            sources.length === 0 ? (
-              <Notice icon="table" title={q ? "No source matches" : "No sources yet"} />
-            ) : (
-              <Some items={sources}>
-                {(sources) => (
-                  <Table
-                    label="Sources"
-                    columns={["Table", ...LAYERS.map(([name], index) => `${index + 1} · ${name}`), "Freshness"]}
-                  >
-                    {sources.map((source) => (
-                      <Row key={source.table} source={source} />
-                    ))}
-                  </Table>
-                )}
-              </Some>
-            )
-          }
-        </Loaded>
-      </Card>
+      <Listing
+        label="Sources"
+        query={reading}
+        items={sources}
+        columns={["Table", ...LAYERS.map(([name], index) => `${index + 1} · ${name}`), "Freshness"]}
+        empty={<Notice icon="table" title={q ? "No source matches" : "No sources yet"} />}
+        row={(source) => <Row key={source.table} source={source} />}
+      />
     </Page>
   );
 }
@@ -152,7 +139,7 @@ function Detail({ source }: { source: Source }): ReactElement {
             </Fact>
             <Fact name="Contact">{contact && <Contact>{contact}</Contact>}</Fact>
             <Fact name="Freshness">{freshness ? <Age source={freshness} /> : "No run has looked yet."}</Fact>
-            <Fact name="Noted">
+            <Fact name="Looked at">
               {looked_at && (
                 <>
                   by a run, <Ago at={looked_at} />

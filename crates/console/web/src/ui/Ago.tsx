@@ -1,6 +1,6 @@
 import { useSyncExternalStore, type ReactElement } from "react";
 
-import { ago, until } from "../format";
+import { ago, moment, until } from "../format";
 
 const ticks = new EventTarget();
 let now = Date.now();
@@ -23,5 +23,15 @@ export function Ago({ at, ahead }: { at: string | number; ahead?: boolean }): Re
     <time dateTime={then.toISOString()} title={then.toString()}>
       {text}
     </time>
+  );
+}
+
+/** For a log, which is read beside other logs: the time of day too. */
+export function When({ at }: { at: string }): ReactElement {
+  return (
+    <div className="nowrap">
+      <Ago at={at} />
+      <p className="small">{moment(at)}</p>
+    </div>
   );
 }

@@ -5,6 +5,7 @@ import { createPortal } from "react-dom";
 import { Refusal, reread } from "../api/queries";
 import { capital } from "../format";
 import { Button, type ButtonProps } from "./Button";
+import { Prose } from "./Parts";
 
 const Closing = createContext(() => {});
 
@@ -21,12 +22,13 @@ interface Props extends ButtonProps {
 
 /** A button and the modal dialog that it opens. */
 export function Opens({ heading, wide, dialog, ...button }: Props): ReactElement {
-  const [open, setOpen] = useState(false);
+  // The browser tells of a closing a moment late, by when the button may have opened the next dialog.
+  const [opening, setOpening] = useState(0);
   return (
     <>
-      <Button aria-haspopup="dialog" {...button} onClick={() => setOpen(true)} />
-      {open && (
-        <Dialog heading={heading} wide={wide} onClose={() => setOpen(false)}>
+      <Button aria-haspopup="dialog" {...button} onClick={() => setOpening(opening + 1)} />
+      {opening > 0 && (
+        <Dialog key={opening} heading={heading} wide={wide} onClose={() => setOpening(0)}>
           {dialog}
         </Dialog>
       )}
@@ -127,11 +129,14 @@ export function Complaint({ error }: { error: Error | null }): ReactElement | nu
   const faults = (error instanceof Refusal && error.failure?.faults) || [];
   return (
     <div className="callout" data-state="failed" role="alert">
-      {faults.length === 0 && <p>{capital(error.message)}</p>}
+      {faults.length === 0 && (
+        <p>
+          <Prose>{capital(error.message)}</Prose>
+        </p>
+      )}
       {faults.map(({ path, message, help }, index) => (
         <p key={index}>
-          <code>{path.join(".")}</code>: {message}
-          {help && `. ${capital(help)}`}
+          <code>{path.join(".")}</code>: <Prose>{help ? `${message}. ${capital(help)}` : message}</Prose>
         </p>
       ))}
     </div>

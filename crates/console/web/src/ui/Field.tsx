@@ -23,6 +23,15 @@ export function Field({ label, hint, children }: Props): ReactElement {
   );
 }
 
+/** The options of a `<select>`, from each value to its label. */
+export function Options({ labels }: { labels: Record<string, string> }): ReactElement[] {
+  return Object.entries(labels).map(([value, label]) => (
+    <option key={value} value={value}>
+      {label}
+    </option>
+  ));
+}
+
 interface Choices {
   /** What is chosen, such as "State". */
   label: string;

@@ -82,6 +82,11 @@ export function Name({ children }: { children: string }): ReactElement {
   );
 }
 
+/** The server's sentences, which put commands and names between backticks. */
+export function Prose({ children }: { children: string }): ReactNode {
+  return children.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part));
+}
+
 /** The first few, each a link, and a button for the rest. */
 export function Links(props: { items: string[]; to: (item: string) => string; most?: number }): ReactElement {
   const [shown, setShown] = useState(props.most ?? 5);
@@ -124,6 +129,16 @@ export function Who({ change: { user, role, at, sql } }: { change: ChangedBy }):
       </p>
       <code className="soft">{sql}</code>
     </div>
+  );
+}
+
+/** Who settled something, when, and what they said of it. */
+export function Signed({ by, at, note }: { by: string; at: string; note?: string | null }): ReactElement {
+  return (
+    <>
+      by {by}, <Ago at={at} />
+      {note && `: ${note}`}
+    </>
   );
 }
 

@@ -3,8 +3,9 @@
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
 
+import type { Schemas } from "../../src/api/types";
 import { total } from "../../src/states";
-import { attributes, button, go, OVERVIEW, status, visit } from "../browser/support";
+import { attributes, button, get, go, OVERVIEW, status, visit } from "../browser/support";
 
 const ROUNDS = 5;
 const FRAMES = 240;
@@ -15,15 +16,19 @@ const PAGES = {
   [`${OVERVIEW}?org=org900`]: [".category", ".verdicts", ".resource"],
   "/resources": ["tbody tr"],
   "/resources?q=org77+usage&sort=name": ["tbody tr"],
-  "/runs": [".notice h2, tbody tr"],
+  "/runs": [".card[data-state=failed]", "tbody tr"],
+  "/runs?org=org900": [".card[data-state=failed], .callout", "tbody tr"],
+  "/runs?cause=app_error": [".card[data-state=failed]", "tbody tr"],
   "/sources": ["tbody tr"],
   "/sources?table=FREIGHT.TRACKING.LANES": [".matrix", ".resource"],
   "/orgs": ["tbody tr .tag.toned"],
   "/orgs/org900": [".variants td.soft:not(:empty)"],
   "/apps/delays": ["tbody tr"],
   "/variants/org900/delays/v1": [".stats"],
-  "/events": [".notice h2, tbody tr"],
-  "/findings": [".notice h2, .card"],
+  "/events": ["tbody tr"],
+  "/events?q=org999+admin&kind=drift": ["tbody tr"],
+  "/findings": [".card"],
+  "/reports": ["tbody tr"],
 };
 
 function quantile(values: number[], share: number): number {
@@ -42,8 +47,13 @@ async function load(page: Page, path: string, selectors: string[]): Promise<numb
 
 test("the console on a large platform", async () => {
   const { orgs, totals } = await status();
-  const lines = [`${orgs.length} orgs, ${total(totals)} resources`, "| Page | Median | Slowest |", "|---|---|---|"];
-  const page = await visit({ realTime: true });
+  const failing = (await get<Schemas["FailureGroup"][]>("failures")).flatMap(({ runs }) => runs).length;
+  const lines = [
+    `${orgs.length} orgs, ${total(totals)} resources, ${failing} failing variants`,
+    "| Page | Median | Slowest |",
+    "|---|---|---|",
+  ];
+  const page = await visit();
   for (const [path, selectors] of Object.entries(PAGES)) {
     const times: number[] = [];
     while (times.length < ROUNDS) times.push(await load(page, path, selectors));

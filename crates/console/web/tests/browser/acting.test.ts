@@ -18,6 +18,7 @@ import {
   get,
   go,
   KEY,
+  logIn,
   node,
   resources,
   sandbox,
@@ -50,7 +51,7 @@ async function turnRed(org: string, role: string): Promise<void> {
 }
 
 test("every page of an empty platform says so, and auto refresh brings the first orgs", async () => {
-  const page = await visit();
+  const page = await logIn({ clock: true });
   const empty = {
     Resources: "No resource matches",
     Runs: "No runs",
@@ -92,7 +93,9 @@ test("the retry sequence goes from red through yellow to green, and the graph do
   expect(await page.locator(".tries pre").innerText()).toContain(MARKUP);
   expect(await page.locator("main img, main i").count()).toBe(0);
 
-  const csv = await exported(await visit({ path: "/resources?state=failed" }));
+  await go(page, "/resources?state=failed");
+  const csv = await exported(page);
+  await page.goBack();
   expect(csv).toContain(";'=1+1");
   expect(csv).not.toMatch(/(^|[,;])"?=/m);
 
@@ -109,7 +112,8 @@ test("the retry sequence goes from red through yellow to green, and the graph do
 });
 
 test("Refresh works with no org open, and is the only read while Auto is off", async () => {
-  const page = await visitWithoutAuto();
+  const page = await logIn({ clock: true });
+  await button(page, "Auto").click();
   await page.locator(".resource").first().waitFor();
   let reads = 0;
   page.on("request", (request) => request.url().endsWith("/status") && reads++);
@@ -228,6 +232,20 @@ test("a variant shows its next run, and a run that hangs can be cancelled", asyn
     await go(page, path!);
     await page.getByRole("heading", { name }).waitFor();
   }
+});
+
+test("failures of one cause in two orgs are one group, and Rerun all says how its runs ended", async () => {
+  await sandbox("POST", "/sandbox/faults", { match: "^CALL", fail: "sql_error", times: 100 });
+  for (const org of ["fjord", "tidewater"]) await evergrant("run", `${org}/delays/default`);
+  await expect.poll(() => get("failures")).toMatchObject([{ runs: [{}, {}] }]);
+  const page = await visit({ path: "/runs" });
+  const group = page.locator(".card[data-state=failed]", { hasText: "2 variants" });
+  await button(group, "Rerun all").click();
+  await told(page, /^Rerun of 2 variants has ended: 2 failed/);
+  await sandbox("DELETE", "/sandbox/faults");
+  await button(group, "Rerun all").click();
+  await told(page, /^Rerun of 2 variants has ended: none failed/);
+  await page.getByText("No variant’s last run failed.").waitFor();
 });
 
 test("an outage shows as one banner and no red", async () => {

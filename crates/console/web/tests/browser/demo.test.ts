@@ -12,9 +12,11 @@ import {
   expectSound,
   get,
   go,
+  logIn,
   node,
   OVERVIEW,
   resources,
+  sandbox,
   sql,
   status,
   told,
@@ -39,7 +41,9 @@ async function applyPlan(page: Page, verb: string, ...planned: string[]): Promis
 async function dashboardOf(page: Page, within: Page | Locator = page): Promise<string> {
   const [tab] = await Promise.all([page.context().waitForEvent("page"), button(within, "Dashboard").first().click()]);
   await tab.locator("table").first().waitFor();
-  return tab.locator("body").innerText();
+  const shown = await tab.locator("body").innerText();
+  await tab.close();
+  return shown;
 }
 
 test("every page is sound in both themes, and healthy orgs fold away", async () => {
@@ -71,7 +75,7 @@ test("every page is sound in both themes, and healthy orgs fold away", async () 
   }
 });
 
-test("each incident is found, explained, and mended or handed to its contact", async () => {
+test("each incident is found, explained, and mended or handed to its contact within a minute", async () => {
   const page = await visit({ path: "/demo" });
   const incidents = [
     ["Recreate a role", "as ACCOUNTADMIN", "Mended", "back in place"],
@@ -81,12 +85,18 @@ test("each incident is found, explained, and mended or handed to its contact", a
   ] as const;
   const step = (title: string, name: string, hasText?: string): Locator =>
     card(page, title).locator(`[data-step="${name}"]`, { hasText });
-  for (const [title] of incidents) await button(card(page, title), "Cause it").click();
+  const outcomes: Promise<string>[] = [];
   for (const [title, explanation, end, words] of incidents) {
-    await step(title, "Found").waitFor();
-    await step(title, "Explained", explanation).waitFor();
-    await step(title, end, words).waitFor();
+    // One wait for all three steps, begun before the click, is the minute that the demo promises.
+    const whole = card(page, title)
+      .filter({ has: page.locator("[data-step=Found]") })
+      .filter({ has: page.locator("[data-step=Explained]", { hasText: explanation }) })
+      .filter({ has: page.locator(`[data-step="${end}"]`, { hasText: words }) });
+    const late = (): Promise<string> => card(page, title).innerText();
+    outcomes.push(whole.waitFor({ timeout: 60_000 }).then(() => "in time", late));
+    await button(card(page, title), "Cause it").click();
   }
+  expect(await Promise.all(outcomes)).toEqual(incidents.map(() => "in time"));
   await expectSound(page);
   await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.SHIPMENTS");
   await sql("FJORD__F_APPS_RUNNER", "DESCRIBE TABLE FREIGHT.TRACKING.LANES");
@@ -97,8 +107,26 @@ test("each incident is found, explained, and mended or handed to its contact", a
   for (const [title] of incidents) await step(title, "Mended").waitFor();
 });
 
+test("Events says who caused an incident, and has the server search", async () => {
+  const page = await visit({ path: "/events" });
+  const rows = page.locator("tbody tr");
+  await rows.first().waitFor();
+  const asked = page.waitForRequest(/events\?.*kind=drift.*q=replace/);
+  await page.getByLabel("Kind").selectOption("drift");
+  await page.getByRole("searchbox").fill("replace table lanes");
+  await asked;
+  await expect
+    .poll(() => rows.allInnerTexts())
+    .toEqual([
+      expect.stringMatching(/Drift.*SELECT.*LANES.*ADMIN as FREIGHT_DATA.*(ago|just now).*CREATE OR REPLACE TABLE/s),
+    ]);
+  await page.getByRole("searchbox").fill("nobody");
+  await page.getByRole("heading", { name: "No event matches" }).waitFor();
+});
+
 test("an org is onboarded, and sees its dashboard", async () => {
-  const page = await visit({ path: "/orgs", allowed: /40\d/ });
+  const page = await visit({ path: "/orgs?state=failed", allowed: /40\d/ });
+  await expect.poll(() => page.locator("tbody .lead").allInnerTexts()).toEqual(["Saltmarsh Seafoods"]);
   await button(page, "New org").click();
   await page.getByLabel("Key").fill("north__wind");
   await page.getByLabel("Title").fill("North <b>Wind</b>");
@@ -112,7 +140,7 @@ test("an org is onboarded, and sees its dashboard", async () => {
   await button(page, "Install an app").click();
   await page.getByLabel("min_hours").fill("8");
   await page.getByLabel("Schedule").fill("61 * * * *");
-  await page.getByText("`61` is not a minute").waitFor();
+  await page.getByText("61 is not a minute").waitFor();
   await page.getByLabel("Schedule").fill("30 6 * * 1");
   await page.getByLabel("Time zone").fill("Europe/Oslo");
   await expect.poll(() => page.locator(".next-times li", { hasText: /^Mon.*06:30 CES?T/ }).count()).toBe(6);
@@ -140,13 +168,51 @@ test("two people who edit one org do not overwrite each other, and an edit elsew
   await button(second, "Preview the plan").click();
   await second.locator(".plan").waitFor();
   await evergrant("org", "set", "cobalt", "--title", "Cobalt Parcels");
-  await applyPlan(first, "Apply", "min_hours: 8 → 2");
+  await first.getByLabel("Schedule").fill("15 4 1 * *");
+  await expect.poll(() => first.locator(".next-times li", { hasText: / 1 .*04:15 CES?T/ }).count()).toBe(6);
+  await applyPlan(first, "Apply", "min_hours: 8 → 2", '"30 6 * * 1" → "15 4 1 * *"');
   await button(second, "Apply").click();
   expect(await dialog(second).getByRole("alert").innerText()).toMatch(/Someone changed north_wind.*8 → 2 \(by admin\)/);
-  expect(await get("variants?org=north_wind")).toMatchObject([{ params: { min_hours: 2 } }]);
+  expect(await get("variants?org=north_wind")).toMatchObject([
+    { params: { min_hours: 2 }, schedule: { schedule: "15 4 1 * *", timezone: "Europe/Oslo" } },
+  ]);
+  await go(first, "/events?of=catalog");
+  await first.getByRole("row", { name: /admin.*min_hours: 8 → 2/ }).waitFor();
 });
 
-test("an uninstall leaves its results as a finding, which can be purged; a stray grant can be revoked", async () => {
+test("a variant is added, paused, resumed and removed; its org is edited, suspended and resumed", async () => {
+  const page = await visit({ path: "/orgs/north_wind", allowed: /409/ });
+  await button(page, "Add a variant").click();
+  await page.getByLabel("Name").fill("Weekly");
+  await page.getByLabel("Schedule").fill("weekly");
+  await applyPlan(page, "Apply", "create schema NORTH_WIND__DB.DELAYS__WEEKLY");
+  await page.getByRole("link", { name: "weekly" }).click();
+  await button(page, "Pause").click();
+  await page.locator(".stats > div", { hasText: "PausedBy admin" }).waitFor();
+  await button(page, "Resume").click();
+  await page.locator(".stats > div", { hasText: /Next runin .*Sun/ }).waitFor();
+  await page.goBack();
+  await button(page, "Remove delays/weekly").click();
+  await applyPlan(page, "Remove", "variants.weekly: removed");
+
+  await button(page, "Edit").click();
+  await button(page, "Preview the plan").click();
+  await dialog(page).getByText("This changes nothing.").waitFor();
+  expect(await button(page, "Apply").isDisabled()).toBe(true);
+  await button(page, "Back").click();
+  await page.getByLabel("Warehouse size").selectOption("SMALL");
+  await applyPlan(page, "Apply", "alter warehouse NORTH_WIND__WH");
+
+  await button(page, "Suspend").click();
+  await applyPlan(page, "Suspend", "revoke", "NORTH_WIND__RUNNER");
+  await page.locator(".page-bar").getByText("suspended").waitFor();
+  await button(page, "Run").click();
+  await told(page, /^Run did not work: north_wind is suspended/);
+  await button(page, "Resume").click();
+  await applyPlan(page, "Resume", "grant", "NORTH_WIND__RUNNER");
+});
+
+test("an uninstall leaves its results as a finding, which can be purged", async () => {
   const page = await visit({ path: "/orgs/north_wind", allowed: /400/ });
   await button(page, "Uninstall").click();
   await applyPlan(page, "Uninstall", "orgs.north_wind.installs.delays: removed", "drop role");
@@ -157,8 +223,32 @@ test("an uninstall leaves its results as a finding, which can be purged; a stray
   await button(page, "Drop it").click();
   await told(page, /^Purge of .* finished/);
   await page.locator(".card", { hasText: "DELAYS__DEFAULT" }).waitFor({ state: "detached" });
+});
 
-  await go(page, "/sources?table=TIDEWATER_TMS.EXPORT.SHIPMENTS");
+test("a removed org leaves its database as a finding, which can be accepted", async () => {
+  const page = await visit({ path: "/orgs/north_wind", allowed: /40\d/ });
+  await button(page, "Remove").click();
+  await applyPlan(page, "Remove north_wind", "orgs.north_wind: removed", "drop warehouse NORTH_WIND__WH");
+  await page.getByRole("link", { name: "Findings" }).click();
+  await page.getByRole("searchbox").fill("north_wind database");
+  await expect
+    .poll(() => page.locator(".card code").allInnerTexts())
+    .toEqual([expect.stringContaining("evergrant purge")]);
+  await button(page, "Accept").click();
+  await page.getByLabel("Why it is acceptable").fill("Kept for a year");
+  await button(dialog(page), "Accept").click();
+  await page.locator(".card", { hasText: /database NORTH_WIND__DB.*by admin.*Kept for a year/is }).waitFor();
+});
+
+test("a source shows its three layers, its freshness and its holders; a stray grant can be revoked", async () => {
+  const page = await visit({ path: "/sources" });
+  const row = (table: string): Locator => page.locator(`[data-table="${table}"]`);
+  const [gone, fine] = [row("SALTMARSH_TMS.EXPORT.SHIPMENTS"), row("TIDEWATER_TMS.EXPORT.SHIPMENTS")];
+  await fine.getByText(/changed .* ago · 6 rows/).waitFor();
+  expect(await attributes(fine.locator(".toned"), "data-state")).toEqual(["synced", "synced", "synced", "failed"]);
+  expect(await attributes(gone.locator(".toned"), "data-state")).toContain("failed");
+  await fine.getByRole("link").click();
+  await page.getByRole("row", { name: /^Should 1 tidewater 0 0/ }).waitFor();
   await page
     .getByRole("row", { name: /^Should not/ })
     .getByRole("link", { name: "harbourline" })
@@ -170,7 +260,7 @@ test("an uninstall leaves its results as a finding, which can be purged; a stray
   await expect.poll(() => get<Finding[]>("findings?org=harbourline")).toEqual([]);
 });
 
-test("an app is upgraded in one org, then rolled out to the rest", async () => {
+test("an app is upgraded in one org, then rolled out to the rest past a halt, and back", async () => {
   const page = await visit({ path: "/orgs/basalt" });
   await button(page, "Upgrade").click();
   await applyPlan(page, "Move to version 2", "version: 1 → 2", "create procedure BASALT__DB.DELAYS.DELAYS_2");
@@ -181,10 +271,30 @@ test("an app is upgraded in one org, then rolled out to the rest", async () => {
   await page.getByRole("link", { name: "Delivery delays" }).click();
   expect(await page.locator("[data-version='1'] .wide").innerText()).toBe("driftwood, prairie");
   await button(page, "Start a rollout").click();
+  await page.getByLabel("Canaries").fill("prairie");
+  await button(page, "Preview the plan").click();
+  const plan = await page.locator(".plan").textContent();
+  expect(plan).toMatch(/Canariesprairie.*Wave 1driftwood.*create procedure PRAIRIE__DB\.DELAYS\.DELAYS_2/s);
+  expect([plan!.includes("DRIFTWOOD"), await get("rollouts")]).toEqual([false, []]);
+
+  await sandbox("POST", "/sandbox/faults", { match: "^CALL DRIFTWOOD", fail: "sql_error", times: 100 });
   await button(page, "Move 2 orgs").click();
-  await page.getByText("2 of 2 orgs").waitFor();
-  await expect.poll(() => page.locator("[data-version='1'] .wide").innerText()).toBe("");
+  const rollout = card(page, "Rollout of version 2");
+  await rollout.getByText("Halted").waitFor();
+  expect(await rollout.textContent()).toMatch(/1 of 2 orgs.*did not prove it.*prairie proved.*driftwood failed/s);
   await expectSound(page);
+  await sandbox("DELETE", "/sandbox/faults");
+  await button(page, "Resume the rollout").click();
+  await button(page, "Preview the plan").click();
+  await button(page, "Move 1 org").click();
+  await rollout.getByText("2 of 2 orgs").waitFor();
+  const behind = (): Promise<string> => page.locator("[data-version='1'] .wide").innerText();
+  await expect.poll(behind).toBe("");
+
+  await button(page, "Roll back").click();
+  expect(await dialog(page).textContent()).toContain("To version 1prairie, driftwood");
+  await button(dialog(page), "Roll back").click();
+  await expect.poll(behind).toBe("driftwood, prairie");
 });
 
 test("a pasted error leads to its fix, and its group of failures is silenced and rerun", async () => {
@@ -222,11 +332,15 @@ test("a role's access to a table is drawn as its chain of roles", async () => {
   expect(await card(page, "Diagnosis").innerText()).not.toMatch(/\b(false|null|undefined)\b/);
 });
 
-test("reports stand by frequency, and a group can be closed", async () => {
+test("reports stand by frequency, and one or a whole group can be closed", async () => {
   const page = await visit({ path: "/reports" });
   await page.locator("tbody tr").first().getByRole("link", { name: "The table is gone" }).click();
   await page.getByText("Still failing after a rerun.").first().waitFor();
   await expectSound(page);
+  await button(page, "Close").first().click();
+  await page.getByLabel("What was done about it").fill("Told the org");
+  await button(dialog(page), "Close").click();
+  await page.getByText(/by admin.*: Told the org/).waitFor();
   await button(page, "Close all").click();
   await button(dialog(page), "Close all").click();
   await expect
@@ -248,16 +362,14 @@ describe("a named key", () => {
 
   test("of a customer opens only its own apps, runs and dashboards, until it is revoked", async () => {
     const admin = await visit({ path: "/keys" });
-    const page = await visit(
+    const page = await logIn(
       { path: "/findings", allowed: /401/ },
       await newKey(admin, "seafoods", "customer", "saltmarsh"),
     );
     await card(page, "Latest runs").getByText("A table that the app reads is missing.").first().waitFor();
-    expect(await page.locator(".card h2").allInnerTexts()).toEqual([
-      "Delivery delays",
-      "Depot dwell times",
-      "Latest runs",
-    ]);
+    await expect
+      .poll(() => page.locator(".card h2").allInnerTexts())
+      .toEqual(["Delivery delays", "Depot dwell times", "Latest runs"]);
     expect(await page.getByRole("navigation", { name: "Pages" }).getByRole("link").count()).toBe(0);
     await expectSound(page);
     expect(await dashboardOf(page, card(page, "Depot dwell times"))).toContain("SALTMARSH__DB");
@@ -284,7 +396,7 @@ describe("a named key", () => {
     ["viewer", "", []],
     ["operator", "saltmarsh", ["Add a variant", "Contact Us", "Rerun all", "Retry failed resources", "Run"]],
   ])("with the role %s is offered only what it may do, and no page asks for more", async (role, orgs, offered) => {
-    const page = await visit({}, await newKey(await visit({ path: "/keys" }), role, role, orgs));
+    const page = await logIn({}, await newKey(await visit({ path: "/keys" }), role, role, orgs));
     const guarded =
       /^(Add a variant|Contact Us|Rerun all|Retry failed resources|Run|Trigger Global Sync|New org|Uninstall|Start a rollout|Accept)$/;
     const seen = new Set<string>();

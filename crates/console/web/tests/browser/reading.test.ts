@@ -15,6 +15,7 @@ import {
   exported,
   go,
   KEY,
+  logIn,
   node,
   OVERVIEW,
   resources,
@@ -46,7 +47,7 @@ describe("the login", () => {
   });
 
   test("lasts through a reload in a cookie that no script can read, and logging out ends it", async () => {
-    const page = await visit();
+    const page = await logIn();
     await page.reload();
     await button(page, "Log out").waitFor();
     const [cookie] = await page.context().cookies();
@@ -59,7 +60,7 @@ describe("the login", () => {
   });
 
   test("comes back when the session has ended", async () => {
-    const page = await visit({ allowed: /401/ });
+    const page = await logIn({ allowed: /401/ });
     await page.context().clearCookies();
     await page.reload();
     expect(await page.getByLabel("API key").inputValue()).toBe("");
@@ -221,10 +222,7 @@ describe("the panel", () => {
   });
 
   test("gives a red its tries, their error, its contact and SQL to copy", async () => {
-    const page = await visit({
-      query: "?org=tidewater&state=failed",
-      permissions: ["clipboard-read", "clipboard-write"],
-    });
+    const page = await visit({ query: "?org=tidewater&state=failed" });
     const red = (await resources("?state=failed"))[0]!;
     const text = await page.locator(".cause").textContent();
     for (const part of [
@@ -246,7 +244,7 @@ describe("the panel", () => {
   });
 
   test("says what each grey waits for, and how long ago each green was verified", async () => {
-    const page = await visit({ query: "?org=tidewater&state=pending" });
+    const page = await logIn({ query: "?org=tidewater&state=pending", clock: true });
     const greys = await resources("?org=tidewater&state=pending");
     expect(greys).not.toEqual([]);
     for (const { id, waiting_for } of greys) {
@@ -283,7 +281,7 @@ describe("the table of resources", () => {
     await expectSound(page);
     await button(page, "Next page").click();
     await page.getByText("51 to 100").waitFor();
-    expect(new Set([...first, ...(await ids())]).size).toBe(100);
+    await expect.poll(async () => new Set([...first, ...(await ids())]).size).toBe(100);
 
     await page.getByLabel("Kind").selectOption("database");
     await page.getByRole("link", { name: "Name" }).click();
@@ -340,7 +338,7 @@ describe("a window too small for every org", () => {
 });
 
 test("a server that does not answer leaves the last picture and its age, or an error, until it is back", async () => {
-  const page = await visit({ allowed: /ERR_/ });
+  const page = await logIn({ allowed: /ERR_/, clock: true });
   await page.locator(".resource").waitFor();
   await page.route("**/api/**", (route) => route.abort());
   await page.clock.fastForward("10:10");

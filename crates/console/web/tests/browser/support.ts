@@ -2,11 +2,19 @@
 
 import { execFile } from "node:child_process";
 import { accessSync, constants, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 
-import axe from "axe-core";
-import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from "playwright-core";
+import type axe from "axe-core";
+import {
+  chromium,
+  type Browser,
+  type BrowserContext,
+  type BrowserContextOptions,
+  type Locator,
+  type Page,
+} from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 
 import type { Resource, State, Status } from "../../src/api/types";
@@ -15,15 +23,33 @@ export const KEY = setting("EVERGRANT_API_KEY");
 export const OVERVIEW = `${setting("EVERGRANT_URL")}/config/sync/overview`;
 
 const PATIENCE_MS = 60_000;
+const WINDOW = { width: 1280, height: 900 };
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+const UNWANTED_FEATURES = [
+  // With these, each window also draws an address bar's pop-ups, which doubles its cost.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
+  "SpareRendererForSitePerProcess,RenderDocument",
+  // This list replaces Playwright's own, so it repeats what steadies the browser and what keeps it off the network.
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,PaintHolding",
+  "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch,Translate",
+];
 
 let browser: Browser;
+let desk: Page | undefined;
+let isDeskTaken = false;
 
 beforeAll(async () => {
   browser = await chromium.launch({
     executablePath: findChromium(),
     // Chromium will not start as root with its sandbox on; false is what passes --no-sandbox.
     chromiumSandbox: process.getuid?.() !== 0,
-    args: ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"],
+    args: [
+      ...["background-networking", "component-update", "sync", "quic", "gpu", "software-rasterizer"].map(
+        (name) => `--disable-${name}`,
+      ),
+      `--disable-features=${UNWANTED_FEATURES.join(",")}`,
+    ],
   });
 });
 
@@ -50,27 +76,32 @@ function findChromium(): string {
   throw new Error("Chromium is not on PATH. Install it, set EVERGRANT_TEST_CHROMIUM to its path, or run scripts/test");
 }
 
-interface Visit extends BrowserContextOptions {
+interface Visit {
   /** The overview's unless given. */
   path?: string;
   query?: string;
   /** Chromium logs each failed request, so a test that causes one has to allow it. */
   allowed?: RegExp;
-  /** Leaves the page’s clock alone; otherwise the test can move it on. */
-  realTime?: boolean;
+  viewport?: typeof WINDOW;
 }
 
-/** A new visitor at the login. The test fails on a console error, a dialog or a request to another host. */
-export async function arrive({
-  path = OVERVIEW,
-  query = "",
-  allowed,
-  realTime,
-  ...options
-}: Visit = {}): Promise<Page> {
-  const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
+interface Arrival extends Visit, Omit<BrowserContextOptions, "viewport"> {
+  /** Lets the test move the page’s clock on. */
+  clock?: boolean;
+}
+
+async function newProfile(options: BrowserContextOptions): Promise<BrowserContext> {
+  const context = await browser.newContext({ viewport: WINDOW, reducedMotion: "reduce", ...options });
   context.setDefaultTimeout(PATIENCE_MS);
-  const page = await context.newPage();
+  return context;
+}
+
+/** Fails the test on a console error, a dialog or a request to another host. `leave` ends the visit. */
+async function open(
+  page: Page,
+  { path = OVERVIEW, query = "", allowed }: Visit,
+  leave: () => Promise<void>,
+): Promise<Page> {
   const faults: string[] = [];
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
   page.on("pageerror", (error) => faults.push(String(error)));
@@ -80,12 +111,18 @@ export async function arrive({
     (request) => new URL(request.url()).origin !== new URL(OVERVIEW).origin && faults.push(request.url()),
   );
   onTestFinished(async () => {
-    await context.close();
+    await leave();
     expect(faults.filter((fault) => !allowed?.test(fault))).toEqual([]);
   });
-  if (!realTime) await page.clock.install();
   await go(page, path + query);
   return page;
+}
+
+/** A new visitor at the login, in a browser profile of their own. */
+export async function arrive({ path, query, allowed, clock, ...options }: Arrival = {}): Promise<Page> {
+  const context = await newProfile(options);
+  if (clock) await context.clock.install();
+  return open(await context.newPage(), { path, query, allowed }, () => context.close());
 }
 
 export async function enterKey(page: Page, key: string): Promise<void> {
@@ -93,10 +130,30 @@ export async function enterKey(page: Page, key: string): Promise<void> {
   await page.keyboard.press("Enter");
 }
 
-/** A visitor who has logged in. */
-export async function visit(options?: Visit, key = KEY): Promise<Page> {
+/** A new visitor who has logged in. */
+export async function logIn(options?: Arrival, key = KEY): Promise<Page> {
   const page = await arrive(options);
   await enterKey(page, key);
+  await button(page, "Log out").waitFor();
+  return page;
+}
+
+/** The admin, in a window that later tests use again: a new profile costs more than most tests do. */
+export async function visit(options: Visit = {}): Promise<Page> {
+  // A second tab would not do, since Chromium draws the one behind only once a second.
+  if (isDeskTaken) return logIn(options);
+  const isFirst = !desk;
+  desk ??= await (await newProfile({ permissions: ["clipboard-read", "clipboard-write"] })).newPage();
+  const page = desk;
+  isDeskTaken = true;
+  await page.setViewportSize(options.viewport ?? WINDOW);
+  await open(page, options, async () => {
+    isDeskTaken = false;
+    for (const event of ["console", "pageerror", "dialog", "request"]) page.removeAllListeners(event);
+    await page.evaluate(() => localStorage.removeItem("evergrant.auto-refresh"));
+    await page.goto("about:blank");
+  });
+  if (isFirst) await enterKey(page, KEY);
   await button(page, "Log out").waitFor();
   return page;
 }
@@ -143,9 +200,18 @@ export function attributes(items: Locator, name: string): Promise<(string | null
 }
 
 export async function expectAccessible(page: Page, onlyRule?: string): Promise<void> {
-  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const options = JSON.stringify({ runOnly: onlyRule && [onlyRule], resultTypes: ["violations"] });
-  const { violations } = await page.evaluate<axe.AxeResults>(`axe.run(${options})`);
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(AXE);
+  const options: axe.RunOptions = {
+    ...(onlyRule && { runOnly: [onlyRule] }),
+    // Slow, and never serious.
+    rules: { region: { enabled: false } },
+    resultTypes: ["violations"],
+    selectors: false,
+    preload: false,
+  };
+  const violations = await page.evaluate<axe.Result[]>(
+    `axe.run(${JSON.stringify(options)}).then((results) => results.violations)`,
+  );
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect(
     serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`)),

@@ -99,8 +99,8 @@ pub async fn prepare(api: &Api, outsider: &Outsider, folder: &Path, out: &Output
     wait::until_idle(api, None).await?;
     let failed = run_all(api, [RENAMED_TABLE, RENAMED_TABLE, NEVER_WORKS, UNMENDED_DRIFT]).await?;
     let notes = [
-        "The morning's numbers are missing.",
         "Still failing after a rerun.",
+        "The morning's numbers are missing.",
         "A trial for electric trucks.",
     ];
     for (run, note) in failed.into_iter().zip(notes) {

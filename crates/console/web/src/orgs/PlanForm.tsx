@@ -1,0 +1,125 @@
+import "./orgs.css";
+
+import { useMutation } from "@tanstack/react-query";
+import type { ReactElement, ReactNode } from "react";
+
+import type { Schemas } from "../api/types";
+import { awaited, groupBy, number, plural, script } from "../format";
+import { Button } from "../ui/Button";
+import { Code } from "../ui/Code";
+import { Complaint, fieldsOf, useClose, type Fields } from "../ui/Dialog";
+import { Tag } from "../ui/Parts";
+
+export interface Preview {
+  shown: ReactNode;
+  /** The button that applies it. */
+  verb: string;
+  /** Absent if there is nothing to apply. */
+  apply?: () => Promise<void>;
+}
+
+interface Props {
+  danger?: boolean;
+  disabled?: boolean;
+  preview: (fields: Fields) => Promise<Preview>;
+  children: ReactNode;
+}
+
+/** Every edit takes two steps: the form, then the plan that it leads to. */
+export function PlanForm({ danger, disabled, preview, children }: Props): ReactElement {
+  const close = useClose();
+  const planning = useMutation({ mutationFn: preview });
+  const plan = planning.data;
+  const applying = useMutation({ mutationFn: async () => plan?.apply?.(), onSuccess: close });
+  const isBusy = planning.isPending || applying.isPending;
+  const isHeld = isBusy || (plan ? !plan.apply : disabled);
+  return (
+    <form
+      className="form"
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (isHeld) return;
+        if (plan) applying.mutate();
+        else planning.mutate(fieldsOf(event.currentTarget));
+      }}
+    >
+      <div className="form-part" hidden={Boolean(plan)}>
+        {children}
+      </div>
+      {plan && <div className="plan stack">{plan.shown}</div>}
+      <Complaint error={planning.error ?? applying.error} />
+      <footer>
+        <Button onClick={() => (plan ? [planning, applying].forEach((it) => it.reset()) : close())}>
+          {plan ? "Back" : "Cancel"}
+        </Button>
+        <Button
+          type="submit"
+          look={plan && danger ? "danger" : "primary"}
+          icon={isBusy ? "spinner" : undefined}
+          disabled={isHeld}
+        >
+          {plan?.verb ?? "Preview the plan"}
+        </Button>
+      </footer>
+    </form>
+  );
+}
+
+export function PlanView({ plan: { changes, steps, held, warnings } }: { plan: Schemas["Plan"] }): ReactElement {
+  return (
+    <>
+      {changes.length > 0 && (
+        <section className="stack tight">
+          <h3>In the catalog</h3>
+          <pre className="callout">{changes.join("\n")}</pre>
+        </section>
+      )}
+      {warnings.map((warning) => (
+        <p key={warning} className="callout" data-state="transient">
+          {warning}
+        </p>
+      ))}
+      <section className="stack tight">
+        <div className="row">
+          <h3 role="status">{steps.length > 0 ? plural(steps.length, "step") : "No statement has to be sent"}</h3>
+          {[...groupBy(steps, ({ action }) => action)].map(([action, { length }]) => (
+            <Tag
+              key={action}
+              state={action === "drop" || action === "revoke" ? "transient" : undefined}
+              icon={action === "drop" || action === "revoke" ? "minus" : "plus"}
+            >
+              {number(length)} {action}
+            </Tag>
+          ))}
+        </div>
+        {steps.length > 0 && (
+          <>
+            <ol className="plan-steps small" aria-label="Steps" tabIndex={0}>
+              {steps.map(({ action, resource }, index) => (
+                <li key={index}>
+                  <b>{action}</b> <span>{awaited(resource)}</span>
+                </li>
+              ))}
+            </ol>
+            <details>
+              <summary>As it will be sent</summary>
+              <Code name="the plan" text={script(steps.map(({ sql }) => sql))} />
+            </details>
+          </>
+        )}
+      </section>
+      {held.length > 0 && (
+        <details>
+          <summary>{plural(held.length, "resource")} with no step for now</summary>
+          <ul className="bullets small">
+            {held.map(({ resource, reason }) => (
+              <li key={resource}>
+                {awaited(resource)}: <span className="soft">{reason}</span>
+              </li>
+            ))}
+          </ul>
+        </details>
+      )}
+    </>
+  );
+}
