@@ -1,19 +1,18 @@
-//! Finding files, and reading them as text however they were saved.
+//! Finding a catalog's files, and reading them within its limits.
 
 use std::{
     collections::HashSet,
-    fs,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use evergrant_model::catalog::nearest;
 
 use crate::{
     Problem,
     places::{Span, TextFile},
+    text::{TextError, read_text},
 };
 
 pub const MAX_YAML_MIB: u64 = 16;
@@ -24,31 +23,38 @@ pub const ODD_SPACE_HELP: &str =
     "retype it as an ordinary space; a no-break space often comes from a web page or a chat";
 
 /// The files at or under `path` with one of these extensions, in a fixed order. A file named outright is always taken.
+/// The search ends once it has more than a [`Tally`] takes.
 pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Problem>> {
-    if !fs::metadata(path).map_err(|error| unreadable(path, &error))?.is_dir() {
+    let kind = fs::metadata(path).map_err(|error| unreadable(path, &error))?.file_type();
+    if !kind.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let (mut found, mut seen, mut pending) = (Vec::new(), HashSet::new(), vec![path.to_path_buf()]);
-    while let Some(next) = pending.pop() {
-        let is_folder = next.is_dir();
+    let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, &error));
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    let mut pending = vec![(path.to_path_buf(), real(path)?, kind)];
+    while let Some((next, mut target, kind)) = pending.pop().filter(|_| found.len() <= MAX_FILES) {
+        // A folder's listing says what each entry is, so only a link costs another look at the disk.
+        let is_folder = kind.is_dir() || kind.is_symlink() && next.is_dir();
         if !is_folder && !has_extension(&next, extensions) {
             continue;
         }
+        if kind.is_symlink() {
+            target = real(&next)?;
+        }
         // Links may reach one place twice, or form a loop.
-        if !seen.insert(next.canonicalize().map_err(|error| unreadable(&next, &error))?) {
+        if !seen.insert(target.clone().into_os_string()) {
             continue;
         }
         if is_folder {
-            let entries =
-                fs::read_dir(&next).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-            let mut entries: Vec<PathBuf> = entries.map_err(|error| unreadable(&next, &error))?;
-            entries.sort();
-            pending.extend(entries.into_iter().rev().filter(|entry| !is_litter(entry)));
-        } else if next.is_file() {
+            let named =
+                |entry: io::Result<fs::DirEntry>| entry.and_then(|it| Ok((it.file_name(), it.file_type()?)));
+            let entries = fs::read_dir(&next).and_then(|entries| entries.map(named).collect());
+            let mut entries: Vec<_> = entries.map_err(|error| unreadable(&next, &error))?;
+            entries.retain(|(name, _)| !is_litter(name.as_ref()));
+            entries.sort_unstable_by(|(one, _), (other, _)| other.cmp(one));
+            pending.extend(entries.iter().map(|(name, kind)| (next.join(name), target.join(name), *kind)));
+        } else if kind.is_file() || next.is_file() {
             found.push(next);
-            if found.len() > MAX_FILES {
-                return Err(too_much(path));
-            }
         }
     }
     if found.is_empty() {
@@ -63,7 +69,7 @@ pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Proble
     Ok(found)
 }
 
-/// The files that one catalog has had read. One that several versions name counts each time.
+/// The files that one catalog names. One that several versions name counts each time.
 #[derive(Default)]
 pub struct Tally {
     files: usize,
@@ -73,23 +79,21 @@ pub struct Tally {
 impl Tally {
     /// Counts files before they are read. One over `max_mib` is left for `read` to refuse by name.
     pub fn add(&mut self, paths: &[PathBuf], max_mib: u64, named_as: &Path) -> Result<(), Box<Problem>> {
-        let sizes = paths.iter().filter_map(|path| fs::metadata(path).ok()).map(|file| file.len());
-        self.bytes += sizes.filter(|size| *size <= max_mib << 20).sum::<u64>();
         self.files += paths.len();
-        if self.is_spent() { Err(too_much(named_as)) } else { Ok(()) }
+        if self.files <= MAX_FILES {
+            let sizes = paths.iter().filter_map(|path| fs::metadata(path).ok()).map(|file| file.len());
+            self.bytes += sizes.filter(|size| *size <= max_mib << 20).sum::<u64>();
+            if self.bytes <= MAX_TOTAL_MIB << 20 {
+                return Ok(());
+            }
+        }
+        let message = format!(
+            "with {}, the catalog is over the limit of {MAX_FILES} files or {MAX_TOTAL_MIB} MiB",
+            named_as.display()
+        );
+        let help = "check that this is the folder that you mean, or apply it in parts";
+        Err(Problem::about(named_as, message, help).into())
     }
-
-    pub fn is_spent(&self) -> bool {
-        self.files > MAX_FILES || self.bytes > MAX_TOTAL_MIB << 20
-    }
-}
-
-fn too_much(path: &Path) -> Box<Problem> {
-    let message = format!(
-        "with {}, the catalog is over the limit of {MAX_FILES} files or {MAX_TOTAL_MIB} MiB",
-        path.display()
-    );
-    Problem::about(path, message, "check that this is the folder that you mean, or apply it in parts").into()
 }
 
 pub fn is_odd_space(c: char) -> bool {
@@ -126,28 +130,17 @@ fn unreadable(path: &Path, error: &io::Error) -> Problem {
     Problem::about(path, format!("{} does not exist", path.display()), help)
 }
 
-/// The text of a file, with no byte-order mark and with `\n` for every line end.
 pub fn read(path: &Path, max_mib: u64) -> Result<Arc<TextFile>, Box<Problem>> {
-    let (limit, mut bytes) = (max_mib << 20, Vec::new());
-    let read = fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| unreadable(path, &error))? as u64 > limit {
-        let message = format!("{} is larger than the limit of {max_mib} MiB", path.display());
-        return Err(Problem::about(path, message, "split it into several files").into());
-    }
-    let (encoding, mark) = Encoding::for_bom(&bytes).unwrap_or(match bytes[..] {
-        [1..=255, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=255, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
-    let (text, malformed) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    // Joined files carry marks at the starts of lines, and DOS tools end a file with Ctrl-Z.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n").replace("\n\u{feff}", "\n");
-    let file = TextFile::new(path, text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').into());
-    match file.text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
-        Some(at) => {
-            let message = format!("this file is not {} text", encoding.name());
-            Err(Span::new(&file, at..at).problem(message, "save it as UTF-8").into())
+    let problem = match fs::File::open(path).map_err(TextError::Io).and_then(|file| read_text(file, max_mib))
+    {
+        Ok(text) => return Ok(TextFile::new(path, text)),
+        Err(TextError::Io(error)) => unreadable(path, &error),
+        Err(TextError::TooLarge(_)) => {
+            let message = format!("{} is larger than the limit of {max_mib} MiB", path.display());
+            Problem::about(path, message, "split it into several files")
         }
-        None => Ok(file),
-    }
+        Err(TextError::NotText { encoding, text, at }) => Span::new(&TextFile::new(path, text), at..at)
+            .problem(format!("this file is not {encoding} text"), "save it as UTF-8"),
+    };
+    Err(problem.into())
 }

@@ -1,6 +1,6 @@
 //! Catalog files to a checked catalog.
 //!
-//! `files` finds and decodes them, `yaml` makes trees that know their places, `read` turns those into the
+//! `files` finds them, `text` decodes them, `yaml` makes trees that know their places, `read` turns those into the
 //! model's types, `template` runs the SQL files, and `report` shows what went wrong.
 
 mod export;
@@ -8,8 +8,8 @@ mod files;
 mod places;
 mod read;
 mod report;
-mod sample;
 mod template;
+mod text;
 mod yaml;
 
 use std::path::Path;
@@ -21,7 +21,7 @@ pub use crate::{
     export::export,
     read::{usual_schedule, usual_zone},
     report::{Place, Problem, Report},
-    sample::{SAMPLE, write_sample},
+    text::{TextError, read_text},
 };
 
 /// A JSON Schema of catalog files, for completion in editors. `validate` is the judge, and takes more spellings.

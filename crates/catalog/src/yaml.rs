@@ -54,6 +54,12 @@ impl Node {
         matches!(self.plain(), Some("" | "~" | "null" | "Null" | "NULL"))
     }
 
+    /// The values of all keys, if this is a mapping.
+    pub fn values(&self) -> impl Iterator<Item = &Node> {
+        let pairs = if let Kind::Map(pairs) = &self.kind { &pairs[..] } else { &[] };
+        pairs.iter().map(|(_, value)| &**value)
+    }
+
     /// The value of a key, if this is a mapping that has it.
     pub fn get(&self, name: &str) -> Option<&Node> {
         let Kind::Map(pairs) = &self.kind else { return None };

@@ -31,7 +31,7 @@ impl Api {
             let value = std::env::var(name).ok().filter(|value| !value.trim().is_empty());
             value.ok_or_else(|| bad_input(format!("{name} is not set; set it to {meaning}")))
         };
-        let url = variable("EVERGRANT_URL", "the address that `evergrant serve` prints")?;
+        let url = variable("EVERGRANT_URL", "the address that `evergrant serve` or `evergrant demo` prints")?;
         Api::new(
             &url,
             &variable("EVERGRANT_API_KEY", "the server's admin key, or one from `evergrant keys create`")?,

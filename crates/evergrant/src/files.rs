@@ -1,29 +1,42 @@
 //! Reading the text files that people save, and writing files that hold secrets.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use evergrant_catalog::TextError;
 use evergrant_sqlapi::KeyPair;
 use secrecy::ExposeSecret;
 use tempfile::NamedTempFile;
+use toml::Table;
 
 use crate::exit::bad_input;
+use crate::settings;
 
-/// Reads UTF-8, or UTF-16 that has a byte order mark.
-pub fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take((limit_mib << 20) + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > limit_mib << 20 {
-        return Err(io::Error::other(format!("it is over the limit of {limit_mib} MiB")));
-    }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed || text.contains('\0') {
-        return Err(io::Error::other("it is not text; save it as UTF-8"));
-    }
-    // Where lines end in CR alone, a comment in the first would swallow the whole file.
-    Ok(if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") })
+/// For a script of SQL, saved or piped.
+pub const SCRIPT_LIMIT_MIB: u64 = 64;
+
+pub fn read_text(path: &Path, limit_mib: u64) -> Result<String, TextError> {
+    evergrant_catalog::read_text(File::open(path)?, limit_mib)
+}
+
+/// As [`read_text`], with an error that names the file.
+pub fn read_named(path: &Path, limit_mib: u64) -> Result<String> {
+    read_text(path, limit_mib).map_err(|cause| bad_input(format!("cannot read {}: {cause}", path.display())))
+}
+
+/// A TOML file. One that is not there is empty.
+pub fn read_table(path: &Path) -> Result<Table> {
+    let text = if path.exists() { read_named(path, 1)? } else { String::new() };
+    text.parse()
+        .map_err(|error| bad_input(settings::syntax_fault(&path.display().to_string(), &text, &error)))
+}
+
+/// A path as it is typed into a file, where no shell has put the home folder in place of `~`.
+pub fn typed_path(text: &str, folder: &Path) -> PathBuf {
+    let at_home = text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    at_home.unwrap_or_else(|| folder.join(text))
 }
 
 /// Replaces the file in one step, so that nobody reads half of it. Only its owner can read it.
@@ -41,7 +54,7 @@ pub fn read_or_create(path: &Path, make: impl FnOnce() -> Result<String>) -> Res
             other => drop(other.with_context(|| format!("cannot write {}", path.display()))?),
         }
     }
-    read_text(path, 1).with_context(|| format!("cannot read {}", path.display()))
+    read_named(path, 1)
 }
 
 /// The key in the file, which gets a new one if it does not exist.

@@ -1,10 +1,12 @@
 //! The one binary: the server, the sandbox, and a client of the API.
 
 mod api;
+mod args;
 mod commands;
 mod connections;
 mod exit;
 mod files;
+mod help;
 mod output;
 mod playground;
 mod process;
@@ -15,17 +17,13 @@ mod wait;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{FromArgMatches, Parser};
 
 use crate::commands::Command;
 use crate::output::Output;
 
-const EPILOGUE: &str = "\
-Client commands find the server through EVERGRANT_URL and EVERGRANT_API_KEY.
-Exit status: 0 fine; 1 the work failed; 2 bad input or approval missing; 3 `plan --check` found changes.";
-
 #[derive(Parser)]
-#[command(version, about, after_help = EPILOGUE)]
+#[command(version, about)]
 struct Cli {
     /// Print one JSON value on standard output
     #[arg(long, global = true, display_order = 100)]
@@ -35,7 +33,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     let out = Output::new(cli.json);
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(cli.command.run(&out));
@@ -44,12 +42,4 @@ fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| exit::report(&error, &out)).into()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_command_is_well_formed() {
-        <super::Cli as clap::CommandFactory>::command().debug_assert();
-    }
 }

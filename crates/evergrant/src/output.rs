@@ -1,6 +1,6 @@
 //! Everything that a command prints goes through here, where other people's text is made harmless.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
@@ -55,6 +55,16 @@ fn print(text: &str) -> Result<()> {
 /// Prints to standard error. Unlike `eprintln!`, it survives a closed pipe.
 pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", block(text).trim_end());
+}
+
+/// Asks the person at the terminal. `None` if there is no terminal, so that no script is left waiting.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    if !io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    note(question);
+    let answer = io::stdin().lines().next().transpose().context("cannot read the answer")?;
+    Ok(Some(answer.unwrap_or_default().trim().to_owned()))
 }
 
 /// Text of several lines, with whatever could steer a terminal spelled out.
@@ -127,6 +137,11 @@ pub fn span(seconds: u64) -> String {
 
 pub fn count(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// For a cell of a table: the names of a few orgs, or the number of many.
+pub fn orgs(orgs: &[String]) -> String {
+    if orgs.len() > 2 { count(orgs.len() as u64, "org") } else { orgs.join(", ") }
 }
 
 pub fn counts(counts: &Counts) -> String {

@@ -12,14 +12,14 @@ use evergrant_sqlapi::KeyPair;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use toml::map::Entry;
 use toml::{Table, Value};
 
 use crate::exit::bad_input;
-use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE};
+use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE, SETTINGS_FILE};
 use crate::{files, process};
 
 const KEY_FILE: &str = "evergrant.p8";
-const SCRIPT_LIMIT_MIB: u64 = 64;
 const SETTINGS_HEADER: &str = "\
 # Settings for `evergrant serve`. Each start of the sandbox renews its addresses, Sigma's
 # credentials and snowflake.private_key_file, and keeps every other value, but not comments.
@@ -47,8 +47,8 @@ impl Playground {
         std::fs::create_dir_all(folder)
             .map_err(|cause| bad_input(format!("cannot make the folder {}: {cause}", folder.display())))?;
         let folder = std::path::absolute(folder)?;
-        let (key_file, settings_file) = (folder.join(KEY_FILE), folder.join("evergrant.toml"));
-        let mut table = earlier_settings(&settings_file)?;
+        let (key_file, settings_file) = (folder.join(KEY_FILE), folder.join(SETTINGS_FILE));
+        let mut table = files::read_table(&settings_file)?;
         let (sandbox, key) = open_account(&key_file, options, manage_grants, init)?;
 
         let admin_key = complete_settings(&mut table, &url, &key_file, &key);
@@ -57,7 +57,7 @@ impl Playground {
             ("client_id", sandbox.sigma_client_id()),
             ("client_secret", sandbox.sigma_client_secret()),
         ];
-        section(&mut table, "sigma").extend(sigma.map(|(name, value)| (name.to_owned(), value.into())));
+        sigma.into_iter().for_each(|(name, value)| set(&mut table, "sigma", name, value));
         files::write_private(&settings_file, &format!("{SETTINGS_HEADER}\n{table}"))?;
         let ready = json!({
             "snowflake_url": url,
@@ -76,10 +76,7 @@ impl Playground {
 }
 
 fn read_script(path: &Path) -> Result<Script> {
-    let name = path.display().to_string();
-    let sql = files::read_text(path, SCRIPT_LIMIT_MIB)
-        .map_err(|cause| bad_input(format!("cannot read {name}: {cause}")))?;
-    Ok(Script { name, sql })
+    Ok(Script { name: path.display().to_string(), sql: files::read_named(path, files::SCRIPT_LIMIT_MIB)? })
 }
 
 /// The key is saved before the account learns it, so that no crash leaves an account that nobody can enter.
@@ -109,16 +106,6 @@ fn open_account(
     Ok((sandbox, key))
 }
 
-fn earlier_settings(path: &Path) -> Result<Table> {
-    if !path.exists() {
-        return Ok(Table::new());
-    }
-    let name = path.display().to_string();
-    let text =
-        files::read_text(path, 1).map_err(|cause| bad_input(format!("cannot read {name}: {cause}")))?;
-    text.parse().map_err(|error| bad_input(settings::syntax_fault(&name, &text, &error)))
-}
-
 /// Fills in what `serve` needs, and returns the admin key. The keys derive from the private key,
 /// so a settings file that was deleted comes back able to open the same store.
 fn complete_settings(table: &mut Table, url: &str, key_file: &Path, key: &KeyPair) -> String {
@@ -126,10 +113,10 @@ fn complete_settings(table: &mut Table, url: &str, key_file: &Path, key: &KeyPai
     let derive =
         |purpose: &str, bytes: usize| settings::hex(&hmac::sign(&seed, purpose.as_bytes()).as_ref()[..bytes]);
 
-    let snowflake = section(table, "snowflake");
-    snowflake.insert("url".to_owned(), url.into());
-    if !snowflake.contains_key("token") {
-        snowflake.insert("private_key_file".to_owned(), key_file.display().to_string().into());
+    set(table, "snowflake", "url", url);
+    if ["token", "token_file"].iter().all(|name| matches!(entry(table, "snowflake", name), Entry::Vacant(_)))
+    {
+        set(table, "snowflake", "private_key_file", key_file.display().to_string());
     }
     for (name, value) in [
         ("account", ACCOUNT),
@@ -137,19 +124,28 @@ fn complete_settings(table: &mut Table, url: &str, key_file: &Path, key: &KeyPai
         ("role", ENGINE_NAME),
         ("history_warehouse", HISTORY_WAREHOUSE),
     ] {
-        snowflake.entry(name).or_insert(value.into());
+        entry(table, "snowflake", name).or_insert(value.into());
     }
-    let secrets = section(table, "secrets");
-    if !secrets.contains_key("key_file") {
-        secrets.entry("key").or_insert(derive("secrets key", 32).into());
+    if matches!(entry(table, "secrets", "key_file"), Entry::Vacant(_)) {
+        entry(table, "secrets", "key").or_insert(derive("secrets key", 32).into());
     }
-    let admin_key = section(table, "server").entry("admin_key").or_insert(derive("admin key", 16).into());
+    let admin_key = entry(table, "server", "admin_key").or_insert(derive("admin key", 16).into());
     admin_key.as_str().map_or_else(|| admin_key.to_string(), str::to_owned)
 }
 
-fn section<'a>(table: &'a mut Table, name: &str) -> &'a mut Table {
-    if !table.get(name).is_some_and(Value::is_table) {
-        table.insert(name.to_owned(), Table::new().into());
+fn set(table: &mut Table, section: &str, name: &str, text: impl Into<String>) {
+    *entry(table, section, name).or_insert("".into()) = text.into().into();
+}
+
+/// A setting's place, under the spelling that the file already has for it.
+fn entry<'a>(table: &'a mut Table, section: &str, name: &str) -> Entry<'a, String, Value> {
+    let spelled = |table: &Table, name: &str| {
+        table.keys().find(|key| settings::fold(key) == name).map_or(name, String::as_str).to_owned()
+    };
+    let section = table.entry(spelled(table, section)).or_insert(Table::new().into());
+    if !section.is_table() {
+        *section = Table::new().into();
     }
-    table[name].as_table_mut().expect("it was made a table above")
+    let section = section.as_table_mut().expect("it was made a table above");
+    section.entry(spelled(section, name))
 }

@@ -66,12 +66,12 @@ impl Login {
             Credential::Token(token) => ("PROGRAMMATIC_ACCESS_TOKEN", token),
             Credential::OAuth(token) => ("OAUTH", token),
             Credential::File { path, is_oauth } => {
-                let text = std::fs::read_to_string(path).map_err(|cause| {
+                let bytes = std::fs::read(path).map_err(|cause| {
                     unusable(format!("cannot read the token in {}: {cause}", path.display()))
                 })?;
                 (
                     if *is_oauth { "OAUTH" } else { "PROGRAMMATIC_ACCESS_TOKEN" },
-                    &text.trim_start_matches('\u{feff}').into(),
+                    &encoding_rs::UTF_8.decode(&bytes).0.into_owned().into(),
                 )
             }
         };

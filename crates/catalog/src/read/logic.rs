@@ -16,6 +16,7 @@ use crate::{
     Problem, files,
     places::{Span, TextFile},
     template,
+    yaml::Node,
 };
 
 const DEFAULT_HANDLER: &str = "main";
@@ -27,13 +28,35 @@ enum Language {
     Python,
 }
 
+/// Counts the code that every version names before any of it is read, so that too much is refused at once.
+pub(super) fn count_code(sections: &[Item], tally: &mut files::Tally) -> Result<(), Box<Problem>> {
+    let apps = sections.iter().filter(|section| section.path.0 == ["apps"]).flat_map(|it| it.node.values());
+    let versions = apps.filter_map(|app| app.get("versions")).flat_map(Node::values);
+    let named = versions.flat_map(|it| [it.get("models"), it.get("procedure").and_then(|it| it.get("file"))]);
+    for node in named.flatten().filter(|node| !node.is_null()) {
+        let Some(path) = node.text().map(|written| beside(&node.span, written)) else { continue };
+        // A path that cannot be searched is reported when its version is read.
+        let paths = files::find(&path, &["sql"]).unwrap_or_default();
+        tally
+            .add(&paths, files::MAX_CODE_MIB, &path)
+            .map_err(|problem| Problem { place: node.span.place(), ..*problem })?;
+    }
+    Ok(())
+}
+
+/// A path relative to the file that names it, with either kind of slash.
+fn beside(naming: &Span, written: &str) -> PathBuf {
+    let folder = naming.file.path.parent().unwrap_or(Path::new(""));
+    let path: PathBuf = folder.join(written.trim().replace('\\', "/")).components().collect();
+    if path.as_os_str().is_empty() { ".".into() } else { path }
+}
+
 impl Reader {
     pub(super) fn models(&mut self, item: &Item) -> Option<Logic> {
         let folder = self.path(item)?;
         self.model_folders.extend(folder.canonicalize());
         let mut models = BTreeMap::new();
         let paths = self.opened(item, files::find(&folder, &["sql"]))?;
-        self.count(item, &paths, &folder)?;
         for path in paths {
             let Some(file) = self.opened(item, files::read(&path, files::MAX_CODE_MIB)) else { continue };
             let span = Span::new(&file, 0..file.text.len());
@@ -93,7 +116,6 @@ impl Reader {
             None if files::has_extension(&path, &["py"]) => Language::Python,
             None => Language::Sql,
         };
-        self.count(&file, std::slice::from_ref(&path), &path)?;
         let code = self.opened(&file, files::read(&path, files::MAX_CODE_MIB))?;
         if language == Language::Sql {
             for key in [handler, runtime, packages].iter().flatten() {
@@ -113,22 +135,8 @@ impl Reader {
         (!self.unread.contains(&item.path.at("handler"))).then_some(Logic::Python(python))
     }
 
-    /// A path relative to the file that names it, with either kind of slash.
     fn path(&mut self, item: &Item) -> Option<PathBuf> {
-        let written = self.text(item)?.trim().replace('\\', "/");
-        let folder = item.span.file.path.parent().unwrap_or(Path::new(""));
-        let path: PathBuf = folder.join(written).components().collect();
-        Some(if path.as_os_str().is_empty() { ".".into() } else { path })
-    }
-
-    /// Past the limit no more code is read, and that is said once.
-    fn count(&mut self, item: &Item, paths: &[PathBuf], named_as: &Path) -> Option<()> {
-        if self.tally.is_spent() {
-            self.unread.insert(item.path.clone());
-            return None;
-        }
-        let counted = self.tally.add(paths, files::MAX_CODE_MIB, named_as);
-        self.opened(item, counted)
+        Some(beside(&item.span, self.text(item)?))
     }
 
     /// A fault with no line of its own is shown at the key that names the file.

@@ -31,12 +31,11 @@ pub struct Reader {
     /// What a fault kept out of the catalog, so that its absence is not reported as well.
     pub unread: BTreeSet<KeyPath>,
     model_folders: BTreeSet<PathBuf>,
-    tally: files::Tally,
 }
 
 pub fn catalog(path: &Path) -> (Catalog, Reader) {
-    let mut reader = Reader::default();
-    let counted = |paths: Vec<PathBuf>| reader.tally.add(&paths, files::MAX_YAML_MIB, path).and(Ok(paths));
+    let (mut reader, mut tally) = (Reader::default(), files::Tally::default());
+    let counted = |paths: Vec<PathBuf>| tally.add(&paths, files::MAX_YAML_MIB, path).and(Ok(paths));
     let paths = files::find(path, &["yaml", "yml"]).and_then(counted).unwrap_or_else(|problem| {
         reader.problems.push(*problem);
         Vec::new()
@@ -55,6 +54,10 @@ pub fn catalog(path: &Path) -> (Catalog, Reader) {
     let mut sections = Vec::new();
     for file in &with_apps {
         sections.extend(reader.sections(file));
+    }
+    if let Err(problem) = logic::count_code(&sections, &mut tally) {
+        reader.problems.push(*problem);
+        return (Catalog::default(), reader);
     }
     let apps = reader.section(&sections, "apps", Reader::app);
     for file in &others {
@@ -77,7 +80,7 @@ impl Reader {
     ) -> BTreeMap<K, V> {
         let mut merged = BTreeMap::new();
         let parts = || sections.iter().filter(|section| section.path.0 == [name]);
-        let size = |part: &Item| if let yaml::Kind::Map(pairs) = &part.node.kind { pairs.len() } else { 0 };
+        let size = |part: &Item| part.node.values().count();
         if let Some((fault, first)) = check_size(name, parts().map(size).sum()).zip(parts().next()) {
             self.refuse::<()>(first, fault.message, fault.help.unwrap_or_default());
             return merged;

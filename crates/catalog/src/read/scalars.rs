@@ -51,6 +51,14 @@ impl Reader {
 
     /// Optional text, without the blanks around it.
     pub(super) fn label(&mut self, item: &Option<Item>) -> Option<String> {
+        if let Some(item) = item.as_ref().filter(|item| loses_a_hash(item)) {
+            let message = format!("YAML takes the `#` in `{}` for the start of a comment", item.name());
+            return self.refuse(
+                item,
+                message,
+                "put the value in quotes; for a comment, put a space after the `#`",
+            );
+        }
         Some(self.text(given(item)?)?.trim()).filter(|text| !text.is_empty()).map(String::from)
     }
 
@@ -119,6 +127,17 @@ impl Reader {
                 .and_then(|text| lookup(text, &BOOLEANS[..2]).map(Value::Boolean).or_else(|| number(text)))
         };
         Some(declared.or_else(apparent).unwrap_or_else(|| Value::Text(text.into())))
+    }
+}
+
+/// `contact: #data-team` and `title: Store #12`, which would be read as nothing and as `Store`.
+fn loses_a_hash(item: &Item) -> bool {
+    let rest = item.span.file.text.get(item.span.bytes.end..).unwrap_or_default();
+    let Some(comment) = rest.trim_start_matches([':', ' ']).strip_prefix('#') else { return false };
+    match item.node.plain() {
+        Some(_) if item.node.is_null() => comment.starts_with(char::is_alphanumeric),
+        Some(_) => item.name() == "title" && comment.starts_with(|letter: char| letter.is_ascii_digit()),
+        None => false,
     }
 }
 

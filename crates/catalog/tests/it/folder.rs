@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use evergrant_catalog::{Report, validate, write_sample};
+use evergrant_catalog::{Report, validate};
 use evergrant_model::catalog::Catalog;
 use tempfile::TempDir;
 
@@ -26,9 +26,11 @@ pub struct Folder {
 impl Folder {
     pub fn sample() -> Folder {
         let dir = tempfile::tempdir().unwrap();
-        let home = dir.path().join("Données de l'été");
-        write_sample(&home).unwrap();
-        Folder { root: home.join("catalog"), _dir: dir }
+        let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample/catalog");
+        let empty = Folder { root: dir.path().join("Données de l'été/catalog"), _dir: dir };
+        files_under(&sample).iter().fold(empty, |folder, file| {
+            folder.write(file.strip_prefix(&sample).unwrap().to_str().unwrap(), fs::read(file).unwrap())
+        })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -1,20 +1,10 @@
 //! Which files count, and how large they may be.
 
-use std::{fs, path::Path};
+use std::fs;
 
-use evergrant_catalog::{SAMPLE, load, validate};
+use evergrant_catalog::{load, validate};
 
 use crate::folder::*;
-
-#[test]
-fn every_file_of_the_sample_is_embedded() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../sample");
-    let (mut on_disk, mut embedded) =
-        (files_under(&root), SAMPLE.iter().map(|(name, _)| root.join(name)).collect::<Vec<_>>());
-    on_disk.sort();
-    embedded.sort();
-    assert_eq!(embedded, on_disk);
-}
 
 #[test]
 fn hidden_files_backups_and_dbts_own_yaml_are_skipped() {

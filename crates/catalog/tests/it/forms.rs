@@ -42,6 +42,8 @@ fn other_ways_to_type_the_same_thing_make_no_difference() {
     for (file, from, to) in [
         (ORGS, "version: 2", "Version: \"2\"   # the latest"),
         (ORGS, "version: 2", "version: v2"),
+        (ORGS, "Alpine Cold Chain", "Alpine Cold Chain # 1 of 4"),
+        (ORGS, "weekly", "weekly #1 day in 7"),
         (ORGS, "orgs:\n  alpine:", "%YAML 1.2\n---\nORGS:\n  Alpine:"),
         (ORGS, "fuel_cost:", "Fuel-Cost:"),
         (ORGS, "default: {}", "default:"),
@@ -65,5 +67,40 @@ fn other_ways_to_type_the_same_thing_make_no_difference() {
         (FUEL, "language: sql", "language: SQL"),
     ] {
         assert_eq!(Folder::sample().edit(file, from, to).catalog(), clean, "{to}");
+    }
+}
+
+#[test]
+fn a_key_or_a_value_that_looks_like_another_type_is_read_as_its_own() {
+    let org = |key: &str| format!("  {key}: {{title: {key}, installs: {{delays: {{version: \"10\"}}}}}}\n");
+    let keys = ["no", "on", "true", "007", "1e3", "2026-01-01"];
+    let more = format!(
+        "sources: {{A.B.C: {{only_orgs: [{}]}}}}\norgs:\n{}",
+        keys.join(", "),
+        keys.map(org).concat()
+    );
+    let catalog = Folder::sample()
+        .edit(
+            DELAYS,
+            "    versions:\n",
+            "    versions:\n      10: {models: v1, sources: {shipments: A.B.C}}\n",
+        )
+        .write("more.yml", more)
+        .catalog();
+    for key in keys {
+        let org = &catalog.orgs[&key.parse().unwrap()];
+        assert_eq!((org.title.as_deref(), org.installs[&"delays".parse().unwrap()].version), (Some(key), 10));
+    }
+}
+
+#[test]
+fn text_that_yaml_would_take_for_a_comment_is_refused_until_it_has_quotes() {
+    for (key, text) in [("contact", "#data-team"), ("title", "#1 Freight"), ("title", "Store #12")] {
+        let with =
+            |text: &str| Folder::sample().write("more.yaml", format!("orgs:\n  ridge:\n    {key}: {text}\n"));
+        with(text).only_fault(&format!("more.yaml:3:5 YAML takes the `#` in `{key}`"));
+        let org = &with(&format!("'{text}'")).catalog().orgs[&"ridge".parse().unwrap()];
+        assert_eq!(org.title.as_deref().or(org.contact.as_deref()), Some(text));
+        with("# later").catalog();
     }
 }

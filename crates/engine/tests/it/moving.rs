@@ -27,6 +27,15 @@ async fn a_freeze_stops_repairs_and_runs_on_every_replica_until_it_is_lifted() {
     other.unfreeze(&admin()).await.unwrap();
     assert_eq!(world.ended(&run).await.status, RunStatus::Succeeded);
     world.assert_green().await;
+
+    // A freeze is also the way to have many runs open at once.
+    other.freeze(&admin(), None).await.unwrap();
+    let request = RunRequest { org: "fjord".into(), app: "delays".into(), variant: "default".into() };
+    for _ in 0..100 {
+        world.engine.start_run(&admin(), &request).await.unwrap();
+    }
+    let refusal = world.engine.start_run(&admin(), &request).await.unwrap_err().to_string();
+    assert!(refusal.contains("already has 100 runs"), "{refusal}");
 }
 
 #[tokio::test]

@@ -1,5 +1,3 @@
-use std::io::{self, IsTerminal};
-
 use evergrant_model::view::{
     AdoptRequest, Adoption, Filter, PlanStep, Queued, ReleaseRequest, ResourceView, State,
 };
@@ -12,6 +10,7 @@ use crate::wait;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The orgs to take over
     #[arg(value_name = "ORG", required_unless_present = "all")]
     orgs: Vec<String>,
     /// Every org, and the watched proxy roles of their sources, which become managed
@@ -30,6 +29,7 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct ReleaseArgs {
+    /// An org that was adopted
     org: String,
 }
 
@@ -42,11 +42,10 @@ pub async fn run(Args { orgs, all, repair, plan, yes }: Args, out: &Output) -> O
     }
     out.step(&describe(&adoption))?;
     if !yes {
-        if io::stdin().is_terminal() {
-            output::note("To go ahead, type yes");
-        }
-        let answer = io::stdin().is_terminal().then(|| io::stdin().lines().next()).flatten().transpose()?;
-        if !answer.is_some_and(|answer| answer.trim().eq_ignore_ascii_case("yes")) {
+        // Nobody is asked to approve a plan that `--json` has kept from them.
+        let unseen = if out.is_json() { describe(&adoption) } else { String::new() };
+        let answer = output::ask(&format!("{unseen}\nTo go ahead, type yes"))?;
+        if !answer.is_some_and(|answer| answer.eq_ignore_ascii_case("yes")) {
             return Err(bad_input("nothing was adopted; to go ahead, repeat the command with --yes"));
         }
         adoption = api.post(&["adopt"], &AdoptRequest { yes: true, ..request }).await?;

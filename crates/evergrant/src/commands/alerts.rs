@@ -4,20 +4,14 @@ use evergrant_model::view::{
 };
 
 use crate::api::Api;
+use crate::args::{Choice, Listing};
 use crate::exit::{Exit, Outcome, bad_input};
 use crate::output::{self, Output};
 
-#[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
-pub struct Args {
-    #[command(flatten)]
-    list: List,
-    #[command(subcommand)]
-    action: Option<Action>,
-}
+pub type Args = Listing<List, Action>;
 
 #[derive(clap::Args)]
-struct List {
+pub struct List {
     /// Only those of this org, as its own route would see them
     #[arg(long)]
     org: Option<String>,
@@ -27,9 +21,7 @@ struct List {
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
-    /// List alerts, newest first
-    List(List),
+pub enum Action {
     /// List the messages made of them, and whether each was delivered
     Outbox {
         /// Only the newest N
@@ -72,31 +64,31 @@ enum Action {
     },
 }
 
-pub async fn run(Args { list, action }: Args, out: &Output) -> Outcome {
+pub async fn run(args: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    match action.unwrap_or(Action::List(list)) {
-        Action::List(List { org, limit }) => {
+    match args.choice() {
+        Choice::List(List { org, limit }) => {
             let alerts: Vec<Alert> = api.list("alerts", &Filter { org, limit, ..Filter::default() }).await?;
             out.result(&alerts, || entries(&alerts, "No alerts.", alert))?;
         }
-        Action::Outbox { limit } => {
+        Choice::Act(Action::Outbox { limit }) => {
             let all: Vec<Delivery> =
                 api.get(&["alerts", "outbox"], &Filter { limit, ..Filter::default() }).await?;
             out.result(&all, || entries(&all, "No messages.", delivery))?;
         }
-        Action::Test { route } => return test(&api, route, out).await,
-        Action::Silence { cause, until, kind, org, app, note } => {
+        Choice::Act(Action::Test { route }) => return test(&api, route, out).await,
+        Choice::Act(Action::Silence { cause, until, kind, org, app, note }) => {
             let request = SilenceRequest { until, cause, kind, org, app, note };
             let made: Silence = api.post(&["alerts", "silences"], &request).await?;
             out.result(&made, || {
                 format!("{}\n\nTo end it sooner: evergrant alerts lift {}", silence(&made), made.id)
             })?;
         }
-        Action::Silences => {
+        Choice::Act(Action::Silences) => {
             let all: Vec<Silence> = api.get(&["alerts", "silences"], &Filter::default()).await?;
             out.result(&all, || entries(&all, "No silences.", silence))?;
         }
-        Action::Lift { id } => {
+        Choice::Act(Action::Lift { id }) => {
             let lifted: Silence =
                 api.post(&["alerts", "silences", &id, "lift"], &serde_json::json!({})).await?;
             out.result(&lifted, || format!("Silence {} has ended.", lifted.id))?;

@@ -70,10 +70,11 @@ pub async fn send<T: DeserializeOwned>(api: &Api, route: &str, loaded: &Loaded, 
 }
 
 /// Whether an edit answers for a resource: one org's file does not fail for another org's red.
-/// Any org may read a source, so an edit of sources answers for everything.
+/// An edit of sources answers for their resources, and for each org's own, since any org may read them.
 fn concerns(edit: &Catalog, resource: &ResourceView) -> bool {
     let keys = |names: &[String]| names.iter().filter_map(|name| name.parse().ok()).collect::<Vec<Key>>();
-    !edit.sources.is_empty()
+    let is_edited = |table: &String| table.parse().is_ok_and(|table| edit.sources.contains_key(&table));
+    resource.source.as_ref().map_or(!edit.sources.is_empty(), is_edited)
         || resource.orgs.is_empty()
         || keys(&resource.orgs).iter().any(|org| edit.orgs.contains_key(org))
         || keys(&resource.apps).iter().any(|app| edit.apps.contains_key(app))

@@ -24,7 +24,7 @@ pub struct Args {
     /// The backup
     file: PathBuf,
     /// The settings of `serve`, of which only store.url is read
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", default_value = settings::SETTINGS_FILE)]
     config: PathBuf,
 }
 

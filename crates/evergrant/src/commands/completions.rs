@@ -7,6 +7,7 @@ use crate::output::Output;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell that will read it
     #[arg(ignore_case = true)]
     shell: Shell,
 }

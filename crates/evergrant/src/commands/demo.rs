@@ -95,6 +95,7 @@ evergrant is ready: {synced} of {total} resources are verified. The rest are wro
 
   export EVERGRANT_URL={url}
   export EVERGRANT_API_KEY={key}
+  export EVERGRANT_SANDBOX={data}
   {program} status
   {program} sql --data {data} 'CREATE OR REPLACE ROLE FREIGHT__TRACKING__LANES__ROLE'
   {program} events

@@ -14,7 +14,7 @@ use crate::settings::{self, Settings};
 #[derive(clap::Args)]
 pub struct Args {
     /// The settings of `serve`
-    #[arg(long, value_name = "FILE", default_value = super::init::SETTINGS_FILE)]
+    #[arg(long, value_name = "FILE", default_value = settings::SETTINGS_FILE)]
     config: PathBuf,
     /// Leave out the alert channels, each of which gets a test message otherwise
     #[arg(long)]

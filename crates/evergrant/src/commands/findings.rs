@@ -28,6 +28,7 @@ enum Action {
     },
     /// Revoke a finding's grants, and wait until they are read back as gone
     Revoke {
+        /// An id that `findings` lists
         id: String,
         /// Only this one of its grants; may be repeated
         #[arg(long, value_name = "ID")]

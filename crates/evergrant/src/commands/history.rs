@@ -2,23 +2,24 @@ use evergrant_model::view::{Edit, Filter, RevisionView};
 
 use super::edit::Flags;
 use crate::api::Api;
+use crate::args::{Choice, Listing};
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 
+pub type Args = Listing<List, Action>;
+
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
-pub struct Args {
+pub struct List {
     /// Only the newest N
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
-    #[command(subcommand)]
-    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Store an earlier revision's catalog as a new revision
     Restore {
+        /// A number that `history` lists
         revision: u64,
         /// Approve editing a version that is installed
         #[arg(long)]
@@ -28,11 +29,16 @@ enum Action {
     },
 }
 
-pub async fn run(Args { limit, action }: Args, out: &Output) -> Outcome {
+pub async fn run(args: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    if let Some(Action::Restore { revision, force, flags }) = action {
-        return flags.send(&api, out, Edit { restore: Some(revision), force, ..Edit::default() }, None).await;
-    }
+    let limit = match args.choice() {
+        Choice::List(List { limit }) => limit,
+        Choice::Act(Action::Restore { revision, force, flags }) => {
+            return flags
+                .send(&api, out, Edit { restore: Some(revision), force, ..Edit::default() }, None)
+                .await;
+        }
+    };
     let revisions: Vec<RevisionView> = api.get(&["history"], &Filter { limit, ..Filter::default() }).await?;
     let entry = |it: &RevisionView| {
         let title = format!("Revision {}, {}: {} by {}", it.number, output::time(it.at), it.via, it.actor);

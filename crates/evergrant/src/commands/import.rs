@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     names: Option<PathBuf>,
     /// The settings of `serve`
-    #[arg(long, value_name = "FILE", default_value = super::init::SETTINGS_FILE)]
+    #[arg(long, value_name = "FILE", default_value = settings::SETTINGS_FILE)]
     config: PathBuf,
 }
 

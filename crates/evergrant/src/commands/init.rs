@@ -1,4 +1,3 @@
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -8,13 +7,12 @@ use serde_json::json;
 use toml::Table;
 
 use super::setup_sql;
-use crate::connections::Connection;
+use crate::connections::{Connection, Connections};
 use crate::exit::{Exit, Outcome, bad_input};
 use crate::files;
 use crate::output::{self, Output};
-use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE};
+use crate::settings::{self, ENGINE_NAME, HISTORY_WAREHOUSE, SETTINGS_FILE};
 
-pub const SETTINGS_FILE: &str = "evergrant.toml";
 const KEY_FILE: &str = "evergrant.p8";
 const SCRIPT_FILE: &str = "setup.sql";
 const CATALOG_FILE: &str = "catalog/platform.yaml";
@@ -37,14 +35,28 @@ pub struct Args {
     role: Ident,
 }
 
-fn ask_account() -> Result<String> {
-    if !io::stdin().is_terminal() {
-        return Err(bad_input(
-            "Snowflake's tools have no default connection here; give --connection NAME or --account ACCOUNT",
-        ));
+/// The account, and the connection that it came from. What the flags and the files leave open is asked.
+fn choose(connection: Option<String>, account: Option<String>) -> Result<(String, Option<Connection>)> {
+    if let Some(account) = account {
+        return Ok((account, None));
     }
-    output::note("Your Snowflake account identifier, such as myorg-myaccount:");
-    Ok(io::stdin().lines().next().transpose()?.unwrap_or_default())
+    let all = Connections::read()?;
+    let connection = match connection.map_or_else(|| all.usual(), |name| all.named(&name).map(Some))? {
+        Some(connection) => connection,
+        None => {
+            let names = all.names().join(", ");
+            let or = if names.is_empty() { names } else { format!(", or one of your connections ({names})") };
+            let wanted = format!("your Snowflake account identifier, such as myorg-myaccount{or}");
+            let answer = output::ask(&format!("Type {wanted}:"))?.ok_or_else(|| {
+                bad_input(format!(
+                    "there is no default connection; with --account or --connection, give {wanted}"
+                ))
+            })?;
+            let Some(connection) = all.find(&answer)? else { return Ok((answer, None)) };
+            connection
+        }
+    };
+    Ok((connection.require("account")?, Some(connection)))
 }
 
 pub fn run(Args { folder, connection, account, role }: Args, out: &Output) -> Outcome {
@@ -52,16 +64,19 @@ pub fn run(Args { folder, connection, account, role }: Args, out: &Output) -> Ou
     if let Some(taken) = names.iter().map(|name| folder.join(name)).find(|path| path.exists()) {
         return Err(bad_input(format!("{} exists, and init overwrites nothing", taken.display())));
     }
-    let connection = if account.is_some() { None } else { Connection::find(connection.as_deref())? };
-    let account = account.or_else(|| connection.as_ref()?.get("account")).map_or_else(ask_account, Ok)?;
+    let (account, connection) = choose(connection, account)?;
     let account =
         settings::account(account.trim()).map_err(|why| bad_input(format!("the account: {why}")))?;
     let mut credential = connection.as_ref().map(Connection::credential).unwrap_or_default();
-    let user = connection
-        .as_ref()
-        .filter(|_| !credential.is_empty())
-        .and_then(|it| it.get("user"))
-        .unwrap_or(ENGINE_NAME.into());
+    if let Some(Connection { name, .. }) = connection.as_ref().filter(|_| credential.is_empty()) {
+        output::note(&format!(
+            "Connection {name} has no key or token, so the engine gets user {ENGINE_NAME}, with a key of its own."
+        ));
+    }
+    let user = match connection.as_ref().filter(|_| !credential.is_empty()) {
+        Some(connection) => connection.require("user")?,
+        None => ENGINE_NAME.into(),
+    };
 
     std::fs::create_dir_all(folder.join("catalog"))
         .map_err(|cause| bad_input(format!("cannot make {}: {cause}", folder.display())))?;

@@ -31,7 +31,10 @@ enum Action {
     /// List the named keys; the default
     List,
     /// Revoke a key, and end its sessions
-    Revoke { name: String },
+    Revoke {
+        /// A name that `keys` lists
+        name: String,
+    },
     /// Show what the key in EVERGRANT_API_KEY may do
     Whoami,
 }

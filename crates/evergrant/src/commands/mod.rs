@@ -3,6 +3,7 @@
 mod adopt;
 mod alerts;
 mod apply;
+mod apps;
 mod audit;
 mod backup;
 mod cancel;
@@ -91,15 +92,17 @@ pub enum Command {
     Plan(plan::Args),
     /// Store a catalog's sources, apps and orgs, and start the work
     Apply(apply::Args),
-    /// Add, change, suspend or remove an org
+    /// List orgs, or add, change, suspend or remove one
     #[command(subcommand)]
     Org(edit::org::Action),
     /// Install, upgrade or uninstall an app in an org
     #[command(subcommand)]
-    Install(edit::install::Action),
+    Install(edit::Action<edit::install::Fields>),
     /// Add, change or remove a variant
     #[command(subcommand)]
-    Variant(edit::variant::Action),
+    Variant(edit::Action<edit::variant::Fields>),
+    /// List the apps' versions, and the orgs that have each
+    Apps,
     /// Write the stored catalog back as files
     Export(export::Args),
     /// List the catalog's revisions, or restore one
@@ -146,14 +149,18 @@ pub enum Command {
     Cancel(cancel::Args),
     /// List schedules, or pause and resume them
     Schedule(schedule::Args),
-    /// Add, change or remove sources, or say that a pipeline has loaded them
-    Sources(sources::Args),
+    /// List and edit sources, or say that a pipeline has loaded them
+    Sources {
+        #[command(subcommand)]
+        action: Option<sources::Action>,
+    },
     /// Make, list and revoke named API keys
     Keys(keys::Args),
     /// List who did what, newest first
     Audit(audit::Args),
     /// Rotate the service users' keys, or the key that seals them
-    Rotate(rotate::Args),
+    #[command(subcommand)]
+    Rotate(rotate::Action),
 }
 
 impl Command {
@@ -182,6 +189,7 @@ impl Command {
             Command::Org(action) => edit::org::run(action, out).await,
             Command::Install(action) => edit::install::run(action, out).await,
             Command::Variant(action) => edit::variant::run(action, out).await,
+            Command::Apps => apps::run(out).await,
             Command::Export(args) => export::run(args, out).await,
             Command::History(args) => history::run(args, out).await,
             Command::Rollout(args) => rollout::run(args, out).await,
@@ -206,9 +214,9 @@ impl Command {
             Command::Cancel(args) => cancel::run(args, out).await,
             Command::Schedule(args) => schedule::run(args, out).await,
             Command::Keys(args) => keys::run(args, out).await,
-            Command::Rotate(args) => rotate::run(args, out).await,
+            Command::Rotate(action) => rotate::run(action, out).await,
             Command::Audit(args) => audit::run(args, out).await,
-            Command::Sources(args) => sources::run(args, out).await,
+            Command::Sources { action } => sources::run(action, out).await,
         }
     }
 }

@@ -1,5 +1,3 @@
-use std::io::{self, IsTerminal};
-
 use evergrant_model::view::{Filter, Purge, PurgeRequest, ResourceView};
 
 use crate::api::Api;
@@ -28,19 +26,10 @@ pub async fn run(Args { name, confirm }: Args, out: &Output) -> Outcome {
             purge.org,
             tables(&purge)
         ));
-        let confirm = match confirm {
-            Some(typed) => typed,
-            None if io::stdin().is_terminal() => {
-                output::note(&format!("To go ahead, type {}", purge.name));
-                io::stdin().lines().next().transpose()?.unwrap_or_default()
-            }
-            None => {
-                return Err(bad_input(format!(
-                    "nothing was dropped; add --confirm {}",
-                    output::shell_word(&purge.name)
-                )));
-            }
-        };
+        let ask = || output::ask(&format!("To go ahead, type {}", purge.name)).transpose();
+        let confirm = confirm.map(Ok).or_else(ask).transpose()?.ok_or_else(|| {
+            bad_input(format!("nothing was dropped; add --confirm {}", output::shell_word(&purge.name)))
+        })?;
         let _: Purge = api.post(&["purge"], &PurgeRequest { name: name.clone(), confirm }).await?;
         let progress = wait::until_idle(&api, Some(purge.org.clone())).await?;
         purge = look().await?;

@@ -2,24 +2,23 @@ use evergrant_model::view::{Filter, Report, ReportGroup};
 use evergrant_server::CloseRequest;
 
 use crate::api::Api;
+use crate::args::{Choice, Listing, OfOrg};
 use crate::exit::{Exit, Outcome, bad_input};
 use crate::output::{self, Output};
 
+pub type Args = Listing<List, Action>;
+
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
-pub struct Args {
-    /// Only those of this org
-    #[arg(long)]
-    org: Option<String>,
+pub struct List {
+    #[command(flatten)]
+    of: OfOrg,
     /// Also the groups that are closed
     #[arg(long)]
     all: bool,
-    #[command(subcommand)]
-    action: Option<Action>,
 }
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Print a report, or those of a group, as Markdown
     Show {
         /// Of a report or of a group
@@ -35,10 +34,10 @@ enum Action {
     },
 }
 
-pub async fn run(Args { org, all, action }: Args, out: &Output) -> Outcome {
+pub async fn run(args: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    match action {
-        Some(Action::Show { id }) => {
+    match args.choice() {
+        Choice::Act(Action::Show { id }) => {
             let reports: Vec<Report> =
                 api.list("reports", &Filter { id: Some(id.clone()), ..Filter::default() }).await?;
             if reports.is_empty() {
@@ -50,13 +49,12 @@ pub async fn run(Args { org, all, action }: Args, out: &Output) -> Outcome {
                 Vec::from_iter(reports.iter().map(|report| report.markdown.as_str())).join("\n")
             })?;
         }
-        Some(Action::Close { id, note }) => {
+        Choice::Act(Action::Close { id, note }) => {
             let group: ReportGroup = api.post(&["reports", &id, "close"], &CloseRequest { note }).await?;
             out.result(&group, || table(std::slice::from_ref(&group)))?;
         }
-        None => {
-            let mut groups: Vec<ReportGroup> =
-                api.list("report-groups", &Filter { org, ..Filter::default() }).await?;
+        Choice::List(List { of, all }) => {
+            let mut groups: Vec<ReportGroup> = api.list("report-groups", &of.into()).await?;
             groups.retain(|group| all || group.open > 0);
             out.result(&groups, || output::listing(&groups, "No open reports.", with_totals))?;
         }

@@ -1,17 +1,14 @@
 use evergrant_model::view::{Filter, ResourceView, State};
 
 use crate::api::Api;
+use crate::args::OfApp;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only what this org needs
-    #[arg(long)]
-    org: Option<String>,
-    /// Only what this app needs
-    #[arg(long)]
-    app: Option<String>,
+    #[command(flatten)]
+    of: OfApp,
     /// Only failed, pending, transient, observed or synced
     #[arg(long)]
     state: Option<State>,
@@ -23,8 +20,8 @@ pub struct Args {
     limit: Option<u32>,
 }
 
-pub async fn run(Args { org, app, state, id, limit }: Args, out: &Output) -> Outcome {
-    let filter = Filter { org, app, id, state, limit, ..Filter::default() };
+pub async fn run(Args { of, state, id, limit }: Args, out: &Output) -> Outcome {
+    let filter = Filter { id, state, limit, ..of.into() };
     let resources: Vec<ResourceView> = Api::from_env()?.list("resources", &filter).await?;
     let table = |all: &[ResourceView]| {
         output::table(&["STATE", "ORGS", "VERIFIED", "ID", "NOTE"], all.iter().map(row))
@@ -34,10 +31,7 @@ pub async fn run(Args { org, app, state, id, limit }: Args, out: &Output) -> Out
 }
 
 fn row(resource: &ResourceView) -> [String; 5] {
-    let orgs = match resource.orgs.len() {
-        0..=2 => resource.orgs.join(", "),
-        many => format!("{many} orgs"),
-    };
+    let orgs = output::orgs(&resource.orgs);
     let last_error =
         resource.attempts.last().filter(|_| resource.state != State::Synced).map(|last| last.error.clone());
     let notes = [

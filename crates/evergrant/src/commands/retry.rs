@@ -2,18 +2,15 @@ use evergrant_model::view::{Filter, Queued};
 
 use super::sync::place_in_queue;
 use crate::api::Api;
+use crate::args::OfApp;
 use crate::exit::Outcome;
 use crate::output::{self, Output};
 use crate::wait::Wait;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only what this org needs
-    #[arg(long)]
-    org: Option<String>,
-    /// Only what this app needs
-    #[arg(long)]
-    app: Option<String>,
+    #[command(flatten)]
+    of: OfApp,
     /// Only the resource with this id
     #[arg(long)]
     id: Option<String>,
@@ -21,8 +18,8 @@ pub struct Args {
     wait: Wait,
 }
 
-pub async fn run(Args { org, app, id, wait }: Args, out: &Output) -> Outcome {
-    let (api, filter) = (Api::from_env()?, Filter { org, app, id, ..Filter::default() });
+pub async fn run(Args { of, id, wait }: Args, out: &Output) -> Outcome {
+    let (api, filter) = (Api::from_env()?, Filter { id, ..of.into() });
     let queued: Queued = api.post(&["retry"], &filter).await?;
     let summary = match queued.resources {
         0 => "Nothing that matches is failed.".to_owned(),

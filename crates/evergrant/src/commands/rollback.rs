@@ -8,6 +8,7 @@ use crate::wait::Wait;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The app whose upgrade is taken back
     app: String,
     /// Only this org, however it was upgraded; without it, all that the app's latest rollout touched
     #[arg(long)]

@@ -9,6 +9,7 @@ use crate::wait;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The app to upgrade
     app: Key,
     /// The version to move to; without it, the latest rollout is shown
     #[arg(long, value_name = "N")]

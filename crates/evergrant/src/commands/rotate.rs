@@ -6,14 +6,8 @@ use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 use crate::wait;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// Give the orgs' service users new keys, through Snowflake's second key slot
     Users {
         /// Only those of this org
@@ -36,7 +30,7 @@ enum Action {
     Secrets,
 }
 
-pub async fn run(Args { action }: Args, out: &Output) -> Outcome {
+pub async fn run(action: Action, out: &Output) -> Outcome {
     let api = Api::from_env()?;
     match action {
         Action::Users { org, overlap_seconds, wait } => {

@@ -2,17 +2,14 @@ use evergrant_model::runs::error_line;
 use evergrant_model::view::{Cause, Filter, Freshness, Run, RunStatus};
 
 use crate::api::Api;
+use crate::args::OfApp;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Only those of this org
-    #[arg(long)]
-    org: Option<String>,
-    /// Only those of this app
-    #[arg(long)]
-    app: Option<String>,
+    #[command(flatten)]
+    of: OfApp,
     /// Only queued, running, succeeded, failed or cancelled
     #[arg(long)]
     status: Option<RunStatus>,
@@ -25,8 +22,8 @@ pub struct Args {
 }
 
 impl From<Args> for Filter {
-    fn from(Args { org, app, status, cause, limit }: Args) -> Filter {
-        Filter { org, app, status, cause, limit, ..Filter::default() }
+    fn from(Args { of, status, cause, limit }: Args) -> Filter {
+        Filter { status, cause, limit, ..of.into() }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::process;
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to listen, on loopback; port 0 takes a free one
-    #[arg(long, value_name = "ADDR", value_parser = process::loopback_address)]
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = process::loopback_address)]
     listen: SocketAddr,
     /// The folder that keeps the account, and gets evergrant.toml and sandbox.json
     #[arg(long, value_name = "DIR")]

@@ -1,29 +1,14 @@
-use evergrant_model::view::{Filter, Pause, PauseRequest, Scheduled};
+use evergrant_model::view::{Pause, PauseRequest, Scheduled};
 
 use crate::api::Api;
+use crate::args::{Choice, Listing, OfOrg};
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 
-#[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
-pub struct Args {
-    #[command(flatten)]
-    list: List,
-    #[command(subcommand)]
-    action: Option<Action>,
-}
-
-#[derive(clap::Args)]
-struct List {
-    /// Only those of this org
-    #[arg(long)]
-    org: Option<String>,
-}
+pub type Args = Listing<OfOrg, Action>;
 
 #[derive(clap::Subcommand)]
-enum Action {
-    /// List the variants that have a schedule; the default
-    List(List),
+pub enum Action {
     /// Keep schedules from starting runs; manual runs still work
     Pause {
         #[command(flatten)]
@@ -38,7 +23,7 @@ enum Action {
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-struct Which {
+pub struct Which {
     /// ORG, ORG/APP or ORG/APP/VARIANT
     target: Option<String>,
     /// Every org
@@ -48,19 +33,19 @@ struct Which {
 
 pub async fn run(args: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
-    match args.action.unwrap_or(Action::List(args.list)) {
-        Action::List(List { org }) => {
-            let all: Vec<Scheduled> = api.list("schedules", &Filter { org, ..Filter::default() }).await?;
+    match args.choice() {
+        Choice::List(of) => {
+            let all: Vec<Scheduled> = api.list("schedules", &of.into()).await?;
             let table = |all: &[Scheduled]| {
                 output::table(&["VARIANT", "SCHEDULE", "ZONE", "NEXT"], all.iter().map(row))
             };
             out.result(&all, || output::listing(&all, "No variant has a schedule.", table))?;
         }
-        Action::Pause { which: Which { target, all }, note } => {
+        Choice::Act(Action::Pause { which: Which { target, all }, note }) => {
             let pause: Pause = api.post(&["schedules", "pause"], &PauseRequest { target, all, note }).await?;
             out.result(&pause, || format!("Paused the schedules of {}.", whose(&pause)))?;
         }
-        Action::Resume(Which { target, all }) => {
+        Choice::Act(Action::Resume(Which { target, all })) => {
             let lifted: Vec<Pause> =
                 api.post(&["schedules", "resume"], &PauseRequest { target, all, note: None }).await?;
             let resumed = |all: &[Pause]| {

@@ -12,7 +12,7 @@ use crate::settings::{self, Settings};
 #[derive(clap::Args)]
 pub struct Args {
     /// The settings, a TOML file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", default_value = settings::SETTINGS_FILE)]
     config: PathBuf,
     /// Where to listen, in place of server.listen; port 0 takes a free one
     #[arg(long, value_name = "ADDR", value_parser = process::address)]

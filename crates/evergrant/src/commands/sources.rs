@@ -1,22 +1,19 @@
-use evergrant_model::view::{Loaded, LoadedProgress, LoadedProgressRequest, LoadedRequest};
+use evergrant_model::view::{Loaded, LoadedProgress, LoadedProgressRequest, LoadedRequest, SourceView};
 
-use super::edit::source;
+use super::edit::{self, source};
 use super::runs::{outcome, table};
 use crate::api::Api;
+use crate::args::OfOrg;
 use crate::exit::{Exit, Outcome};
 use crate::output::{self, Output};
 use crate::wait;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(subcommand)]
-    action: Action,
-}
-
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
+    /// List the sources, with the state of their grants and the orgs that read them; the default
+    List(OfOrg),
     #[command(flatten)]
-    Edit(Box<source::Action>),
+    Edit(Box<edit::Action<source::Fields>>),
     /// Repair these tables' grants now, and start the variants that are scheduled `after_sources`
     Loaded {
         /// DATABASE.SCHEMA.TABLE, with * for any text; quote it for the shell
@@ -27,11 +24,31 @@ enum Action {
     },
 }
 
-pub async fn run(args: Args, out: &Output) -> Outcome {
-    match args.action {
+pub async fn run(action: Option<Action>, out: &Output) -> Outcome {
+    match action.unwrap_or(Action::List(OfOrg { org: None })) {
+        Action::List(of) => list(of, out).await,
         Action::Edit(action) => source::run(*action, out).await,
         Action::Loaded { pattern, wait } => loaded(pattern, wait, out).await,
     }
+}
+
+async fn list(of: OfOrg, out: &Output) -> Outcome {
+    let sources: Vec<SourceView> = Api::from_env()?.list("sources", &of.into()).await?;
+    let row = |source: &SourceView| {
+        let layers = source.layers.iter().filter_map(|layer| Some(layer.state?.to_string()));
+        [
+            source.table.clone(),
+            if source.managed { "managed" } else { "watched" }.into(),
+            Vec::from_iter(layers).join(", "),
+            output::orgs(&Vec::from_iter(source.holders.iter().map(|holder| holder.org.clone()))),
+            source.contact.clone().unwrap_or_default(),
+        ]
+    };
+    let table = |all: &[SourceView]| {
+        output::table(&["TABLE", "PROXY", "LAYERS", "ORGS", "CONTACT"], all.iter().map(row))
+    };
+    out.result(&sources, || output::listing(&sources, "No sources.", table))?;
+    Ok(Exit::Fine)
 }
 
 async fn loaded(pattern: String, wait: bool, out: &Output) -> Outcome {

@@ -1,11 +1,12 @@
 //! Runs SQL on a sandbox. It logs in as Snowflake's drivers do, because the SQL API has no
 //! sessions, and a script expects `USE ROLE` and its kin to last.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use evergrant_catalog::TextError;
 use evergrant_model::Ident;
 use evergrant_sandbox::{ACCOUNT, ScriptStatement, split_script};
 use evergrant_sqlapi::{Column, Row, Rows};
@@ -15,17 +16,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::exit::{Exit, Outcome, bad_input};
-use crate::files;
+use crate::files::{self, SCRIPT_LIMIT_MIB};
 use crate::output::{self, Output};
 
-const SCRIPT_LIMIT_MIB: u64 = 64;
 const POLL: Duration = Duration::from_millis(200);
 const NO_WAREHOUSE: &str = "000606";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The folder of a running sandbox or demo
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", env = "EVERGRANT_SANDBOX")]
     data: PathBuf,
     /// The role to start with
     #[arg(long, default_value = "ACCOUNTADMIN")]
@@ -121,14 +121,11 @@ fn read_script(args: &Args) -> Result<(String, String)> {
     Ok((source, text))
 }
 
-fn read_stdin() -> io::Result<String> {
+fn read_stdin() -> Result<String, TextError> {
     if io::stdin().is_terminal() {
         output::note("Type SQL, then Ctrl-D to run it.");
     }
-    // By way of a file, so that piped text is decoded and limited just as a saved script is.
-    let mut copy = tempfile::NamedTempFile::new()?;
-    io::copy(&mut io::stdin().take((SCRIPT_LIMIT_MIB << 20) + 1), &mut copy)?;
-    files::read_text(copy.path(), SCRIPT_LIMIT_MIB)
+    evergrant_catalog::read_text(io::stdin(), SCRIPT_LIMIT_MIB)
 }
 
 impl Answer {

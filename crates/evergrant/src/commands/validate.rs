@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use evergrant_catalog::Report;
 use serde_json::json;
 
 use crate::exit::{Exit, Outcome};
@@ -12,7 +13,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, out: &Output) -> Outcome {
-    let catalog = evergrant_catalog::validate(&args.path)?.catalog;
+    let catalog = evergrant_catalog::validate(&args.path).map_err(point_to_plan)?.catalog;
     let [sources, apps, orgs] =
         [catalog.sources.len(), catalog.apps.len(), catalog.orgs.len()].map(|size| size as u64);
     out.result(&json!({ "faults": [], "sources": sources, "apps": apps, "orgs": orgs }), || {
@@ -24,4 +25,15 @@ pub fn run(args: Args, out: &Output) -> Outcome {
         )
     })?;
     Ok(Exit::Fine)
+}
+
+/// The files may be a sound part of a catalog whose rest is stored.
+fn point_to_plan(mut report: Report) -> Report {
+    let lacks_a_part =
+        |message: &str| ["unknown source `", "unknown app `"].iter().any(|start| message.starts_with(start));
+    let first = report.faults.iter_mut().find(|fault| lacks_a_part(&fault.message));
+    if let Some(help) = first.and_then(|fault| fault.help.as_mut()).filter(|help| !help.ends_with('?')) {
+        *help += "; if the server has it already, check these files with `evergrant plan`";
+    }
+    report
 }

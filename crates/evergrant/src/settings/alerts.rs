@@ -122,7 +122,11 @@ fn host(text: &str) -> Result<String, &'static str> {
 }
 
 fn flag(text: &str) -> Result<bool, &'static str> {
-    text.to_ascii_lowercase().parse().map_err(|_| "expected true or false")
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Ok(true),
+        "false" | "no" | "off" => Ok(false),
+        _ => Err("expected true or false"),
+    }
 }
 
 /// It goes into every message, so it may hold no password.

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use evergrant_model::Key;
 use toml::de::{DeTable, DeValue};
 
+use crate::exit::bad_input;
+
 pub const KEYS: &[&str] = &[
     "server.listen",
     "server.admin_key",
@@ -79,8 +81,8 @@ pub const KEYS: &[&str] = &[
 pub const ROUTES: &str = "alerts.routes.";
 const ROUTE_KEYS: [&str; 8] =
     ["orgs", "apps", "contacts", "kinds", "slack_webhook", "webhook", "webhook_secret", "email"];
-/// Left empty these do not count as unset, since the route would then get every org's alerts.
-const ROUTE_FILTERS: [&str; 3] = ["orgs", "apps", "contacts"];
+/// Left empty these do not count as unset: a route would get every org's alerts, and the engine would start to write.
+const NEVER_EMPTY: [&str; 4] = ["orgs", "apps", "contacts", "mode"];
 const LISTS: [&str; 5] = ["orgs", "apps", "contacts", "kinds", "email"];
 /// Ends each item of a TOML array, whose items may hold commas.
 const ITEM_END: char = '\u{1f}';
@@ -116,7 +118,7 @@ impl Given {
         let table = DeTable::parse(text).map_err(|error| syntax_fault(file, text, &error))?;
         given.read_table("", table.get_ref(), text);
         given.read_env(env);
-        given.values.retain(|key, value| !value.text.trim().is_empty() || ROUTE_FILTERS.contains(&leaf(key)));
+        given.values.retain(|key, value| !value.text.trim().is_empty() || NEVER_EMPTY.contains(&leaf(key)));
         RIVALS.into_iter().for_each(|rivals| given.choose(rivals));
         Ok(given)
     }
@@ -126,7 +128,7 @@ impl Given {
         entries.sort_by_key(|(key, _)| key.span().start);
         for (key, value) in entries {
             let (name, place) =
-                (format!("{prefix}{}", key.get_ref()), place(&self.file, source, key.span().start));
+                (format!("{prefix}{}", fold(key.get_ref())), place(&self.file, source, key.span().start));
             let is_section = KEYS.iter().any(|known| known.starts_with(&format!("{name}.")));
             match (known(&name), value.get_ref()) {
                 (Some(known), DeValue::Array(list)) if LISTS.contains(&leaf(&name)) => {
@@ -136,17 +138,14 @@ impl Given {
                             item.get_ref().as_str().unwrap_or_else(|| &source[item.span()])
                         )
                     };
-                    self.values.insert(
-                        known,
-                        Value { text: list.iter().map(item).collect(), place, from_env: false },
-                    );
+                    self.keep(known, list.iter().map(item).collect(), place);
                 }
                 (Some(_), DeValue::Table(_) | DeValue::Array(_)) => {
                     self.faults.push(format!("{place}: {name} takes a single value"))
                 }
                 (Some(known), single) => {
                     let text = single.as_str().unwrap_or_else(|| &source[value.span()]).to_owned();
-                    self.values.insert(known, Value { text, place, from_env: false });
+                    self.keep(known, text, place);
                 }
                 (None, DeValue::Table(inner)) if is_section || !inner.is_empty() => {
                     self.read_table(&format!("{name}."), inner, source)
@@ -159,6 +158,14 @@ impl Given {
                     .push(format!("{place}: unknown setting {name}{}", advice(&name, str::to_owned))),
             }
         }
+    }
+
+    /// TOML refuses a repeated key, but not one that is spelled another way.
+    fn keep(&mut self, key: String, text: String, place: String) {
+        if let Some(first) = self.values.get(&key) {
+            self.faults.push(format!("{place}: {key} is also set at {}; keep one", first.place));
+        }
+        self.values.insert(key, Value { text, place, from_env: false });
     }
 
     fn read_env(&mut self, env: &BTreeMap<String, String>) {
@@ -225,12 +232,21 @@ impl Given {
             .ok()
     }
 
+    pub fn refusal(&self) -> anyhow::Error {
+        bad_input(format!("the settings cannot be used\n  {}", self.faults.join("\n  ")))
+    }
+
     /// Notes a fault unless one of `keys` is given.
     pub fn require(&mut self, keys: &[&str], advice: &str) {
         if !keys.iter().any(|key| self.has(key)) {
             self.faults.push(format!("{}: {} is not set; {advice}", self.file, keys.join(" or ")));
         }
     }
+}
+
+/// The one spelling of a key.
+pub fn fold(key: &str) -> String {
+    key.to_lowercase().replace('-', "_")
 }
 
 /// The setting that `name` stands for. A route's name is a key, so the environment can spell it too.
@@ -255,11 +271,22 @@ pub fn items(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn syntax_fault(file: &str, text: &str, error: &toml::de::Error) -> String {
-    format!(
-        "{}: not valid TOML: {}",
-        place(file, text, error.span().map_or(0, |span| span.start)),
-        error.message()
-    )
+    let at = error.span().map_or(0, |span| span.start);
+    let line =
+        text.lines().nth(text.bytes().take(at).filter(|byte| *byte == b'\n').count()).unwrap_or_default();
+    // What comes along when text is copied from a page or a chat, and is hard to see.
+    let help = if line.contains(|letter: char| !letter.is_ascii() && letter.is_whitespace()) {
+        "; retype the no-break space on this line as an ordinary one"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; retype the curly quotes as straight ones"
+    } else if line.starts_with("```") {
+        "; remove the Markdown fence around the text"
+    } else if line.contains('\\') {
+        "; put a path with backslashes in single quotes"
+    } else {
+        ""
+    };
+    format!("{}: not valid TOML: {}{help}", place(file, text, at), error.message())
 }
 
 fn place(file: &str, source: &str, offset: usize) -> String {
@@ -274,13 +301,12 @@ fn variable_of(key: &str) -> String {
 
 /// Suggests the nearest setting, which may be the same key in another section.
 fn advice(name: &str, spell: fn(&str) -> String) -> String {
-    let name = name.to_ascii_lowercase().replace('-', "_");
     if format!("{name}.").starts_with(ROUTES) {
         return format!("; a route is a section [{ROUTES}NAME] with the keys {}", ROUTE_KEYS.join(", "));
     }
     let likeness = |key: &str| {
-        let whole = strsim::normalized_damerau_levenshtein(&name, key);
-        strsim::jaro_winkler(leaf(&name), leaf(key)) * 0.7 + whole * 0.3
+        let whole = strsim::normalized_damerau_levenshtein(name, key);
+        strsim::jaro_winkler(leaf(name), leaf(key)) * 0.7 + whole * 0.3
     };
     let nearest = KEYS.iter().map(|key| (likeness(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
     match nearest.filter(|(likeness, _)| *likeness > 0.72) {

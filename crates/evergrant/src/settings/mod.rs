@@ -18,7 +18,10 @@ use evergrant_sqlapi::{Credential, KeyPair, Login, Options};
 use secrecy::{ExposeSecret, SecretString};
 
 use self::given::Given;
-pub use self::{given::syntax_fault, values::account};
+pub use self::{
+    given::{fold, syntax_fault},
+    values::account,
+};
 use crate::exit::bad_input;
 use crate::tls::Tls;
 use crate::{files, process};
@@ -28,6 +31,8 @@ pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr
 pub const ENGINE_NAME: &str = "EVERGRANT";
 /// The warehouse that the set-up SQL makes for reading the query history.
 pub const HISTORY_WAREHOUSE: &str = "EVERGRANT_WH";
+/// Where `init` and `sandbox` write the settings, and where commands look for them.
+pub const SETTINGS_FILE: &str = "evergrant.toml";
 const STORE_FILE: &str = "evergrant.db";
 const SECRETS_FILE: &str = "evergrant.secrets.key";
 const REQUESTS_PER_SECOND: u32 = 500;
@@ -61,8 +66,11 @@ pub fn environment() -> Result<BTreeMap<String, String>> {
 
 /// What the file and the environment say, and the folder that relative paths start from.
 fn given(file: &Path, env: &BTreeMap<String, String>) -> Result<(Given, std::path::PathBuf)> {
-    let unreadable = |cause| bad_input(format!("cannot read the settings in {}: {cause}", file.display()));
-    let text = files::read_text(file, 1).map_err(unreadable)?;
+    if !file.exists() {
+        let advice = "name yours with --config, or write them with `evergrant init`";
+        return Err(bad_input(format!("there are no settings at {}; {advice}", file.display())));
+    }
+    let text = files::read_named(file, 1)?;
     let absolute = std::path::absolute(file)?;
     let given = Given::new(&file.display().to_string(), &text, env).map_err(bad_input)?;
     Ok((given, absolute.parent().unwrap_or(&absolute).into()))
@@ -73,7 +81,7 @@ pub fn store_url(file: &Path, env: &BTreeMap<String, String>) -> Result<SecretSt
     let (mut given, folder) = given(file, env)?;
     let url = given.read("store.url", |url| values::store_url(url, &folder));
     if !given.faults.is_empty() {
-        return Err(bad_input(format!("the settings cannot be used\n  {}", given.faults.join("\n  "))));
+        return Err(given.refusal());
     }
     Ok(url.unwrap_or_else(|| values::sqlite_url(&folder.join(STORE_FILE))).into())
 }
@@ -100,7 +108,7 @@ impl Settings {
         let (Some(admin_key), Some(snowflake), Some(login), []) =
             (admin_key, snowflake, login, &given.faults[..])
         else {
-            return Err(bad_input(format!("the settings cannot be used\n  {}", given.faults.join("\n  "))));
+            return Err(given.refusal());
         };
         let store_url = store_url.unwrap_or_else(|| values::sqlite_url(&folder.join(STORE_FILE)));
         let warnings = [
@@ -139,8 +147,8 @@ fn tls(given: &mut Given, folder: &Path) -> Option<Tls> {
     if keys.iter().any(|key| given.has(key)) {
         keys.iter().for_each(|key| given.require(&[key], "TLS needs both a certificate and its key"));
     }
-    let key = folder.join(given.exact(keys[1])?.trim());
-    given.read(keys[0], |chain| Tls::load([folder.join(chain), key]))
+    let key = files::typed_path(given.exact(keys[1])?.trim(), folder);
+    given.read(keys[0], |chain| Tls::load([files::typed_path(chain, folder), key]))
 }
 
 fn engine_settings(given: &mut Given, folder: &Path) -> evergrant_engine::Settings {
@@ -228,7 +236,8 @@ fn login(given: &mut Given, folder: &Path, role: &Ident) -> Option<Login> {
     let is_oauth =
         given.read("snowflake.token_type", |text| kinds(text).ok_or("write pat or oauth")).unwrap_or(false);
     let file = given.read("snowflake.token_file", |path| {
-        values::file(path, folder).map(|_| Credential::File { path: folder.join(path), is_oauth })
+        values::file(path, folder)
+            .map(|_| Credential::File { path: files::typed_path(path, folder), is_oauth })
     });
     let token = token.map(if is_oauth { Credential::OAuth } else { Credential::Token });
     let credential = token.or(file).or(key.map(Credential::KeyPair))?;

@@ -58,17 +58,111 @@ fn the_environment_overrides_the_file_even_with_text_that_looks_like_a_number() 
     assert!(warnings[0].contains("admin key is short"), "{warnings:?}");
 }
 
+/// All that was read, but the secrets.
+fn shown(settings: Result<Settings, String>) -> String {
+    let Settings { listen, proxy_hops, requests_per_second, store_url, snowflake, login, engine, .. } =
+        settings.unwrap();
+    format!(
+        "{:?}",
+        (listen, proxy_hops, requests_per_second, store_url.expose_secret(), snowflake, login, engine)
+    )
+}
+
 #[test]
-fn a_file_is_read_however_an_editor_saved_it() {
-    let text = format!("\u{feff}{}", LEAST.replace('\n', "  \r\n"));
-    let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-    for bytes in
-        [text.into_bytes(), little, big, format!("# CR only\n{LEAST}").replace('\n', "\r").into_bytes()]
-    {
-        assert_eq!(load(bytes, &[]).unwrap().snowflake.account, "My_Org.main");
+fn a_file_gives_the_same_settings_however_it_was_saved_or_typed() {
+    let folder = TempDir::with_prefix("Données de l'été").unwrap();
+    let clean = format!("# One\n[sync]\nmode = 'observe'\n[runs]\nper_org = 10\n{LEAST}");
+    let windows = format!("\u{feff}{}", clean.replace('\n', "  \r\n"));
+    let typed = [
+        ("\n", "\r"),
+        ("# One\n", "# One\r"),
+        ("[runs]", "\u{feff}[runs]"),
+        ("a-token'\n", "a-token'\n\u{1a}"),
+        ("[sync]\nmode", "[SYNC]\nMode"),
+        ("[sync]\nmode", "sync.mode"),
+        ("'observe'", "\" Observe\" # for now"),
+        ("per_org = 10", "Per-Org = \"10\""),
+        ("'My_Org.main'", "'https://My_Org.main.snowflakecomputing.com/'"),
+    ];
+    let saved = [
+        windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        windows.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        windows.into_bytes(),
+    ];
+    let expected = shown(load_in(&folder, &clean, &[]));
+    assert_ne!(shown(load_in(&folder, LEAST, &[])), expected);
+    for bytes in typed.map(|(from, to)| clean.replace(from, to).into_bytes()).into_iter().chain(saved) {
+        assert_eq!(shown(load_in(&folder, &bytes, &[])), expected, "{}", String::from_utf8_lossy(&bytes));
     }
-    assert!(load(vec![b'#'; 2 << 20], &[]).err().unwrap().contains("over the limit of 1 MiB"));
+    let env = [
+        ("EVERGRANT_ADMIN_KEY", "k"),
+        ("EVERGRANT_SNOWFLAKE__ACCOUNT", "My_Org.main"),
+        ("EVERGRANT_SNOWFLAKE__TOKEN", "t"),
+    ];
+    assert_eq!(shown(load_in(&folder, "", &env)), shown(load_in(&folder, LEAST, &[])), "an empty file");
+}
+
+#[test]
+fn a_file_that_could_be_misread_is_refused_with_the_cause() {
+    for (bytes, fault) in [
+        (&b"[sync]\nmode = 'observe'\n[Sync]\nMODE = 'repair'"[..], "e.toml:4:1: sync.mode is also set at"),
+        (b"[sync]\n# caf\xe9", "e.toml: line 2 is not UTF-8 text"),
+        (b"[store]\nurl = \"C:\\temp\\new.db\"", "backslashes in single quotes"),
+        (b"[sync]\nmode = observe", "e.toml:2:8: not valid TOML"),
+        (b"[sync]\nmode = ''", "e.toml:2:1: sync.mode: expected repair or observe"),
+        ("[sync]\nmode =\u{a0}'observe'".as_bytes(), "no-break space"),
+        ("[sync]\nmode = “observe”".as_bytes(), "curly quotes"),
+        (b"```toml\n[sync]\n```", "Markdown fence"),
+        (b"[store]\nurl = \"C:\\Users\\me.db\"", "backslashes in single quotes"),
+        (b"", "snowflake.account is not set"),
+        (&vec![b'#'; 2 << 20], "over the limit of 1 MiB"),
+    ] {
+        let report = load(bytes, &[]).err().unwrap();
+        assert!(report.contains(fault), "{fault} is not in {report}");
+    }
+}
+
+#[test]
+fn a_path_may_start_at_the_home_folder() {
+    let settings = load(LEAST, &[("EVERGRANT_STORE__URL", "~/e.db")]).unwrap();
+    assert_eq!(
+        settings.store_url.expose_secret(),
+        values::sqlite_url(&std::env::home_dir().unwrap().join("e.db"))
+    );
+}
+
+#[test]
+fn the_manual_has_every_setting_and_no_other_and_its_defaults_are_the_real_ones() {
+    let folder = TempDir::new().unwrap();
+    let all = format!(
+        "{LEAST}[sigma]\nurl = 'https://api.example.com'\nclient_id = 'i'\nclient_secret = 's'\n\
+         [smtp]\nhost = 'mail.example'\nfrom = 'a@example.com'\n[alerts]\nemail = 'a@example.com'"
+    );
+    let usual = shown(load_in(&folder, &all, &[]));
+    let (mut listed, mut tried) = (Vec::new(), 0);
+    for row in include_str!("../../../../docs/settings.md").lines().filter(|line| line.starts_with("| `")) {
+        let cells = |at: usize| row.split('|').nth(at).unwrap().split(',').map(str::trim);
+        let keys =
+            Vec::from_iter(cells(1).map(|key| key.trim_matches('`')).filter(|key| !key.contains("NAME")));
+        // A default that is told in words, or has a placeholder, cannot be tried.
+        let is_value =
+            |text: &str| text.parse::<u64>().is_ok() || text.starts_with('`') && !text.contains([' ', '<']);
+        for (key, default) in keys.iter().zip(cells(2)).filter(|(_, default)| is_value(default)) {
+            let variable = format!("EVERGRANT_{}", key.replace('.', "__").to_uppercase());
+            assert_eq!(
+                shown(load_in(&folder, &all, &[(&variable, default.trim_matches('`'))])),
+                usual,
+                "{key}"
+            );
+            tried += 1;
+        }
+        listed.extend(keys);
+    }
+    let mut known = KEYS.to_vec();
+    known.sort_unstable();
+    listed.sort_unstable();
+    assert_eq!(listed, known);
+    assert!(tried >= 30, "{tried}");
 }
 
 #[test]

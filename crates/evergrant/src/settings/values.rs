@@ -66,9 +66,12 @@ pub fn web_url(text: &str) -> Result<String, &'static str> {
     if is_web { Ok(text.to_owned()) } else { Err("expected an address that begins with https:// or http://") }
 }
 
+/// An identifier, or the account's address as a browser shows it.
 pub fn account(text: &str) -> Result<String, &'static str> {
-    let is_identifier = text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
-    if is_identifier {
+    let host = text.strip_prefix("https://").map(|host| host.trim_end_matches('/'));
+    let text = host.and_then(|host| host.strip_suffix(SNOWFLAKE_DOMAIN)).unwrap_or(text);
+    if !text.is_empty() && text.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter))
+    {
         Ok(text.to_owned())
     } else {
         Err("expected an account identifier, such as myorg-myaccount")
@@ -93,11 +96,14 @@ pub fn account_url(account: &str) -> String {
 
 pub fn store_url(text: &str, folder: &Path) -> Result<String, &'static str> {
     match text.split_once("://") {
+        _ if text.contains(char::is_control) => {
+            Err("it holds a control character; put a path with backslashes in single quotes")
+        }
         Some(("postgres" | "postgresql", _)) => Ok(text.to_owned()),
-        Some(("sqlite", path)) if !path.is_empty() => Ok(sqlite_url(&folder.join(path))),
+        Some(("sqlite", path)) if !path.is_empty() => Ok(sqlite_url(&files::typed_path(path, folder))),
         // `host=… password=…` is PostgreSQL's other notation, and must not become a file's name.
         None if !text.contains(['=', '@']) => {
-            Ok(sqlite_url(&folder.join(text.strip_prefix("sqlite:").unwrap_or(text))))
+            Ok(sqlite_url(&files::typed_path(text.strip_prefix("sqlite:").unwrap_or(text), folder)))
         }
         _ => Err("expected postgres://…, sqlite://PATH or a path"),
     }
@@ -109,8 +115,8 @@ pub fn sqlite_url(path: &Path) -> String {
 
 /// The text of the file that a setting names.
 pub fn file(path: &str, folder: &Path) -> Result<String, String> {
-    files::read_text(&folder.join(path), 1).map_err(|cause| {
-        let start = if Path::new(path).is_relative() {
+    files::read_text(&files::typed_path(path, folder), 1).map_err(|cause| {
+        let start = if Path::new(path).is_relative() && !path.starts_with("~/") {
             format!(", starting from {}", folder.display())
         } else {
             String::new()

@@ -14,13 +14,37 @@ const POLL: Duration = Duration::from_millis(25);
 
 /// The binary, with none of the developer's own settings.
 pub fn evergrant(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_evergrant"));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("EVERGRANT_"))
-    {
+    program(env!("CARGO_BIN_EXE_evergrant"), args)
+}
+
+pub fn program(path: &str, args: &[&str]) -> Command {
+    let mut command = Command::new(path);
+    let is_own = |name: &str| name.starts_with("EVERGRANT_") || name.starts_with("SNOWFLAKE_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_own(&name.to_string_lossy())) {
         command.env_remove(name);
     }
     command.args(args).env("NO_PROXY", "*").stdin(Stdio::null());
     command
+}
+
+/// Runs `command` on a terminal, at which `typed` is typed. All that the terminal shows comes back as `stdout`.
+pub fn on_a_terminal(command: &Command, typed: &str) -> Ended {
+    const SPAWN: &str = "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))";
+    let keys = NamedTempFile::new().unwrap();
+    std::fs::write(&keys, typed).unwrap();
+    let mut python = Command::new("python3");
+    python
+        .args(["-c", SPAWN])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .stdin(keys.reopen().unwrap());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => python.env(name, value),
+            None => python.env_remove(name),
+        };
+    }
+    Ended::of(python.current_dir(command.get_current_dir().unwrap_or(".".as_ref())))
 }
 
 /// Asks again until there is an answer. Another process keeps its own clock, so this one has to wait.

@@ -19,6 +19,7 @@ fn validate_needs_no_server_and_names_the_place_of_each_fault() {
     let bad = save(&folder, "bad.yaml", UNKNOWN_KEY);
     validate(&[&bad]).exits(2).complains("bad.yaml:3").complains("installs");
     assert_eq!(validate(&[&bad, "--json"]).exits(2).json()["faults"][0]["line"], 3);
+    validate(&[&save(&folder, "part.yaml", UNKNOWN_APP)]).exits(2).complains("with `evergrant plan`");
     validate(&[&format!("{bad}.gone")]).exits(2).complains("bad.yaml.gone");
 }
 

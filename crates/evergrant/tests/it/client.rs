@@ -51,6 +51,18 @@ fn listings_have_their_promised_fields_filters_and_tables() {
         assert_eq!(client.run(&[listing, "--org", "Alpine"]).exits(0).stderr, "");
     }
 
+    let apps = client.list(&["apps"]);
+    assert_eq!(
+        [&apps[0]["app"], &apps[0]["version"], &apps[0]["orgs"]],
+        [&json!("delays"), &json!(1), &json!(["prairie"])]
+    );
+    assert_eq!(client.json(&["org", "list"])["prairie"]["installs"]["delays"]["version"], 1);
+    client.run(&["org", "list"]).exits(0).prints("delays 2, fuel_cost 1");
+    client.run(&["apps"]).exits(0).prints("min_hours");
+    client.run(&["sources"]).exits(0).prints("FREIGHT.TRACKING.LANES").prints("synced, synced, synced");
+    assert_eq!(client.list(&["sources"]).len(), 5);
+    assert_eq!(client.list(&["sources", "list", "--org", "prairie"])[0]["holders"][0]["org"], "prairie");
+
     let first = client.json(&["run", "prairie/delays", "--wait"]);
     assert_fields(&first, "id org app variant version trigger status error diagnosis");
     assert_eq!(
@@ -86,6 +98,9 @@ fn bad_input_exits_2_and_is_still_one_json_value() {
         (&["run", "nobody/delays"][..], "nobody"),
         (&["run", "alpine/nothing"], "nothing"),
         (&["run", "alpine/delays/never"], "never"),
+        (&["install", "add", "alpin/delays"], "no org alpin; did you mean `alpine`?"),
+        (&["install", "add", "fjord/delay"], "no app delay; did you mean `delays`?"),
+        (&["org", "suspend", "fjrod"], "did you mean `fjord`?"),
         (&["sync", "--org", "nobody", "--wait"], "nobody"),
         (&["retry", "--org", "nobody"], "nobody"),
         (&["findings", "accept", "../status"], "../status"),

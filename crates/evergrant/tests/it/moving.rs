@@ -7,7 +7,7 @@ use std::sync::Arc;
 use evergrant_sqlapi::{Credential, KeyPair, Login, Options, Statement};
 use serde_json::Value;
 
-use crate::binary::{Ended, Running, evergrant};
+use crate::binary::{Ended, Running, evergrant, on_a_terminal};
 use crate::stack::*;
 
 const NAMES: &str = "names: {database: 'C_{org}', warehouse: 'WH_{org}', runner_role: 'RUN_{org}', runner_user: 'SVC_{org}', viewer_role: 'BI_{org}',
@@ -113,6 +113,18 @@ async fn a_legacy_account_is_observed_imported_adopted_and_released_and_keeps_wo
     local("init --role MOVER").exits(0).prints("from connection default");
     local("init").exits(2).complains("overwrites nothing");
     local("validate catalog").exits(0);
+    let schema = std::fs::read_to_string(home.path().join("catalog.schema.json")).unwrap();
+    assert_eq!(local("schema").exits(0).json(), serde_json::from_str::<Value>(&schema).unwrap());
+    let grants_of = |strength: &str| {
+        let script = local(&format!("setup-sql{strength}")).exits(0).stdout;
+        let granted =
+            |privilege| script.lines().any(|line| line.starts_with("GRANT") && line.contains(privilege));
+        ["GOVERNANCE_VIEWER", "CREATE ROLE", "MANAGE GRANTS"].map(granted)
+    };
+    assert_eq!(
+        [" --observe-only", " --least-privilege", ""].map(grants_of),
+        [[true, false, false], [true, true, false], [true, true, true]]
+    );
     as_admin(&std::fs::read_to_string(home.path().join("setup.sql")).unwrap());
     local("doctor")
         .exits(0)
@@ -169,6 +181,10 @@ async fn a_legacy_account_is_observed_imported_adopted_and_released_and_keeps_wo
     assert_eq!(client.list(&["resources", "--state", "failed"]).len(), 2);
     assert!(client.list(&["findings", "--org", "co01"]).iter().any(|it| it["kind"] == "cross_org_access"));
     client.run(&["adopt", "co00"]).exits(2).prints("SET RSA_PUBLIC_KEY_2").complains("--yes");
+    on_a_terminal(&client.command(&["adopt", "co00", "--json"]), "y\n")
+        .exits(2)
+        .prints("SET RSA_PUBLIC_KEY_2")
+        .prints("nothing was adopted");
     assert!(sandbox.writes().await.iter().all(|write| write.user != "MOVER"));
     as_admin("REVOKE SELECT ON TABLE C_CO02.OUT.TOTAL FROM ROLE RUN_CO01");
     let before = before
@@ -178,7 +194,10 @@ async fn a_legacy_account_is_observed_imported_adopted_and_released_and_keeps_wo
 
     // One org, and back.
     let unadopted = grants(&sandbox).await;
-    client.run(&["adopt", "co00", "--yes"]).exits(0);
+    on_a_terminal(&client.command(&["adopt", "co00"]), " Yes\n")
+        .exits(0)
+        .prints("type yes")
+        .prints("Adopted 1 org");
     local("doctor").exits(0).prints("SVC_CO00 logged in");
     client.run(&["release", "co00"]).exits(0);
     assert_eq!(&grants(&sandbox).await ^ &unadopted, BTreeSet::new());
@@ -209,6 +228,9 @@ async fn a_legacy_account_is_observed_imported_adopted_and_released_and_keeps_wo
     let script = client.run(&["plan", "--format", "sql"]).exits(0).stdout;
     as_admin(&format!("USE ROLE MOVER;\n{}", Vec::from_iter(script.lines().take(3)).join("\n")));
     assert_eq!(statements(&client.json(&["plan"])).len(), 12);
+    client.run(&["freeze", "--note", "an audit"]).exits(0);
+    client.run(&["status"]).exits(0).prints("FROZEN").prints("an audit");
+    client.run(&["unfreeze"]).exits(0);
     client.run(&["adopt", "--all", "--repair", "--yes"]).exits(0);
     client.run(&["plan", "--check"]).exits(0);
 
@@ -240,35 +262,4 @@ async fn a_legacy_account_is_observed_imported_adopted_and_released_and_keeps_wo
     client.run(&["apply", &app]).exits(0);
     client.run(&["install", "add", "co04/daily2", "--wait"]).exits(0);
     client.run(&["run", "co04/daily2", "--wait"]).exits(0);
-}
-
-#[test]
-fn init_takes_an_oauth_token_and_makes_a_key_where_there_is_only_a_password() {
-    let home = tempfile::TempDir::new().unwrap();
-    let config = "default_connection_name = 'sso'\n[connections.sso]\naccount = 'o-a'\nuser = 'ann'\nauthenticator = 'OAUTH'\ntoken = 'hunter2'\n\
-        [connections.typed]\naccount = 'o-b'\nuser = 'ann'\npassword = 'hunter2'";
-    save(&home, "config.toml", config);
-    let init = |args: &[&str]| {
-        Ended::of(
-            evergrant(&[&["init"], args].concat())
-                .current_dir(home.path())
-                .env("SNOWFLAKE_HOME", home.path()),
-        )
-    };
-    let read = |name: &str| std::fs::read_to_string(home.path().join(name)).unwrap();
-    assert!(!init(&["a"]).exits(0).stdout.contains("hunter2"));
-    let settings = read("a/evergrant.toml");
-    assert!(
-        ["token_type = \"oauth\"", "mode = \"observe\"", "hunter2"]
-            .iter()
-            .all(|line| settings.contains(line)),
-        "{settings}"
-    );
-    assert!(read("a/setup.sql").contains("TO USER ANN") && !read("a/setup.sql").contains("CREATE USER"));
-    init(&["b", "--connection", "typed"]).exits(0).prints("evergrant.p8");
-    assert!(
-        !read("b/evergrant.toml").contains("hunter2")
-            && read("b/setup.sql").contains("CREATE USER IF NOT EXISTS EVERGRANT")
-    );
-    init(&["c", "--connection", "tpyed"]).exits(2).complains("sso, typed");
 }

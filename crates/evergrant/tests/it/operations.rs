@@ -141,3 +141,18 @@ fn bash_completes_commands_and_flags() {
     let mut bash = Running::start(Command::new("bash").args(["-c", ask, &save(&folder, "script", script)]));
     assert_eq!(bash.wait().stdout, "--config\n");
 }
+
+#[test]
+fn the_systemd_units_command_serves_stops_cleanly_and_is_not_restarted_on_bad_settings() {
+    let sandbox = Sandbox::start(&[]);
+    let unit = include_str!("../../../../deploy/evergrant.service")
+        .replace("/var/lib/evergrant", sandbox.folder.path().to_str().unwrap());
+    let value = |key: &str| unit.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('=')).unwrap();
+    let mut command = evergrant(&Vec::from_iter(value("ExecStart").split(' ').skip(1)));
+    command.envs(value("Environment").split_once('=')).env("EVERGRANT_SERVER__LISTEN", "127.0.0.1:0");
+    let mut server = Running::start(&mut command);
+    server.after("listening on");
+    server.signal("TERM").exits(0).complains(r#""message":"stopping""#);
+    Ended::of(command.env("EVERGRANT_SYNC__MODE", "fix"))
+        .exits(value("RestartPreventExitStatus").parse().unwrap());
+}

@@ -15,9 +15,9 @@ fn sandbox_in(folder: &TempDir, flags: &[&str]) -> Ended {
 
 #[test]
 fn the_sandboxs_settings_are_all_that_serve_needs() {
-    let sandbox = Sandbox::start(&[]);
+    let sandbox = Sandbox::start_in(TempDir::with_prefix("Données de l'été #1, 100%").unwrap(), &[]);
     let mut server =
-        Running::start(evergrant(&["serve", "--listen", "127.0.0.1:0", "--config"]).arg(sandbox.settings()));
+        Running::start(evergrant(&["serve", "--listen", "127.0.0.1:0"]).current_dir(sandbox.folder.path()));
     let key = read_settings(&sandbox)["server"]["admin_key"].as_str().unwrap().to_owned();
     Client { url: server.after("listening on"), key }.run(&["apply", CATALOG, "--wait"]).exits(0);
     assert!(sandbox.folder.path().join("evergrant.db").exists());
@@ -30,7 +30,11 @@ async fn a_restart_of_both_keeps_the_account_the_keys_and_added_settings() {
     server.signal("TERM").exits(0);
     sandbox.process.signal("TERM").exits(0);
     let before = read_settings(&sandbox);
-    save(&sandbox.folder, "evergrant.toml", "[observe]\npulse_seconds = 120\n");
+    save(
+        &sandbox.folder,
+        "evergrant.toml",
+        "[Observe]\npulse_seconds = 120\n[SNOWFLAKE]\nURL = 'stale'\nRole = 'evergrant'",
+    );
 
     let sandbox = Sandbox::start_in(sandbox.folder, &[]);
     let after = read_settings(&sandbox);
@@ -55,12 +59,51 @@ fn a_bad_init_script_is_refused_with_its_line_and_leaves_the_folder_usable() {
     sandbox_in(&folder, &["--switch", "nothing"]).exits(2).complains("shuffled-columns");
     assert!(!folder.path().join("sandbox.json").exists());
 
-    let utf16: Vec<u8> = "\u{feff}CREATE ROLE A;\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let good = save(&folder, "good.sql", utf16);
-    let mut sandbox = Sandbox::start_in(folder, &["--init", &good]);
+    let latin1 = save(&folder, "latin1.sql", b"CREATE ROLE A;\n-- caf\xe9");
+    sandbox_in(&folder, &["--init", &latin1]).exits(2).complains("latin1.sql: line 2 is not UTF-8");
+
+    let mut sandbox = Sandbox::start_in(folder, &[]);
     sandbox.process.signal("INT").exits(0);
     std::fs::remove_file(sandbox.folder.path().join("evergrant.p8")).unwrap();
     sandbox_in(&sandbox.folder, &[]).exits(2).complains("evergrant.p8 is gone");
+}
+
+#[tokio::test]
+async fn an_init_script_does_the_same_however_it_was_saved_or_typed() {
+    const CLEAN: &str = "-- One role\nUSE ROLE USERADMIN;\nCREATE ROLE FORM_N COMMENT = 'é;\nà';\n";
+    type Save = fn(&str) -> Vec<u8>;
+    let forms: [Save; 11] = [
+        |text| format!("\u{feff}{text}").into(),
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| text.replacen('\n', "\r", 1).into(),
+        |text| {
+            format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| (text.replace("CREATE", "\u{feff}CREATE") + "\u{1a}").into(),
+        |text| text.to_lowercase().into(),
+        |text| text.trim_end_matches([';', '\n']).into(),
+        |text| format!("{text};;\n/* done; */ -- it's done").into(),
+        |text| text.replace(' ', "\u{a0}").into(),
+    ];
+    let folder = TempDir::new().unwrap();
+    let mut flags = vec!["--init".to_owned(), save(&folder, "empty.sql", "")];
+    for (number, form) in forms.iter().enumerate() {
+        flags.push(save(
+            &folder,
+            &format!("été {number}.SQL"),
+            form(&CLEAN.replace("_N", &format!("_{number}"))),
+        ));
+    }
+    let sandbox = Sandbox::start_in(folder, &Vec::from_iter(flags.iter().map(String::as_str)));
+    let roles = sandbox.account.sql("ACCOUNTADMIN", "SHOW ROLES LIKE 'FORM%'").await;
+    let made =
+        Vec::from_iter(roles.iter().map(|role| (role["owner"].as_deref(), role["comment"].as_deref())));
+    assert_eq!(made, [(Some("USERADMIN"), Some("é;\nà")); 11]);
 }
 
 #[tokio::test]

@@ -1,32 +1,26 @@
 use evergrant_model::Key;
 use serde_json::{Map, Value, json};
 
-use super::{Editor, Flags, assignment, expect, given, keys, params};
+use super::{Action, Editor, Named, Part, assignment, expect, find, given, keys, params};
 use crate::exit::{Outcome, bad_input};
 use crate::output::Output;
 
-#[derive(clap::Subcommand)]
-pub enum Action {
-    /// Install an app in an org, by default its highest version
-    Add(Fields),
-    /// Change an install's version or tables
-    Set(Fields),
-    /// Uninstall; the outputs are kept until they are purged
-    Remove(Named),
+impl Part for Fields {
+    type Name = Which;
+    const ADD: &str = "Install an app in an org, by default its highest version";
+    const SET: &str = "Change an install's version or tables";
+    const REMOVE: &str = "Uninstall; the outputs are kept until they are purged";
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct Which {
+    /// The org and the app
     #[arg(value_name = "ORG/APP", value_parser = keys::<2>)]
     path: [Key; 2],
-    #[command(flatten)]
-    flags: Flags,
 }
 
 #[derive(clap::Args)]
 pub struct Fields {
-    #[command(flatten)]
-    named: Named,
     /// Parameters that this version lacks are dropped
     #[arg(long, value_name = "N")]
     version: Option<u32>,
@@ -38,25 +32,23 @@ pub struct Fields {
     param: Vec<(Key, String)>,
 }
 
-pub async fn run(action: Action, out: &Output) -> Outcome {
+pub async fn run(action: Action<Fields>, out: &Output) -> Outcome {
     let editor = Editor::open().await?;
-    let (Action::Add(Fields { named, .. }) | Action::Set(Fields { named, .. }) | Action::Remove(named)) =
-        &action;
-    let ([org, app], catalog) = (&named.path, &editor.catalog);
-    expect(&format!("org {org}"), false, catalog.orgs.contains_key(org))?;
-    let install = catalog.orgs[org].installs.get(app);
-    expect(&format!("install {org}/{app}"), matches!(action, Action::Add(_)), install.is_some())?;
+    let (Named { name, flags }, is_new, fields) = action.split();
+    let ([org, app], catalog) = (&name.path, &editor.catalog);
+    let install = find("org", org, &catalog.orgs)?.installs.get(app);
+    expect(&format!("install {org}/{app}"), is_new, install.is_some())?;
 
     let mut change = Value::Null;
-    if let Action::Add(it) | Action::Set(it) = &action {
-        let versions = catalog.apps.get(app).map(|app| &app.versions);
-        let highest = versions.and_then(|versions| versions.keys().next_back().copied());
+    if let Some(it) = fields {
+        let versions = &find("app", app, &catalog.apps)?.versions;
+        let highest = versions.keys().next_back().copied();
         let number = it
             .version
             .or(install.map(|it| it.version))
             .or(highest)
-            .ok_or_else(|| bad_input(format!("the catalog has no app {app}")))?;
-        let version = versions.and_then(|versions| versions.get(&number));
+            .ok_or_else(|| bad_input(format!("app {app} has no version")))?;
+        let version = versions.get(&number);
         let mut variants = Map::new();
         for (key, variant) in
             install.map_or([(Key::default_variant(), Default::default())].into(), |it| it.all_variants())
@@ -80,5 +72,5 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
             ("variants", Some(variants.into())),
         ]);
     }
-    editor.patch(out, &named.flags, &["orgs", org.as_str(), "installs", app.as_str()], change).await
+    editor.patch(out, &flags, &["orgs", org.as_str(), "installs", app.as_str()], change).await
 }

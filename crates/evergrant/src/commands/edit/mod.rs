@@ -5,9 +5,11 @@ pub mod org;
 pub mod source;
 pub mod variant;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use evergrant_model::Key;
-use evergrant_model::catalog::{Catalog, ParamType, Period, Version};
+use evergrant_model::catalog::{Catalog, ParamType, Period, Version, suggest};
 use evergrant_model::view::{Applied, Edit, Filter, Plan, StoredCatalog};
 use serde_json::{Map, Value, json};
 
@@ -16,6 +18,53 @@ use crate::api::Api;
 use crate::exit::{Exit, Outcome, bad_input};
 use crate::output::Output;
 use crate::wait::Wait;
+
+/// A kind of thing in the catalog, as the flags that set its keys.
+pub trait Part: clap::Args {
+    /// The argument that says which one.
+    type Name: clap::Args;
+    /// The help of each action.
+    const ADD: &str;
+    const SET: &str;
+    const REMOVE: &str;
+}
+
+#[derive(clap::Subcommand)]
+pub enum Action<P: Part> {
+    #[command(about = P::ADD)]
+    Add(Change<P>),
+    #[command(about = P::SET)]
+    Set(Change<P>),
+    #[command(about = P::REMOVE)]
+    Remove(Named<P>),
+}
+
+#[derive(clap::Args)]
+pub struct Change<P: Part> {
+    #[command(flatten)]
+    fields: P,
+    #[command(flatten)]
+    named: Named<P>,
+}
+
+#[derive(clap::Args)]
+pub struct Named<P: Part> {
+    #[command(flatten)]
+    name: P::Name,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+impl<P: Part> Action<P> {
+    /// Which one, whether it must be new, and its keys unless it is to go.
+    fn split(self) -> (Named<P>, bool, Option<P>) {
+        match self {
+            Action::Add(Change { named, fields }) => (named, true, Some(fields)),
+            Action::Set(Change { named, fields }) => (named, false, Some(fields)),
+            Action::Remove(named) => (named, false, None),
+        }
+    }
+}
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -72,6 +121,14 @@ fn expect(what: &str, is_new: bool, exists: bool) -> Result<()> {
         (false, false) => Err(bad_input(format!("the catalog has no {what}"))),
         _ => Ok(()),
     }
+}
+
+/// What the catalog has under `key`, or an error that names the nearest.
+fn find<'a, T>(kind: &str, key: &Key, all: &'a BTreeMap<Key, T>) -> Result<&'a T> {
+    all.get(key).ok_or_else(|| {
+        let help = suggest(key.as_str(), all.keys(), "add it first");
+        bad_input(format!("the catalog has no {kind} {key}; {help}"))
+    })
 }
 
 /// The flags that were given. An empty value unsets its key.

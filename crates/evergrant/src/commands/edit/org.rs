@@ -1,38 +1,44 @@
+use std::collections::BTreeMap;
+
 use evergrant_model::Key;
-use evergrant_model::catalog::Size;
+use evergrant_model::catalog::{Org, Size};
 use serde_json::{Value, json};
 
-use super::{Editor, Flags, expect, given};
-use crate::exit::Outcome;
-use crate::output::Output;
+use super::{Editor, Named, Part, expect, find, given};
+use crate::exit::{Exit, Outcome};
+use crate::output::{self, Output};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// Add an org
-    Add(Fields),
-    /// Change an org; an empty value unsets
-    Set(Fields),
-    /// Remove an org; its database is kept until it is purged
-    Remove(Named),
+    /// List the orgs, with what each has installed
+    List,
+    #[command(flatten)]
+    Edit(Box<super::Action<Fields>>),
     /// Take its service users' roles away and run nothing, keeping all else
-    Suspend(Named),
+    Suspend(Named<Fields>),
     /// Undo a suspension
-    Resume(Named),
+    Resume(Named<Fields>),
+}
+
+impl Part for Fields {
+    type Name = Which;
+    const ADD: &str = "Add an org";
+    const SET: &str = "Change an org; an empty value unsets";
+    const REMOVE: &str = "Remove an org; its database is kept until it is purged";
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct Which {
+    /// The org's key, such as north_east
     org: Key,
-    #[command(flatten)]
-    flags: Flags,
 }
 
 #[derive(clap::Args)]
 pub struct Fields {
-    #[command(flatten)]
-    named: Named,
+    /// Its name for people
     #[arg(long)]
     title: Option<String>,
+    /// Whom to tell when its runs fail
     #[arg(long)]
     contact: Option<String>,
     /// Overrides the sync.mode setting
@@ -41,6 +47,7 @@ pub struct Fields {
     /// Let this person see its dashboards; may be repeated
     #[arg(long, value_name = "EMAIL", value_delimiter = ',')]
     add_member: Vec<String>,
+    /// Take its dashboards from this person; may be repeated
     #[arg(long, value_name = "EMAIL", value_delimiter = ',')]
     remove_member: Vec<String>,
     /// The warehouse's size
@@ -52,37 +59,56 @@ pub struct Fields {
 }
 
 pub async fn run(action: Action, out: &Output) -> Outcome {
-    let (editor, is_new) = (Editor::open().await?, matches!(action, Action::Add(_)));
-    let (Named { org, flags }, change) = match action {
-        Action::Add(it) | Action::Set(it) => {
-            let warehouse = given([
-                ("size", it.size.map(|size| json!(size))),
-                ("auto_suspend", it.auto_suspend.map(Value::from)),
-            ]);
-            let members = members(&editor, &it)?;
-            let [title, contact, mode] = [it.title, it.contact, it.mode].map(|text| text.map(Value::from));
-            (
-                it.named,
-                given([
-                    ("title", title),
-                    ("contact", contact),
-                    ("mode", mode),
-                    ("members", members),
-                    ("warehouse", Some(warehouse)),
-                ]),
-            )
+    let editor = Editor::open().await?;
+    let (Named { name: Which { org }, flags }, is_new, change) = match action {
+        Action::List => return list(&editor.catalog.orgs, out),
+        Action::Edit(action) => {
+            let (named, is_new, fields) = action.split();
+            let change = fields.map(|fields| change(&editor, &named.name.org, fields)).transpose()?;
+            (named, is_new, change.unwrap_or(Value::Null))
         }
-        Action::Remove(named) => (named, Value::Null),
-        Action::Suspend(named) => (named, json!({ "suspended": true })),
-        Action::Resume(named) => (named, json!({ "suspended": false })),
+        Action::Suspend(named) => (named, false, json!({ "suspended": true })),
+        Action::Resume(named) => (named, false, json!({ "suspended": false })),
     };
+    if !is_new {
+        find("org", &org, &editor.catalog.orgs)?;
+    }
     expect(&format!("org {org}"), is_new, editor.catalog.orgs.contains_key(&org))?;
     editor.patch(out, &flags, &["orgs", org.as_str()], change).await
 }
 
+fn list(orgs: &BTreeMap<Key, Org>, out: &Output) -> Outcome {
+    let row = |(key, org): &(&Key, &Org)| {
+        let installs = org.installs.iter().map(|(app, install)| format!("{app} {}", install.version));
+        let [title, contact] = [&org.title, &org.contact].map(|text| text.clone().unwrap_or_default());
+        [key.to_string(), title, Vec::from_iter(installs).join(", "), contact]
+    };
+    out.result(orgs, || {
+        output::listing(&Vec::from_iter(orgs), "No orgs yet: `evergrant org add ORG` adds one.", |all| {
+            output::table(&["ORG", "TITLE", "INSTALLS", "CONTACT"], all.iter().map(row))
+        })
+    })?;
+    Ok(Exit::Fine)
+}
+
+fn change(editor: &Editor, org: &Key, it: Fields) -> anyhow::Result<Value> {
+    let warehouse = given([
+        ("size", it.size.map(|size| json!(size))),
+        ("auto_suspend", it.auto_suspend.map(Value::from)),
+    ]);
+    let members = members(editor, org, &it)?;
+    let [title, contact, mode] = [it.title, it.contact, it.mode].map(|text| text.map(Value::from));
+    Ok(given([
+        ("title", title),
+        ("contact", contact),
+        ("mode", mode),
+        ("members", members),
+        ("warehouse", Some(warehouse)),
+    ]))
+}
+
 /// The whole list, if it is to change: a patch cannot add to one.
-fn members(editor: &Editor, fields: &Fields) -> anyhow::Result<Option<Value>> {
-    let org = &fields.named.org;
+fn members(editor: &Editor, org: &Key, fields: &Fields) -> anyhow::Result<Option<Value>> {
     let mut members = editor.catalog.orgs.get(org).map(|org| org.members.clone()).unwrap_or_default();
     for email in &fields.remove_member {
         expect(&format!("member {email} in {org}"), false, members.remove(&email.trim().to_lowercase()))?;

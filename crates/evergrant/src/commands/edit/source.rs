@@ -4,69 +4,66 @@ use evergrant_model::view::TableView;
 use evergrant_model::{Key, Name};
 use serde_json::{Map, Value, json};
 
-use super::{Editor, Flags, expect, given, period};
+use super::{Action, Editor, Named, Part, expect, given, period};
 use crate::exit::{Outcome, bad_input};
 use crate::output::{self, Output};
 
-#[derive(clap::Subcommand)]
-pub enum Action {
-    /// Register a table, or all that Snowflake has under a pattern such as DB.SCHEMA.*
-    Add(Fields),
-    /// Change the sources that fit a pattern; an empty value unsets
-    Set(Fields),
-    /// Remove the sources that fit a pattern; no table is touched
-    Remove(Named),
+impl Part for Fields {
+    type Name = Which;
+    const ADD: &str = "Register a table, or all that Snowflake has under a pattern such as DB.SCHEMA.*";
+    const SET: &str = "Change the sources that fit a pattern; an empty value unsets";
+    const REMOVE: &str = "Remove the sources that fit a pattern; no table is touched";
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct Which {
     /// DATABASE.SCHEMA.TABLE, with * for any text; quote it for the shell
     pattern: String,
-    #[command(flatten)]
-    flags: Flags,
 }
 
 #[derive(clap::Args)]
 pub struct Fields {
-    #[command(flatten)]
-    named: Named,
     /// The only orgs that may read it; may be repeated
     #[arg(long, value_delimiter = ',')]
     org: Vec<Key>,
     /// Let any org read it
     #[arg(long, conflicts_with = "org")]
     any_org: bool,
+    /// Who looks after the table
     #[arg(long)]
     contact: Option<String>,
+    /// Whether the engine fills the proxy role, or only checks it
     #[arg(long, value_parser = ["managed", "watched"])]
     proxy: Option<String>,
     /// A hand-picked name for the proxy role
     #[arg(long)]
     role: Option<String>,
+    /// What runs may do with it; by default select
     #[arg(long, value_delimiter = ',', value_parser = ["select", "insert", "update", "delete", "truncate", "references"])]
     privileges: Vec<String>,
     /// Whether several orgs may write to it
     #[arg(long, value_name = "true|false")]
     shared_writes: Option<bool>,
+    /// How old its last change may be before scheduled runs wait, such as 26h
     #[arg(long, value_name = "TIME", value_parser = period)]
     fresh_within: Option<Value>,
 }
 
-pub async fn run(action: Action, out: &Output) -> Outcome {
+pub async fn run(action: Action<Fields>, out: &Output) -> Outcome {
     let editor = Editor::open().await?;
-    let (Action::Add(Fields { named, .. }) | Action::Set(Fields { named, .. }) | Action::Remove(named)) =
-        &action;
-    let pattern = named.pattern.trim();
-    let tables = match action {
-        Action::Add(_) => unregistered(&editor, pattern).await?,
-        _ if pattern.contains('*') => {
-            editor.catalog.sources.keys().filter(|table| fits(table, pattern)).cloned().collect()
-        }
-        _ => Vec::from_iter(pattern.parse().ok().filter(|table| editor.catalog.sources.contains_key(table))),
+    let (Named { name, flags }, is_new, fields) = action.split();
+    let pattern = name.pattern.trim();
+    let sources = &editor.catalog.sources;
+    let tables = if is_new {
+        unregistered(&editor, pattern).await?
+    } else if pattern.contains('*') {
+        sources.keys().filter(|table| fits(table, pattern)).cloned().collect()
+    } else {
+        Vec::from_iter(pattern.parse().ok().filter(|table| sources.contains_key(table)))
     };
     expect(&format!("source that fits {pattern}"), false, !tables.is_empty())?;
-    let change = match &action {
-        Action::Add(it) | Action::Set(it) => given([
+    let change = match fields {
+        Some(it) => given([
             (
                 "only_orgs",
                 if it.any_org { Some(json!("")) } else { (!it.org.is_empty()).then(|| json!(it.org)) },
@@ -78,11 +75,11 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
             ("shared_writes", it.shared_writes.map(Value::from)),
             ("fresh_within", it.fresh_within.clone()),
         ]),
-        Action::Remove(_) => Value::Null,
+        None => Value::Null,
     };
     out.step(&Vec::from_iter(tables.iter().map(|table| output::line(&table.to_string()))).join("\n"))?;
     let each: Map<_, _> = tables.iter().map(|table| (table.to_string(), change.clone())).collect();
-    editor.patch(out, &named.flags, &["sources"], each.into()).await
+    editor.patch(out, &flags, &["sources"], each.into()).await
 }
 
 async fn unregistered(editor: &Editor, pattern: &str) -> Result<Vec<Name>> {

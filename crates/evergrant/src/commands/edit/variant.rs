@@ -1,32 +1,27 @@
 use evergrant_model::Key;
 use serde_json::Value;
 
-use super::{Editor, Flags, assignment, expect, given, keys, params, period};
+use super::{Action, Editor, Named, Part, assignment, expect, find, given, keys, params, period};
 use crate::exit::Outcome;
 use crate::output::Output;
 
-#[derive(clap::Subcommand)]
-pub enum Action {
-    /// Add a variant to an install
-    Add(Fields),
-    /// Change a variant; an empty value unsets, except in --param
-    Set(Fields),
-    /// Remove a variant; its outputs are kept until they are purged
-    Remove(Named),
+impl Part for Fields {
+    type Name = Which;
+    const ADD: &str = "Add a variant to an install";
+    const SET: &str = "Change a variant; an empty value unsets, except in --param";
+    const REMOVE: &str = "Remove a variant; its outputs are kept until they are purged";
 }
 
 #[derive(clap::Args)]
-pub struct Named {
+pub struct Which {
+    /// The org, the app and the variant
     #[arg(value_name = "ORG/APP/VARIANT", value_parser = keys::<3>)]
     path: [Key; 3],
-    #[command(flatten)]
-    flags: Flags,
 }
 
 #[derive(clap::Args)]
 pub struct Fields {
-    #[command(flatten)]
-    named: Named,
+    /// A parameter's value; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     param: Vec<(Key, String)>,
     /// Put a parameter back to its default
@@ -38,24 +33,25 @@ pub struct Fields {
     /// An IANA name, such as Europe/Oslo
     #[arg(long)]
     timezone: Option<String>,
+    /// How long a run may take, such as 90m
     #[arg(long, value_name = "TIME", value_parser = period)]
     timeout: Option<Value>,
+    /// How long a scheduled run waits for late data
     #[arg(long, value_name = "TIME", value_parser = period)]
     wait_for_data: Option<Value>,
 }
 
-pub async fn run(action: Action, out: &Output) -> Outcome {
+pub async fn run(action: Action<Fields>, out: &Output) -> Outcome {
     let editor = Editor::open().await?;
-    let (Action::Add(Fields { named, .. }) | Action::Set(Fields { named, .. }) | Action::Remove(named)) =
-        &action;
-    let [org, app, variant] = &named.path;
-    let install = editor.catalog.orgs.get(org).and_then(|org| org.installs.get(app));
+    let (Named { name, flags }, is_new, fields) = action.split();
+    let [org, app, variant] = &name.path;
+    let install = find("org", org, &editor.catalog.orgs)?.installs.get(app);
     expect(&format!("install {org}/{app}"), false, install.is_some())?;
     let exists = install.is_some_and(|install| install.all_variants().contains_key(variant));
-    expect(&format!("variant {org}/{app}/{variant}"), matches!(action, Action::Add(_)), exists)?;
+    expect(&format!("variant {org}/{app}/{variant}"), is_new, exists)?;
 
     let mut change = Value::Null;
-    if let Action::Add(it) | Action::Set(it) = &action {
+    if let Some(it) = fields {
         let mut values =
             params(&it.param, install.and_then(|install| editor.catalog.version_of(app, install)));
         values.extend(it.unset.iter().map(|key| (key.to_string(), Value::Null)));
@@ -76,7 +72,7 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
     editor
         .patch(
             out,
-            &named.flags,
+            &flags,
             &["orgs", org.as_str(), "installs", app.as_str(), "variants", variant.as_str()],
             change,
         )

@@ -22,6 +22,7 @@ pub struct Args {
     /// Exit 3 if there is anything to change
     #[arg(long)]
     check: bool,
+    /// How to print it
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
 }
