@@ -7,7 +7,7 @@ use evergrant_model::{
     view::{ChannelTestRequest, Check, Health},
 };
 use evergrant_snowflake::Session;
-use evergrant_sqlapi::{Credential, Login, Priority};
+use evergrant_sqlapi::Priority;
 
 use crate::{Access, Engine, Result};
 
@@ -47,13 +47,8 @@ impl Engine {
         let platform = self.platform().await?;
         for org in platform.catalog.orgs.keys().filter(|org| !platform.is_suspended(org)) {
             let (user, role) = (platform.names(org).runner_user(), platform.names(org).runner_role());
-            let Some(key) = self.key_of(&user).await? else { continue };
-            let session = Session::new(
-                self.client.clone(),
-                Login::new(user.as_str(), Credential::KeyPair(key)),
-                role,
-                Priority::Sync,
-            );
+            let Some(login) = self.runner_login(&platform, org).await? else { continue };
+            let session = Session::new(self.client.clone(), login, role, Priority::Sync);
             let outcome = session
                 .greet()
                 .await

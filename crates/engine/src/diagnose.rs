@@ -12,7 +12,7 @@ use evergrant_model::{
 };
 use evergrant_snowflake::mend_sql;
 use evergrant_sqlapi::Priority;
-use evergrant_store::{RunRecord, RunSelection, Selection};
+use evergrant_store::{Criteria, RunRecord, RunSelection};
 use futures::future::join_all;
 
 use crate::{Engine, Error, Result};
@@ -54,8 +54,7 @@ impl Engine {
                 _ => return Ok(Memory::default()),
             },
         };
-        let selection = Selection { org: Some(org.clone()), ..Selection::default() };
-        let states = self.store.resources(&selection, self.green_since().await?).await?;
+        let states = self.store.resources(&Criteria::of_org(org), None, self.green_since().await?).await?;
         let roles: Vec<ListingKey> =
             scopes.iter().filter_map(|scope| Some(ListingKey::role(&platform.proxy_of(scope)?))).collect();
         Ok(Memory {

@@ -4,14 +4,15 @@ use std::{collections::BTreeSet, ops::Deref, sync::Arc};
 
 use evergrant_clock::Clock;
 use evergrant_model::{
-    Ident,
+    Ident, Key,
     catalog::Catalog,
     pace,
     platform::{Platform, Setup},
     resource::Scope,
+    view::Obstacle,
 };
 use evergrant_snowflake::{Failure, Pool, Session};
-use evergrant_sqlapi::{Client, KeyPair, Login, Priority};
+use evergrant_sqlapi::{Client, Credential, KeyPair, Login, Priority};
 use evergrant_store::{Job, Reason, Request, Store};
 use jiff::Timestamp;
 use secrecy::SecretString;
@@ -180,9 +181,17 @@ impl Engine {
             .pooled(&self.pool)
     }
 
+    /// The login of an org's runner user. `None` until the engine has its key.
+    pub(crate) async fn runner_login(&self, platform: &Platform, org: &Key) -> Result<Option<Login>> {
+        let names = platform.names(org);
+        let (user, role) = (names.runner_user(), names.runner_role());
+        let key = self.key_of(&user).await?;
+        Ok(key.map(|key| Login::new(user.as_str(), Credential::KeyPair(key)).role(role.as_str())))
+    }
+
     pub(crate) fn sigma(&self) -> Result<&evergrant_sigma::Client, Failure> {
         self.sigma.as_ref().ok_or_else(|| Failure {
-            cause: "sigma_unreachable",
+            cause: Obstacle::SigmaUnreachable,
             message: "the settings have no [sigma]".into(),
         })
     }

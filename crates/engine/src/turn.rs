@@ -14,7 +14,7 @@ use evergrant_model::{
     platform::Platform,
     resource::Service,
     sigma::Call,
-    view::Trouble,
+    view::{Obstacle, Trouble},
 };
 use evergrant_snowflake::{Failure, Session};
 use evergrant_sqlapi::{Gate, Priority};
@@ -119,7 +119,7 @@ impl Turn {
         // Snowflake's writes ask again at the last moment.
         if service == Service::Sigma && self.engine.frozen().await?.is_some() {
             return Err(Failure {
-                cause: "frozen",
+                cause: Obstacle::Frozen,
                 message: "all writes are stopped until `evergrant unfreeze`".into(),
             }
             .into());
@@ -202,8 +202,8 @@ impl Turn {
     /// Leaves the work for a later turn, which uses up no tries.
     pub async fn troubled(&self, failure: &Failure) -> Parting {
         let reason = if self.is_outage(failure).await { Reason::Outage } else { Reason::Resume };
-        tracing::warn!(job = %self.job(), cause = failure.cause, message = ?failure.message, "held up");
-        self.put_off(reason, failure.cause, failure.message.clone())
+        tracing::warn!(job = %self.job(), cause = %failure.cause, message = ?failure.message, "held up");
+        self.put_off(reason, failure.cause.as_str(), failure.message.clone())
     }
 
     pub fn broken(&self, error: &Error) -> Parting {

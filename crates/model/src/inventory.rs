@@ -11,7 +11,7 @@ use crate::{
     digest, digest_of,
     resource::{Grant, Securable, Service},
     sigma::{Found, Question},
-    view::{Finding, FindingKind},
+    view::{Finding, FindingKind, Obstacle},
 };
 
 pub const MANAGE_GRANTS: &str = "MANAGE GRANTS";
@@ -226,14 +226,20 @@ pub type Inventory = BTreeMap<ListingKey, Listing>;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
-    /// `unreachable`, `login_refused`, `timed_out`, `unreadable` or `cut_off`; from Sigma, with `sigma_` before it.
-    pub cause: &'static str,
+    pub cause: Obstacle,
     pub message: String,
 }
 
 impl Failure {
     /// Whether other statements to Snowflake would fare no better.
     pub fn is_outage(&self) -> bool {
-        matches!(self.cause, "unreachable" | "login_refused")
+        matches!(self.cause, Obstacle::Unreachable | Obstacle::LoginRefused)
+    }
+
+    pub fn is_sigmas(&self) -> bool {
+        matches!(
+            self.cause,
+            Obstacle::SigmaUnreachable | Obstacle::SigmaLoginRefused | Obstacle::SigmaUnreadable
+        )
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::{
     Key, Rejection,
-    catalog::{Install, Value, Version},
+    catalog::{Catalog, Install, Value, Version},
     platform::Platform,
-    view::{Rollout, RolloutOrg, RolloutState},
+    view::{Rollout, RolloutOrg, RolloutState, RolloutStatus, Run, RunStatus},
 };
 
 const USUAL_BATCH: u32 = 10;
@@ -110,11 +110,86 @@ pub fn rolled_back(install: &Install, earlier: &Install, version: &Version) -> I
     if next.all_variants() == then { Install { variants: earlier.variants.clone(), ..next } } else { next }
 }
 
+/// The part of a catalog that gives these orgs these installs of `app`.
+pub fn with_installs(
+    catalog: &Catalog,
+    app: &Key,
+    installs: impl IntoIterator<Item = (Key, Install)>,
+) -> Catalog {
+    let changed = |(key, install): (Key, Install)| {
+        let mut org = catalog.orgs.get(&key)?.clone();
+        org.installs.insert(app.clone(), install);
+        Some((key, org))
+    };
+    Catalog { orgs: installs.into_iter().filter_map(changed).collect(), ..Catalog::default() }
+}
+
 impl Rollout {
     /// The orgs of the first wave that is not yet proved.
     pub fn current_wave(&mut self) -> Vec<&mut RolloutOrg> {
         let is_open = |org: &RolloutOrg| matches!(org.state, RolloutState::Waiting | RolloutState::Proving);
         let wave = self.orgs.iter().filter(|org| is_open(org)).map(|org| org.wave).min();
         self.orgs.iter_mut().filter(|org| is_open(org) && Some(org.wave) == wave).collect()
+    }
+
+    pub fn halt(&mut self, why: String) {
+        (self.status, self.error) = (RolloutStatus::Halted, Some(why));
+    }
+
+    /// An org is proved once all its `runs` have succeeded on the new version. Any other end halts the rollout.
+    pub fn judge_wave(&mut self, runs: &[Run]) {
+        let (to, mut failure) = (self.to, None);
+        for entry in self.current_wave() {
+            let mut own = runs.iter().filter(|run| entry.runs.contains(&run.id));
+            let disproves = |run: &&Run| {
+                run.finished_at.is_some() && (run.status != RunStatus::Succeeded || run.version != to)
+            };
+            if let Some(Run { id, org, app, variant, version, error_line, .. }) = own.clone().find(disproves)
+            {
+                let why = error_line.clone().unwrap_or_else(|| format!("it ran version {version}"));
+                failure.get_or_insert(format!("Run {id} of {org}/{app}/{variant} did not prove it: {why}"));
+                entry.state = RolloutState::Failed;
+            } else if own.all(|run| run.finished_at.is_some()) {
+                entry.state = RolloutState::Proved;
+            }
+        }
+        if let Some(why) = failure {
+            self.halt(why);
+        } else if self.current_wave().is_empty() {
+            self.status = RolloutStatus::Done;
+        }
+    }
+
+    /// The part of a catalog that puts the installs back as they were `before`.
+    /// An org that someone has since moved to yet another version is left there.
+    pub fn undoing(
+        &self,
+        catalog: &Catalog,
+        app: &Key,
+        before: &BTreeMap<Key, Install>,
+    ) -> Result<Catalog, Rejection> {
+        let mut installs = Vec::new();
+        for (org, earlier) in before {
+            let install = catalog.orgs.get(org).and_then(|it| it.installs.get(app));
+            let Some(install) = install.filter(|it| [self.to, earlier.version].contains(&it.version)) else {
+                continue;
+            };
+            let version = catalog.version_of(app, earlier).ok_or_else(|| {
+                Rejection::NotFound(format!(
+                    "cannot roll back: the catalog no longer has version {} of {app}",
+                    earlier.version
+                ))
+            })?;
+            installs.push((org.clone(), rolled_back(install, earlier, version)));
+        }
+        Ok(with_installs(catalog, app, installs))
+    }
+
+    /// `part` is what `undoing` gave, once it is stored.
+    pub fn mark_undone(&mut self, part: &Catalog) {
+        for entry in self.orgs.iter_mut().filter(|it| part.orgs.keys().any(|org| org.as_str() == it.org)) {
+            entry.state = RolloutState::RolledBack;
+        }
+        self.status = RolloutStatus::RolledBack;
     }
 }

@@ -81,7 +81,7 @@ impl From<Error> for Failure {
             Error::Forbidden(message) => Failure::new(FailureKind::Forbidden, message),
             Error::NotFound(message) => Failure::new(FailureKind::NotFound, message),
             Error::Conflict(message) => Failure::new(FailureKind::Conflict, message),
-            Error::Snowflake(failure) if failure.cause.starts_with("sigma_") => {
+            Error::Snowflake(failure) if failure.is_sigmas() => {
                 Failure::new(FailureKind::SigmaUnreadable, failure.message)
             }
             Error::Snowflake(_) => Failure::new(FailureKind::SnowflakeUnreadable, error.to_string()),

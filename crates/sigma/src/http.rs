@@ -3,7 +3,7 @@
 use std::{error::Error, net::IpAddr, sync::Arc, time::Duration};
 
 use evergrant_clock::Clock;
-use evergrant_model::inventory::Failure;
+use evergrant_model::{inventory::Failure, view::Obstacle};
 use jiff::Timestamp;
 use reqwest::{
     Method, RequestBuilder, StatusCode, Url,
@@ -63,7 +63,7 @@ enum Setback {
     Lost(String),
 }
 
-pub(crate) fn failure(cause: &'static str, message: impl std::fmt::Display) -> Failure {
+pub(crate) fn failure(cause: Obstacle, message: impl std::fmt::Display) -> Failure {
     Failure { cause, message: message.to_string() }
 }
 
@@ -146,7 +146,7 @@ impl Client {
                         || (reply.status == StatusCode::FORBIDDEN && method == Method::GET) =>
                 {
                     return Err(failure(
-                        "sigma_login_refused",
+                        Obstacle::SigmaLoginRefused,
                         format!("{what}: {}. The credentials' owner must be an Admin.", reply.complaint()),
                     ));
                 }
@@ -182,7 +182,7 @@ impl Client {
             self.0.clock.sleep(wait).await;
             return Ok(());
         }
-        let failure = failure("sigma_unreachable", format!("{what}: {why}"));
+        let failure = failure(Obstacle::SigmaUnreachable, format!("{what}: {why}"));
         Err(match outcome {
             _ if wait > LONGEST_WAIT => self.stay_away(wait.min(LONGEST_BAN), failure).await,
             Err(Setback::Unsent(_)) => self.stay_away(AWAY_FOR, failure).await,
@@ -247,7 +247,7 @@ impl Client {
                     else {
                         let complaint = reply.complaint().replace(api.secret.expose_secret(), "…");
                         return Err(failure(
-                            "sigma_login_refused",
+                            Obstacle::SigmaLoginRefused,
                             format!(
                                 "cannot log in: {complaint}. Check sigma.url, sigma.client_id and sigma.client_secret."
                             ),

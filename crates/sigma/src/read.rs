@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evergrant_model::{
     inventory::{Content, Failure},
     sigma::{Connection, Found, Question},
+    view::Obstacle,
 };
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
@@ -18,12 +19,12 @@ use crate::{
 const PAGE: &str = "500";
 
 fn unreadable(what: &Url, why: impl std::fmt::Display) -> Failure {
-    failure("sigma_unreadable", format!("GET {}: {why}", what.path()))
+    failure(Obstacle::SigmaUnreadable, format!("GET {}: {why}", what.path()))
 }
 
 fn text(entry: &Value, field: &str) -> Result<String, Failure> {
     optional(entry, field)
-        .ok_or_else(|| failure("sigma_unreadable", format!("Sigma's reply has no `{field}`")))
+        .ok_or_else(|| failure(Obstacle::SigmaUnreadable, format!("Sigma's reply has no `{field}`")))
 }
 
 fn optional(entry: &Value, field: &str) -> Option<String> {
@@ -253,7 +254,7 @@ fn connection(it: &Value) -> Result<Found, Failure> {
 fn team(it: &Value) -> Result<Found, Failure> {
     let members = it["members"]
         .as_array()
-        .ok_or_else(|| failure("sigma_unreadable", "Sigma's reply has no `members`"))?;
+        .ok_or_else(|| failure(Obstacle::SigmaUnreadable, "Sigma's reply has no `members`"))?;
     let members = members.iter().filter_map(Value::as_str).map(Into::into).collect();
     Ok(Found::Team { name: text(it, "name")?, is_public: it["visibility"] == "public", members })
 }

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use evergrant_model::{Ident, inventory::Failure};
+use evergrant_model::{Ident, inventory::Failure, view::Obstacle};
 use evergrant_sqlapi::{Client, Error, Gate, Login, Priority, Rows, Statement};
 
 use crate::Pool;
@@ -25,11 +25,11 @@ pub struct Session {
 pub(crate) fn failure(error: &Error, sql: &str) -> Failure {
     let start: String = sql.chars().take(160).collect();
     let (cause, message) = match error {
-        Error::Unavailable(_) | Error::OutcomeUnknown(_) => ("unreachable", error.to_string()),
-        Error::Login { .. } => ("login_refused", error.to_string()),
-        Error::TimedOut => ("timed_out", format!("{start} timed out")),
-        Error::Incomplete(_) => ("cut_off", format!("{start}: {error}")),
-        _ => ("unreadable", format!("{start} failed: {error}")),
+        Error::Unavailable(_) | Error::OutcomeUnknown(_) => (Obstacle::Unreachable, error.to_string()),
+        Error::Login { .. } => (Obstacle::LoginRefused, error.to_string()),
+        Error::TimedOut => (Obstacle::TimedOut, format!("{start} timed out")),
+        Error::Incomplete(_) => (Obstacle::CutOff, format!("{start}: {error}")),
+        _ => (Obstacle::Unreadable, format!("{start} failed: {error}")),
     };
     Failure { cause, message }
 }

@@ -45,7 +45,15 @@ pub(crate) fn containing(text: &str) -> String {
 }
 
 impl Criteria {
-    fn query(&self, head: &'static str, green_since: Timestamp) -> Query {
+    pub fn of_org(org: &Key) -> Criteria {
+        Criteria { orgs: Some(org).into(), ..Criteria::default() }
+    }
+
+    pub fn of_state(state: State) -> Criteria {
+        Criteria { state: Some(state), ..Criteria::default() }
+    }
+
+    pub(crate) fn query(&self, head: &'static str, green_since: Timestamp) -> Query {
         let mut query = shown(head, green_since)
             .among(IN_ORGS, &self.orgs, ")")
             .when("AND apps LIKE ? ESCAPE '!'", self.app.as_ref().map(|app| containing(&format!(",{app},"))))

@@ -36,7 +36,6 @@ pub use self::{
     runs::{Limits, RunRecord, RunSelection, Stage},
     schedules::{Slot, Slots},
     scopes::Saved,
-    states::Selection,
 };
 
 #[derive(Clone)]

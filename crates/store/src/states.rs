@@ -12,18 +12,9 @@ use jiff::Timestamp;
 use sqlx::AnyConnection;
 
 use crate::{
-    Result, Store,
+    Criteria, Result, Store,
     query::{Query, Row, insert, json, row, sql},
 };
-
-#[derive(Clone, Debug, Default)]
-pub struct Selection {
-    pub org: Option<Key>,
-    pub among: Orgs,
-    pub id: Option<String>,
-    pub state: Option<State>,
-    pub limit: Option<u32>,
-}
 
 pub(crate) const IN_ORGS: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org IN";
 
@@ -84,17 +75,15 @@ impl Store {
     /// Reds first.
     pub async fn resources(
         &self,
-        selection: &Selection,
+        criteria: &Criteria,
+        limit: Option<u32>,
         green_since: Timestamp,
     ) -> Result<Vec<(Scope, ResourceView)>> {
         let order = "ORDER BY CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END, scope, id";
-        let query = shown("SELECT scope, state, view", green_since)
-            .among(IN_ORGS, selection.org.as_ref(), ")")
-            .among(IN_ORGS, &selection.among, ")")
-            .when("AND id = ?", selection.id.as_deref())
-            .when("AND state = ?", selection.state.map(State::as_str))
+        let query = criteria
+            .query("SELECT scope, state, view", green_since)
             .and(order, row![])
-            .when("LIMIT ?", selection.limit);
+            .when("LIMIT ?", limit);
         let mut found = Vec::new();
         for row in query.rows(&self.reader).await? {
             found.push((row.parsed(0)?, as_shown(row.json(2)?, row.parsed(1)?)));

@@ -13,7 +13,7 @@ use evergrant_model::{
     resource::Scope,
     view::{Applied, Edit, Permission, RevisionView, State, StoredCatalog, Via},
 };
-use evergrant_store::{Job, Reason, Request, Revision, Selection};
+use evergrant_store::{Criteria, Job, Reason, Request, Revision};
 use jiff::Timestamp;
 
 use crate::{Access, Engine, Error, Result, jobs::sweep, notes};
@@ -191,8 +191,8 @@ impl Engine {
         let platform = self.platform().await?;
         let named: BTreeSet<Scope> =
             edit.catalog.orgs.keys().flat_map(|org| platform.scopes_of(org, None)).collect();
-        let failed = Selection { state: Some(State::Failed), ..Selection::default() };
-        let reds = self.store.resources(&failed, Timestamp::UNIX_EPOCH).await?;
+        let reds =
+            self.store.resources(&Criteria::of_state(State::Failed), None, Timestamp::UNIX_EPOCH).await?;
         let mut unwell: BTreeSet<Scope> = reds.into_iter().map(|(scope, _)| scope).collect();
         for (job, _) in self.store.troubles(None).await? {
             unwell.extend(if let Job::Sync(scope) = job { Some(scope) } else { None });

@@ -3,7 +3,7 @@
 use evergrant_model::{
     Key,
     catalog::Catalog,
-    rollout::{Upgrade, rolled_back},
+    rollout::{Upgrade, rolled_back, with_installs},
     view::{Applied, Edit, RollbackRequest, Rollout, RolloutPlan, RolloutRequest, RolloutStatus, Via},
 };
 use evergrant_store::{Job, Reason, Request};
@@ -11,7 +11,7 @@ use evergrant_store::{Job, Reason, Request};
 use crate::{
     Access, Engine, Error, Result,
     access::key,
-    jobs::rollout::{Saved, note_name, with_installs},
+    jobs::rollout::{Saved, note_name},
 };
 
 /// How far back `rollback` looks for an install's previous version.

@@ -9,7 +9,7 @@ use evergrant_model::{
     resource::Scope,
     view::{Budget, Filter, OrgStatus, Progress, ResourceView, Status, Sweep, Trouble},
 };
-use evergrant_store::{Job, Reason, Selection};
+use evergrant_store::{Criteria, Job, Reason};
 
 use crate::{
     Access, Engine, Result,
@@ -129,9 +129,9 @@ impl Engine {
     ) -> Result<Vec<(Scope, ResourceView)>> {
         let app = filter.app.as_deref().map(|app| key("app", app)).transpose()?;
         let (among, sight) = (access.among(filter.org.as_deref())?, self.sight(access).await?);
-        let (id, limit) = (filter.id.clone(), filter.limit.filter(|_| app.is_none()));
-        let selection = Selection { org: None, among: among.clone(), id, state: filter.state, limit };
-        let found = self.store.resources(&selection, self.green_since().await?).await?;
+        let (ids, limit) = (filter.id.clone().map(|id| vec![id]), filter.limit.filter(|_| app.is_none()));
+        let criteria = Criteria { orgs: among.clone(), ids, state: filter.state, ..Criteria::default() };
+        let found = self.store.resources(&criteria, limit, self.green_since().await?).await?;
         let mut found = Vec::from_iter(
             found.into_iter().filter_map(|(scope, view)| Some((scope, sight.resource(view)?))),
         );

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use evergrant_model::{
     Key,
     catalog::{Catalog, Install, Value},
-    rollout::{rolled_back, upgraded},
-    view::{Edit, Rollout, RolloutState, RolloutStatus, RunStatus, Trigger, Via},
+    rollout::{upgraded, with_installs},
+    view::{Edit, Rollout, RolloutState, RolloutStatus, Trigger, Via},
 };
 use evergrant_store::{Parting, Reason, Request};
 use serde::{Deserialize, Serialize};
@@ -30,20 +30,6 @@ pub(crate) fn note_name(app: &Key) -> String {
     format!("rollout:{app}")
 }
 
-/// The part of a catalog that gives these orgs these installs of `app`.
-pub(crate) fn with_installs(
-    catalog: &Catalog,
-    app: &Key,
-    installs: impl IntoIterator<Item = (Key, Install)>,
-) -> Catalog {
-    let changed = |(key, install): (Key, Install)| {
-        let mut org = catalog.orgs.get(&key)?.clone();
-        org.installs.insert(app.clone(), install);
-        Some((key, org))
-    };
-    Catalog { orgs: installs.into_iter().filter_map(changed).collect(), ..Catalog::default() }
-}
-
 pub(super) async fn take(turn: &Turn, app: &Key) -> Result<Parting> {
     let (engine, name) = (&turn.engine, note_name(app));
     while let Some(old) = engine.store.note::<Saved>(&name).await? {
@@ -56,9 +42,7 @@ pub(super) async fn take(turn: &Turn, app: &Key) -> Result<Parting> {
         match stepped {
             // Someone else has edited the catalog meanwhile.
             Err(Error::Conflict(_)) => continue,
-            Err(error @ (Error::Catalog(_) | Error::NotFound(_))) => {
-                halt(&mut new.rollout, error.to_string())
-            }
+            Err(error @ (Error::Catalog(_) | Error::NotFound(_))) => new.rollout.halt(error.to_string()),
             other => other?,
         }
         if new == old {
@@ -67,14 +51,12 @@ pub(super) async fn take(turn: &Turn, app: &Key) -> Result<Parting> {
                 trouble: None,
             });
         }
+        if new.rollout.status == RolloutStatus::Halted {
+            tracing::warn!(%app, why = new.rollout.error, "a rollout has halted");
+        }
         engine.store.swap_note(&name, Some(&old), &new, &[]).await?;
     }
     Ok(Parting::default())
-}
-
-fn halt(rollout: &mut Rollout, why: String) {
-    tracing::warn!(app = rollout.app, why, "a rollout has halted");
-    (rollout.status, rollout.error) = (RolloutStatus::Halted, Some(why));
 }
 
 /// Takes one step: marks a wave, or upgrades it and starts its runs, or looks at those.
@@ -114,69 +96,20 @@ async fn advance(engine: &Engine, app: &Key, saved: &mut Saved) -> Result<()> {
         }
         engine.bell.notify_one();
     } else {
-        let mut failure = None;
-        for (entry, ..) in wave {
-            let mut runs = Vec::new();
-            for id in &entry.runs {
-                runs.extend(engine.store.run(id).await?.map(|record| record.run));
-            }
-            if let Some(run) = runs.iter().find(|run| {
-                run.finished_at.is_some() && (run.status != RunStatus::Succeeded || run.version != to)
-            }) {
-                let why = run.error_line.clone().unwrap_or_else(|| format!("it ran version {}", run.version));
-                entry.state = RolloutState::Failed;
-                failure.get_or_insert(format!(
-                    "Run {} of {}/{app}/{} did not prove it: {why}",
-                    run.id, run.org, run.variant
-                ));
-            } else if runs.iter().all(|run| run.finished_at.is_some()) {
-                entry.state = RolloutState::Proved;
-            }
+        let mut runs = Vec::new();
+        for id in wave.iter().flat_map(|(entry, ..)| &entry.runs) {
+            runs.extend(engine.store.run(id).await?.map(|record| record.run));
         }
-        if let Some(why) = failure {
-            halt(&mut saved.rollout, why);
-        } else if saved.rollout.current_wave().is_empty() {
-            saved.rollout.status = RolloutStatus::Done;
-        }
+        saved.rollout.judge_wave(&runs);
     }
     Ok(())
 }
 
-/// An org that someone has since moved to yet another version is left there.
 async fn take_back(engine: &Engine, app: &Key, saved: &mut Saved) -> Result<()> {
     let (revision, platform) = engine.current().await?;
-    let mut installs = BTreeMap::new();
-    for (org, earlier) in &saved.before {
-        let install = platform.catalog.orgs.get(org).and_then(|it| it.installs.get(app));
-        let Some(install) = install.filter(|it| [saved.rollout.to, earlier.version].contains(&it.version))
-        else {
-            continue;
-        };
-        let gone = || {
-            Error::NotFound(format!(
-                "cannot roll back: the catalog no longer has version {} of {app}",
-                earlier.version
-            ))
-        };
-        installs.insert(
-            org.clone(),
-            rolled_back(install, earlier, platform.catalog.version_of(app, earlier).ok_or_else(gone)?),
-        );
-    }
-    store(
-        engine,
-        &saved.actor,
-        with_installs(&platform.catalog, app, installs.clone()),
-        revision,
-        Via::Rollback,
-    )
-    .await?;
-    for entry in
-        saved.rollout.orgs.iter_mut().filter(|entry| installs.keys().any(|org| org.as_str() == entry.org))
-    {
-        entry.state = RolloutState::RolledBack;
-    }
-    saved.rollout.status = RolloutStatus::RolledBack;
+    let part = saved.rollout.undoing(&platform.catalog, app, &saved.before)?;
+    store(engine, &saved.actor, part.clone(), revision, Via::Rollback).await?;
+    saved.rollout.mark_undone(&part);
     Ok(())
 }
 

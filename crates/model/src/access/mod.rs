@@ -4,11 +4,13 @@ mod replies;
 mod sight;
 #[cfg(test)]
 mod tests;
+mod veil;
 pub(crate) mod words;
 
 use std::collections::BTreeSet;
 
 pub use self::sight::Sight;
+pub(crate) use self::veil::Veil;
 use crate::{
     Key, Name, Rejection,
     catalog::{App, Catalog, Org, Source},

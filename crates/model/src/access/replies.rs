@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Sight, sight::ELSEWHERE};
+use super::{Sight, veil::ELSEWHERE};
 use crate::{
     diagnosis::markdown,
     view::{

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     Key,
-    access::words::withhold,
+    access::{Orgs, Veil},
     catalog::Catalog,
     view::{Alert, AlertCause, AlertHit, AlertKind},
 };
@@ -73,13 +73,15 @@ impl Route {
             (seen.name, seen.text) = ("access".into(), CONFIDENTIAL.into());
         }
         let Some(orgs) = confines else { return Some(seen) };
-        let safe = |text: &String| withhold(text, catalog, |org| orgs.contains(org));
+        let orgs = Orgs(Some(orgs));
+        let veil = Veil::new(catalog, &orgs.part_of(catalog), &orgs);
+        let safe = |text: &String| veil.text(text);
         Some(Alert {
             name: safe(&seen.name),
             text: safe(&seen.text),
             cause: AlertCause { object: seen.cause.object.as_ref().map(safe), ..seen.cause },
-            contact: seen.contact.filter(|contact| safe(contact) == *contact),
-            fix_sql: seen.fix_sql.into_iter().filter(|sql| safe(sql) == *sql).collect(),
+            contact: seen.contact.filter(|contact| veil.may_read(contact)),
+            fix_sql: seen.fix_sql.into_iter().filter(|sql| veil.may_read(sql)).collect(),
             ..seen
         })
     }

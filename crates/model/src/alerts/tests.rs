@@ -131,6 +131,20 @@ fn the_end_of_a_silence_is_read_as_people_type_it() {
 }
 
 #[test]
+fn an_orgs_route_is_told_no_name_that_a_key_for_that_org_would_not_see() {
+    let catalog: Catalog = serde_json::from_value(json!({
+        "sources": {"TMS.OUT.LOADS": {"only_orgs": ["globex"], "role": "FREIGHT"}},
+        "orgs": {"acme": {}, "globex": {"names": {"database": "LEGACY_7"}}},
+    }))
+    .unwrap();
+    let route = Route { orgs: ["acme".parse().unwrap()].into(), ..Route::default() };
+    for name in ["LEGACY_7.S.T", "FREIGHT", "TMS.OUT.OTHER", "GONE__F_APPS_RUNNER"] {
+        let alert = Alert::run_failed(&failed_run("acme", 0, &format!("no {name} in ACME__DB")));
+        assert_eq!(route.view(&alert, &catalog).unwrap().text, "no [withheld] in ACME__DB");
+    }
+}
+
+#[test]
 fn an_orgs_route_is_told_of_no_other_org() {
     let catalog: Catalog = serde_json::from_value(json!({
         "sources": {"TMS.OUT.LOADS": {"only_orgs": ["globex"]}},

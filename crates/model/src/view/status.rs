@@ -7,6 +7,21 @@ use utoipa::ToSchema;
 use super::Counts;
 use crate::catalog::Mode;
 
+words!(
+    /// Why a read or a write did not get through.
+    Obstacle {
+        Unreachable = "unreachable",
+        LoginRefused = "login_refused",
+        TimedOut = "timed_out",
+        Unreadable = "unreadable",
+        CutOff = "cut_off",
+        Frozen = "frozen",
+        SigmaUnreachable = "sigma_unreachable",
+        SigmaLoginRefused = "sigma_login_refused",
+        SigmaUnreadable = "sigma_unreadable",
+    }
+);
+
 views! {
     pub struct Status {
         /// 0 until a catalog is applied.

@@ -15,6 +15,7 @@ use evergrant_harness::{Account, TestClock};
 use evergrant_model::{
     inventory::Content,
     sigma::{Call, Found, Question},
+    view::Obstacle,
 };
 use evergrant_sigma::{Client, Credentials, Options};
 use futures::future::join_all;
@@ -78,7 +79,7 @@ async fn many_requests_share_one_token_and_renew_it_when_it_runs_out() {
         .await
         .unwrap_err();
     assert!(
-        failure.cause == "sigma_login_refused" && !failure.message.contains("not-the-secret"),
+        failure.cause == Obstacle::SigmaLoginRefused && !failure.message.contains("not-the-secret"),
         "{failure}"
     );
 }
@@ -123,11 +124,11 @@ async fn only_the_three_forms_of_a_deletion_count_as_absent() {
         (404, r#"{"code": "not_found"}"#, Ok(Content::Absent)),
         (409, r#"{"code": "inode_archived"}"#, Ok(Content::Absent)),
         (200, r#"{"isArchived": true}"#, Ok(Content::Absent)),
-        (404, "<html>a proxy</html>", Err("sigma_unreadable")),
-        (409, r#"{"code": "other"}"#, Err("sigma_unreadable")),
-        (200, "<html>a login page</html>", Err("sigma_unreadable")),
-        (200, "{}", Err("sigma_unreadable")),
-        (403, "{}", Err("sigma_login_refused")),
+        (404, "<html>a proxy</html>", Err(Obstacle::SigmaUnreadable)),
+        (409, r#"{"code": "other"}"#, Err(Obstacle::SigmaUnreadable)),
+        (200, "<html>a login page</html>", Err(Obstacle::SigmaUnreadable)),
+        (200, "{}", Err(Obstacle::SigmaUnreadable)),
+        (403, "{}", Err(Obstacle::SigmaLoginRefused)),
     ] {
         let (client, ..) = scripted(&[(status, "", body)]).await;
         assert_eq!(client.read(&team()).await.map_err(|failure| failure.cause), expected, "{status} {body}");
@@ -149,7 +150,7 @@ async fn a_creation_is_resent_only_after_a_rate_limit_and_a_long_ban_is_not_sat_
     ])
     .await;
     assert_eq!(client.write(&create, None).await, Ok(Ok(Some("1".into()))));
-    assert_eq!(client.write(&create, None).await.unwrap_err().cause, "sigma_unreachable");
+    assert_eq!(client.write(&create, None).await.unwrap_err().cause, Obstacle::SigmaUnreachable);
     assert_eq!(client.write(&create, None).await, Ok(Err("Sigma answered 400 Bad Request: bad key".into())));
     assert!(client.read(&team()).await.is_err() && client.read(&team()).await.is_err());
     assert_eq!(asked.lock().unwrap().len(), 5);

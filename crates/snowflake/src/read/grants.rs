@@ -6,6 +6,7 @@ use evergrant_model::{
     Ident,
     inventory::{Content, ENGINE_PRIVILEGES, GrantRow, ListingKey, Rights},
     resource::{Grant, Grantee, OWNERSHIP},
+    view::Obstacle,
 };
 use evergrant_sqlapi::{Row, Rows};
 
@@ -31,7 +32,7 @@ impl Session {
             ),
             _ => {
                 return Err(Failure {
-                    cause: "unreadable",
+                    cause: Obstacle::Unreadable,
                     message: format!("no statement answers {key:?}"),
                 });
             }
@@ -66,10 +67,10 @@ impl Session {
         let own = format!("SHOW GRANTS TO ROLE {}", sql::ident(&self.role));
         let found = match self.show_whole("SHOW GRANTS ON ACCOUNT", COLUMNS).await? {
             Some(found) => found,
-            None => self
-                .show_whole(&own, COLUMNS)
-                .await?
-                .ok_or(Failure { cause: "unreadable", message: format!("Snowflake refused {own}") })?,
+            None => self.show_whole(&own, COLUMNS).await?.ok_or(Failure {
+                cause: Obstacle::Unreadable,
+                message: format!("Snowflake refused {own}"),
+            })?,
         };
         let held_by = |roles: &BTreeSet<Ident>| -> BTreeSet<String> {
             let ours = |row: &Row| matches!(rows::grantee(*row), Some(Grantee::Role(role)) if role == self.role || roles.contains(&role));

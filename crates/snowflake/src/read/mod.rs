@@ -14,6 +14,7 @@ use evergrant_model::{
     Name,
     inventory::{Content, ListingKey},
     resource::Securable,
+    view::Obstacle,
 };
 use evergrant_sqlapi::{Error, Rows, Statement};
 use futures::{FutureExt, StreamExt, future::BoxFuture, stream};
@@ -130,7 +131,7 @@ impl Session {
         match self.execute(Statement::new(statement)).await {
             Ok(rows) => match columns.iter().find(|column| !rows.has_column(column)) {
                 Some(column) => Err(Failure {
-                    cause: "unreadable",
+                    cause: Obstacle::Unreadable,
                     message: format!("{statement} returned no column `{column}`"),
                 }),
                 None => Ok(Some(rows)),
@@ -152,7 +153,7 @@ impl Session {
         if rows.as_ref().is_some_and(|rows| rows.len() == ROW_CAP) {
             let message =
                 format!("{statement} returned exactly 10,000 rows, so Snowflake has probably cut it off");
-            return Err(Failure { cause: "cut_off", message });
+            return Err(Failure { cause: Obstacle::CutOff, message });
         }
         Ok(rows)
     }
@@ -167,7 +168,10 @@ impl Session {
             pages.push(page);
             match next {
                 Some(next) if next == from => {
-                    return Err(Failure { cause: "cut_off", message: format!("{statement} does not page") });
+                    return Err(Failure {
+                        cause: Obstacle::CutOff,
+                        message: format!("{statement} does not page"),
+                    });
                 }
                 Some(next) => from = next,
                 None => break,

@@ -6,6 +6,7 @@ use evergrant_model::{
     Ident, Name,
     inventory::{Content, Detail, ListingKey, Object},
     resource::Securable,
+    view::Obstacle,
 };
 use evergrant_sqlapi::{Row, Rows};
 use futures::FutureExt;
@@ -144,7 +145,10 @@ impl Session {
         };
         // This statement names no object, so a refusal cannot mean that one is absent.
         if pages.is_empty() {
-            return Err(Failure { cause: "unreadable", message: format!("Snowflake refused {statement}") });
+            return Err(Failure {
+                cause: Obstacle::Unreadable,
+                message: format!("Snowflake refused {statement}"),
+            });
         }
         Ok(pages.iter().flat_map(Rows::iter).filter_map(|row| rows::object(row, kind.detail(row))).collect())
     }

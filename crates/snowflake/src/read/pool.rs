@@ -7,7 +7,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use evergrant_model::inventory::{Content, ListingKey};
+use evergrant_model::{
+    inventory::{Content, ListingKey},
+    view::Obstacle,
+};
 use evergrant_sqlapi::Priority;
 use futures::{
     FutureExt,
@@ -51,7 +54,9 @@ impl Pool {
         match rows {
             Ok(rows) => _ = self.state().sizes.insert(topic, rows),
             // Its rows were read for nothing, so it is tried again only in place of a great many statements.
-            Err(failure) if failure.cause == "cut_off" => _ = self.state().sizes.insert(topic, ROW_CAP * 4),
+            Err(failure) if failure.cause == Obstacle::CutOff => {
+                _ = self.state().sizes.insert(topic, ROW_CAP * 4)
+            }
             Err(_) => {}
         }
     }

@@ -3,7 +3,7 @@ use evergrant_model::{
     resource::Scope,
     view::{Acceptance, Attribution, Counts, EventKind, State},
 };
-use evergrant_store::{Criteria, Reason, Selection, Store, Window};
+use evergrant_store::{Criteria, Reason, Store, Window};
 
 use crate::world::*;
 
@@ -18,8 +18,8 @@ on_both!(
     a_drift_awaits_history_until_it_is_attributed,
 );
 
-async fn names(store: &Store, selection: Selection, green_since: i64) -> Vec<String> {
-    let found = store.resources(&selection, at(green_since)).await.unwrap();
+async fn names(store: &Store, criteria: Criteria, green_since: i64) -> Vec<String> {
+    let found = store.resources(&criteria, None, at(green_since)).await.unwrap();
     found.into_iter().map(|(_, view)| view.name).collect()
 }
 
@@ -78,7 +78,7 @@ async fn a_shared_resource_counts_in_each_org_and_once_in_all(place: &Place) {
     assert_eq!(store.counts(at(0)).await.unwrap(), [(key("acme"), both), (key("birch"), green)].into());
     assert_eq!(store.totals(None, at(0)).await.unwrap(), both);
     assert_eq!(store.totals(Some(&key("birch")), at(0)).await.unwrap(), green);
-    let birch = Selection { org: Some(key("birch")), ..Selection::default() };
+    let birch = Criteria::of_org(&key("birch"));
     assert_eq!(names(&store, birch.clone(), 0).await, ["PROXY"]);
 
     shared.orgs.remove(&key("birch"));
@@ -97,17 +97,26 @@ async fn resources_come_reds_first_and_an_old_green_is_pending(place: &Place) {
     ];
     let review = Review { states, ..Review::of(&["acme"]) };
     review.save(&store, &hold(&store, "org:acme").await.lease).await.unwrap();
-    let all = Selection::default;
+    let all = Criteria::default;
     assert_eq!(names(&store, all(), 5).await, ["WRONG", "UNDONE", "TRYING", "OLD", "FRESH"]);
-    assert_eq!(names(&store, Selection { limit: Some(1), ..all() }, 5).await, ["WRONG"]);
-    assert_eq!(names(&store, Selection { state: Some(State::Synced), ..all() }, 5).await, ["FRESH"]);
+    assert_eq!(
+        store
+            .resources(&all(), Some(1), at(5))
+            .await
+            .unwrap()
+            .iter()
+            .map(|(_, it)| &it.name)
+            .collect::<Vec<_>>(),
+        ["WRONG"]
+    );
+    assert_eq!(names(&store, Criteria::of_state(State::Synced), 5).await, ["FRESH"]);
     let each = Counts { failed: 1, pending: 1, transient: 1, observed: 1, synced: 1 };
     assert_eq!(store.counts(at(5)).await.unwrap()[&key("acme")], each);
     assert_eq!(store.totals(None, at(5)).await.unwrap(), each);
 
-    let old = Selection { id: Some(spec("OLD").id()), ..all() };
-    assert_eq!(store.resources(&old, at(4)).await.unwrap()[0].1, review.states[1]);
-    let (_, overdue) = store.resources(&old, at(5)).await.unwrap().remove(0);
+    let old = Criteria { ids: Some(vec![spec("OLD").id()]), ..all() };
+    assert_eq!(store.resources(&old, None, at(4)).await.unwrap()[0].1, review.states[1]);
+    let (_, overdue) = store.resources(&old, None, at(5)).await.unwrap().remove(0);
     assert_eq!((overdue.state, overdue.verified_at), (State::Pending, Some(at(4))));
     assert!(overdue.waiting_for.unwrap().contains("overdue"));
 }

@@ -1,7 +1,7 @@
 //! Notes, and text that a database might take for something else.
 
 use evergrant_model::{Ident, Name, resource::Scope, view::RunStatus};
-use evergrant_store::{Job, Lane, Reason, Request, Selection};
+use evergrant_store::{Criteria, Job, Lane, Reason, Request};
 use futures::future::join_all;
 
 use crate::{revisions::edit, world::*};
@@ -20,8 +20,8 @@ async fn odd_text_comes_back_unchanged_and_matches_only_itself(place: &Place) {
     let lease = hold(&store, "org:acme").await.lease;
     for (revision, text) in (0..).zip(ODD) {
         let id = spec(text).id();
-        let by_id = Selection { id: Some(id.clone()), ..Selection::default() };
-        assert_eq!(store.resources(&by_id, at(0)).await.unwrap(), [], "{text:?}");
+        let by_id = Criteria { ids: Some(vec![id.clone()]), ..Criteria::default() };
+        assert_eq!(store.resources(&by_id, None, at(0)).await.unwrap(), [], "{text:?}");
         assert_eq!(store.note::<String>(text).await.unwrap(), None, "{text:?}");
         assert_eq!(store.run(text).await.unwrap(), None, "{text:?}");
 
@@ -35,7 +35,7 @@ async fn odd_text_comes_back_unchanged_and_matches_only_itself(place: &Place) {
 
         let ledgers = store.ledgers(&[Scope::Org(key("acme"))].into()).await.unwrap();
         assert_eq!(Vec::from_iter(ledgers.into_values()), [review.ledger]);
-        assert_eq!(store.resources(&by_id, at(0)).await.unwrap()[0].1, review.states[0]);
+        assert_eq!(store.resources(&by_id, None, at(0)).await.unwrap()[0].1, review.states[0]);
         assert_eq!(store.events(None, Some(&id), None).await.unwrap(), [drift(text, 0).event]);
         assert_eq!(store.findings().await.unwrap()[0].0, review.findings[0]);
         assert_eq!(Vec::from_iter(store.listings([&role(text)]).await.unwrap().into_keys()), [role(text)]);

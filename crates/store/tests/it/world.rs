@@ -12,9 +12,7 @@ use evergrant_model::{
         State, Trigger,
     },
 };
-use evergrant_store::{
-    Claim, Job, Lease, Reason, Request, Result, RunRecord, Saved, Selection, Stage, Store,
-};
+use evergrant_store::{Claim, Criteria, Job, Lease, Reason, Request, Result, RunRecord, Saved, Stage, Store};
 use jiff::Timestamp;
 use tempfile::TempDir;
 
@@ -206,7 +204,7 @@ pub async fn contents(store: &Store) -> Vec<String> {
         format!("{:?}", store.ledgers(&scopes).await.unwrap()),
         format!("{:?}", store.uses(None).await.unwrap()),
         format!("{:?}", store.listings(&[role("A"), role("B")]).await.unwrap()),
-        format!("{:?}", store.resources(&Selection::default(), at(0)).await.unwrap()),
+        format!("{:?}", store.resources(&Criteria::default(), None, at(0)).await.unwrap()),
         format!("{:?}", store.counts(at(0)).await.unwrap()),
         format!("{:?}", store.findings().await.unwrap()),
         format!("{:?}", store.events(None, None, None).await.unwrap()),

@@ -7,7 +7,7 @@ use evergrant_model::{
     runs::error_line,
     view::{RunAttempt, RunStatus, State, Trigger},
 };
-use evergrant_store::{Job, Reason, Request, RunRecord, Selection, Stage};
+use evergrant_store::{Criteria, Job, Reason, Request, RunRecord, Stage};
 use jiff::Timestamp;
 
 use super::{End, Running};
@@ -67,9 +67,8 @@ impl Running<'_> {
     /// A success proves what was yellow, and any end may let an old version go or a reader of its models start.
     async fn wakes(&self) -> Result<Vec<Request>> {
         let (engine, org) = (&self.turn.engine, &self.target.org);
-        let selection =
-            Selection { org: Some(org.clone()), state: Some(State::Transient), ..Selection::default() };
-        let yellow = engine.store.resources(&selection, Timestamp::UNIX_EPOCH).await?;
+        let criteria = Criteria { state: Some(State::Transient), ..Criteria::of_org(org) };
+        let yellow = engine.store.resources(&criteria, None, Timestamp::UNIX_EPOCH).await?;
         let platform = engine.platform().await?;
         let scopes: BTreeSet<Scope> =
             yellow.into_iter().map(|(scope, _)| scope).chain(platform.own_scopes(org)).collect();

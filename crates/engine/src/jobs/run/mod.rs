@@ -14,7 +14,7 @@ use evergrant_model::{
     view::{Run, RunFailure, RunStatus, Trigger},
 };
 use evergrant_snowflake::Session;
-use evergrant_sqlapi::{Credential, Login, Priority};
+use evergrant_sqlapi::{Login, Priority};
 use evergrant_store::{Job, Parting, Reason, Request, RunRecord, Stage};
 use jiff::Timestamp;
 
@@ -114,10 +114,8 @@ impl Running<'_> {
     async fn runner(&self) -> Result<Option<Runner>> {
         let (engine, platform) = (&self.turn.engine, self.turn.engine.platform().await?);
         let names = platform.names(&self.target.org);
-        let Some(key) = engine.key_of(&names.runner_user()).await? else { return Ok(None) };
-        let login = Login::new(names.runner_user().as_str(), Credential::KeyPair(key))
-            .role(names.runner_role().as_str())
-            .warehouse(names.warehouse().as_str());
+        let Some(login) = engine.runner_login(&platform, &self.target.org).await? else { return Ok(None) };
+        let login = login.warehouse(names.warehouse().as_str());
         let session =
             Session::new(engine.client.clone(), login.clone(), names.runner_role(), Priority::Preflight);
         Ok(Some(Runner { login, session }))
