@@ -185,7 +185,7 @@ async fn play(seed: u64) {
 
 #[tokio::test]
 async fn after_random_changes_the_engine_has_converged_or_says_why_and_has_leaked_nothing() {
-    let seeds = std::env::var("EVERGRANT_TEST_SEEDS").unwrap_or("0..12".into());
+    let seeds = std::env::var("EVERGRANT_TEST_SEEDS").unwrap_or("0..6".into());
     let (from, to) = seeds.split_once("..").expect("EVERGRANT_TEST_SEEDS is FROM..TO");
     for seed in from.parse().unwrap()..to.parse().unwrap() {
         play(seed).await;

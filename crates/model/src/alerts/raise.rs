@@ -12,7 +12,8 @@ use crate::{
     resource::{Resource, Scope},
     runs::{Due, Target},
     view::{
-        Alert, AlertCause, AlertHit, AlertKind, Cause, Finding, FindingKind, Report, ResourceView, Run, State,
+        Alert, AlertCause, AlertHit, AlertKind, Cause, Finding, FindingKind, Obstacle, Report, ResourceView,
+        Run, State,
     },
 };
 
@@ -123,11 +124,11 @@ impl Alert {
         })
     }
 
-    pub fn outage(at: Timestamp, since: Timestamp, why: &str, error: &str) -> Alert {
+    pub fn outage(at: Timestamp, since: Timestamp, why: Obstacle, error: &str) -> Alert {
         let (kind, since) = (AlertKind::Outage, plain_time(since));
         let text = format!("Nothing has been checked or repaired since {since}.\n{error}");
         Alert {
-            cause: cause(kind, Some(why), None, ()),
+            cause: cause(kind, Some(why.as_str()), None, ()),
             command: Some("evergrant status".into()),
             ..Alert::new(kind, at, "outage".into(), "Snowflake", &text)
         }

@@ -8,7 +8,7 @@ use super::*;
 use crate::{
     catalog::Catalog,
     testing::{at, failed_run},
-    view::{Alert, AlertKind, AlertMessage, Silence},
+    view::{Alert, AlertKind, AlertMessage, Obstacle, Silence},
 };
 
 const HOUR: i64 = 3600;
@@ -175,9 +175,11 @@ fn an_orgs_route_is_told_of_no_other_org() {
                 .text
                 .contains("ACME")
         );
-        for other in
-            [failed("globex", 0), recovered("globex", 0), Alert::outage(at(0), at(0), "unreachable", "")]
-        {
+        for other in [
+            failed("globex", 0),
+            recovered("globex", 0),
+            Alert::outage(at(0), at(0), Obstacle::Unreachable, ""),
+        ] {
             assert_eq!(route.view(&other, &catalog), None);
         }
     }
