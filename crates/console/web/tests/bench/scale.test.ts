@@ -1,4 +1,4 @@
-// crates/evergrant/benches/console.rs makes the platform. Times are printed and not judged; what the pages show is.
+// crates/evergrant/benches/console makes the platform. Times are printed and not judged; what the pages show is.
 
 import type { Page } from "playwright-core";
 import { expect, test } from "vitest";
