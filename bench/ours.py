@@ -90,6 +90,6 @@ def add_org(server: Server, folder: Path) -> Figures:
 def day(folder: Path) -> Figures:
     """A day passes in minutes only on the tests' clock, so this part is in Rust."""
     catalog, sql = platforms.catalog(REFERENCE, folder / "catalog"), write(folder / "init.sql", platforms.source_sql(REFERENCE))
-    command = ["cargo", "bench", "--quiet", "--frozen", "-p", "evergrant-engine", "--bench", "day", "--", str(catalog), str(sql)]
+    command = ["cargo", "bench", "--quiet", "--frozen", "--bench", "day", "--", str(catalog), str(sql)]
     figures: Figures = json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
     return figures

@@ -1,4 +1,4 @@
-//! How soon input past each limit is refused, and in how much memory: `cargo bench -p evergrant --bench limits`.
+//! How soon input past each limit is refused, and in how much memory: `cargo bench --bench limits`.
 //!
 //! It fails if a refusal takes over a second. It needs Linux and GNU `time`.
 

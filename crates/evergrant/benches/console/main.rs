@@ -1,4 +1,4 @@
-//! The console on a large platform: `cargo bench -p evergrant --bench console`.
+//! The console on a large platform: `cargo bench --bench console`.
 //!
 //! The orgs are observe-only, which spares making them. No resource is then green, so no org folds away.
 //! Their history is copied from that of one org, which has really run, failed and drifted.
