@@ -5,6 +5,13 @@ import { capital } from "../format";
 import { Button } from "./Button";
 import { Icon, type IconName } from "./Icon";
 
+/** The refusals that trying again would only repeat. */
+const LASTING: Partial<Record<string, string>> = {
+  not_found: "Not found",
+  bad_request: "Something has to change first",
+  forbidden: "Not for this key",
+};
+
 /** Stands where content would: an empty list, a missing page. */
 export function Notice({
   icon,
@@ -40,9 +47,10 @@ export function Unloaded({
       </div>
     );
   }
-  if (query.error instanceof Refusal && query.error.failure?.error === "not_found") {
+  const title = query.error instanceof Refusal && LASTING[query.error.failure?.error ?? ""];
+  if (title) {
     return (
-      <Notice icon="info" title="Not found">
+      <Notice icon="info" title={title}>
         <p role="alert">{capital(query.error.message)}</p>
       </Notice>
     );

@@ -299,8 +299,11 @@ test("an app is upgraded in one org, then rolled out to the rest past a halt, an
 
 test("a pasted error leads to its fix, and its group of failures is silenced and rerun", async () => {
   const [failed] = await get<Run[]>("runs?org=juniper&status=failed");
-  const page = await visit({ path: "/why" });
+  const page = await visit({ path: "/why", allowed: /400/ });
   await page.getByLabel("Error").fill(`Traceback (most recent call last):\n  File "job.py", line 7\n${failed!.error}`);
+  await button(page, "Diagnose").click();
+  await page.getByText("the error does not say which org").waitFor();
+  expect(await button(page, "Try again").count()).toBe(0);
   await page.getByLabel("Org").selectOption("juniper");
   await button(page, "Diagnose").click();
   await page.reload();
