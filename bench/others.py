@@ -54,10 +54,11 @@ def snowddl(folder: Path) -> Figures:
         provision, _, _ = run(sandbox, "snowddl", [*options, "apply"], changes)
         check, _, said = run(sandbox, "snowddl", [*options, "plan"])
         require("Executed 0 DDL queries, Suggested 0 DDL queries" in said, "SnowDDL's plan is empty")
-        before = sandbox.standing_of("P0__T_ROLE")
+        grants, holders = sandbox.standing_of("P0__T_ROLE")
         sandbox.sql("CREATE OR REPLACE ROLE P0__T_ROLE", role="SNOWDDL")
         repair, _, _ = run(sandbox, "snowddl", [*options, "apply"], changes)
-        require(sandbox.standing_of("P0__T_ROLE") == before, "SnowDDL mends the recreated role")
+        # It grants a role to its own only when it creates it.
+        require(sandbox.standing_of("P0__T_ROLE") == (grants, holders - {"SNOWDDL"}), "SnowDDL mends the recreated role")
         return {"provision": provision, "check": check, "repair": repair}
 
 

@@ -15,7 +15,7 @@ REPEATS = 3
 
 
 def median(runs: list[Figures]) -> Figures:
-    return sorted(runs, key=lambda figures: figures["seconds"])[len(runs) // 2]
+    return {name: statistics.median_low(figures[name] for figures in runs) for name in runs[0]}
 
 
 def keep(name: str, sent: list[str]) -> None:
@@ -31,7 +31,8 @@ def reference(folder: Path) -> Figures:
         checks = [server.measure("observe") for _ in range(REPEATS)]
         keep("check", checks[0][1])
         figures = {"provision": provision, "check": median([figures for figures, _ in checks])}
-        figures |= {"sync": sync_beside_a_check(server), "repair": repair(server), "add_org": add_org(server, folder)}
+        figures |= {"sync": sync_beside_a_check(server), "repair": median([repair(server, table) for table in range(REPEATS)])}
+        figures["add_org"] = add_org(server, folder)
         server.find_a_planted_fault(org_key(REFERENCE.orgs - 1))
         return figures
 
@@ -53,9 +54,9 @@ def sync_beside_a_check(server: Server) -> Figures:
     return {"idle_seconds": statistics.median(idle), "busy_seconds": statistics.median(busy)}
 
 
-def repair(server: Server) -> Figures:
+def repair(server: Server, table: int) -> Figures:
     """Nobody tells the server. The count and the time run from the pulse's first statement until all is green."""
-    sandbox, role = server.sandbox, proxy_role(0)
+    sandbox, role = server.sandbox, proxy_role(table)
     before, events = sandbox.standing_of(role), len(server.get("events"))
     sandbox.sql(f"CREATE OR REPLACE ROLE {role}")
     sandbox.sent()

@@ -109,11 +109,12 @@ def snowddl_config(platform: Platform, folder: Path) -> Path:
 
 
 def permifrost_sql(platform: Platform) -> str:
-    """Permifrost creates nothing."""
+    """Permifrost creates nothing, and has to own the users that it enables."""
     statements = [f"CREATE ROLE P{table}" for table in range(platform.tables)]
     for org in map(org_key, platform.org_numbers()):
         statements += [f"CREATE DATABASE {org}", f"DROP SCHEMA {org}.PUBLIC", f"CREATE SCHEMA {org}.APP", f"CREATE SCHEMA {org}.OUT"]
         statements += [f"CREATE WAREHOUSE {org}_wh", f"CREATE ROLE {org}_run", f"CREATE USER {org}_svc"]
+        statements.append(f"GRANT OWNERSHIP ON USER {org}_svc TO ROLE SECURITYADMIN")
     return script(statements)
 
 
