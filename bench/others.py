@@ -15,7 +15,7 @@ PERMIFROST_LATENCY = 0.005
 
 
 def run(sandbox: Sandbox, tool: str, arguments: list[str], status: int = 0) -> tuple[Figures, list[str], str]:
-    folder, usage = sandbox.data.parent, {}
+    folder, usage = sandbox.data.parent, dict[str, int]()
     env = {
         "HOME": str(folder),
         "SNOWFLAKE_HOME": str(folder),

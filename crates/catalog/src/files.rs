@@ -29,7 +29,7 @@ pub fn find(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, Box<Proble
     if !kind.is_dir() {
         return Ok(vec![path.into()]);
     }
-    let real = |path: &Path| path.canonicalize().map_err(|error| unreadable(path, &error));
+    let real = |path: &Path| path.canonicalize().map_err(|error| Box::new(unreadable(path, &error)));
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     let mut pending = vec![(path.to_path_buf(), real(path)?, kind)];
     while let Some((next, mut target, kind)) = pending.pop().filter(|_| found.len() <= MAX_FILES) {
