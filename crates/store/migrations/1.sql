@@ -85,11 +85,19 @@ CREATE TABLE states (
   PRIMARY KEY (scope, id)
 );
 CREATE INDEX states_for_counting ON states (scope, state, verified_at, kind, impact);
--- A search reads every row. This has all that it needs in a quarter of the table's size.
-CREATE INDEX states_for_searching ON states (scope, id, state, verified_at, kind, impact, apps, name);
+-- A search reads every row. This has all that it needs in a quarter of the table's size, in the order of the usual page.
+CREATE INDEX states_for_searching ON states (
+  (CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END),
+  (scope < 'org'), scope, (kind = 'grant'), id, state, verified_at, kind, impact, apps, name
+);
 CREATE INDEX states_by_id ON states (id);
+-- Each scope's rows in `states`, counted.
+CREATE TABLE tallies (
+  scope TEXT PRIMARY KEY, failed BIGINT NOT NULL, observed BIGINT NOT NULL, transient BIGINT NOT NULL, pending BIGINT NOT NULL,
+  synced BIGINT NOT NULL, oldest_green BIGINT
+);
 CREATE TABLE findings (scope TEXT NOT NULL, id TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (scope, id));
 CREATE TABLE scope_orgs (scope TEXT NOT NULL, org TEXT NOT NULL, PRIMARY KEY (scope, org));
-CREATE INDEX scope_orgs_by_org ON scope_orgs (org);
+CREATE INDEX scope_orgs_by_org ON scope_orgs (org, scope);
 CREATE TABLE uses (scope TEXT NOT NULL, key TEXT NOT NULL, red BIGINT NOT NULL, PRIMARY KEY (scope, key));
 CREATE INDEX uses_by_key ON uses (key);

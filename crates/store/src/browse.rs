@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use crate::{
     Result, RunRecord, Store,
     query::{BATCH, Query, row, sql},
-    states::{IN_ORGS, as_shown, shown},
+    states::{IN_ORGS, as_shown, rank, shown},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -53,11 +53,11 @@ impl Criteria {
         Criteria { state: Some(state), ..Criteria::default() }
     }
 
-    pub(crate) fn query(&self, head: &'static str, green_since: Timestamp) -> Query {
-        let mut query = shown(head, green_since)
+    fn narrow(&self, query: Query) -> Query {
+        let mut query = query
             .among(IN_ORGS, &self.orgs, ")")
             .when("AND apps LIKE ? ESCAPE '!'", self.app.as_ref().map(|app| containing(&format!(",{app},"))))
-            .when("AND state = ?", self.state.map(State::as_str))
+            .when("AND rank = ?", self.state.map(rank))
             .when("AND impact = ?", self.impact.map(Impact::as_str));
         if let Some(kind) = &self.kind {
             query = query.and(
@@ -79,6 +79,15 @@ impl Criteria {
 }
 
 impl Store {
+    pub(crate) async fn matching(
+        &self,
+        head: &'static str,
+        criteria: &Criteria,
+        green_since: Timestamp,
+    ) -> Result<Query> {
+        Ok(criteria.narrow(shown(head, green_since, self.has_overdue(green_since).await?)))
+    }
+
     pub async fn browse(
         &self,
         criteria: &Criteria,
@@ -87,9 +96,7 @@ impl Store {
     ) -> Result<Vec<ResourceView>> {
         let order = |query: Query| {
             let by = match window.sort {
-                SortBy::State => {
-                    "CASE shown WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END"
-                }
+                SortBy::State => "place",
                 SortBy::Kind => "kind",
                 SortBy::Name => "name",
                 SortBy::Scope => "scope",
@@ -103,16 +110,17 @@ impl Store {
                 .and(", scope < 'org', scope, kind = 'grant', id", row![])
         };
         // The page is chosen without the views, which are most of a row.
-        let head = "SELECT shown, view FROM (SELECT scope, id, shown FROM \
-            (SELECT scope, id, state AS shown, kind, name, impact, verified_at";
-        let page = criteria.query(head, green_since);
+        let head = "SELECT shown, view FROM (SELECT scope, id, shown, place FROM \
+            (SELECT scope, id, state AS shown, rank AS place, kind, name, impact, verified_at";
+        let page = self.matching(head, criteria, green_since).await?;
         let page = order(page.and(") m", row![])).and("LIMIT ? OFFSET ?", row![window.limit, window.offset]);
         let rows = order(page.and(") p JOIN states USING (scope, id)", row![])).rows(&self.reader).await?;
         rows.iter().map(|row| Ok(as_shown(row.json(1)?, row.parsed(0)?))).collect()
     }
 
     pub async fn count(&self, criteria: &Criteria, green_since: Timestamp) -> Result<u64> {
-        Ok(criteria.query("SELECT COUNT(*)", green_since).number(&self.reader).await?.unsigned_abs())
+        let query = self.matching("SELECT COUNT(*)", criteria, green_since).await?;
+        Ok(query.number(&self.reader).await?.unsigned_abs())
     }
 
     pub async fn count_by_kind(
@@ -120,7 +128,7 @@ impl Store {
         criteria: &Criteria,
         green_since: Timestamp,
     ) -> Result<BTreeMap<String, Counts>> {
-        let query = criteria.query("SELECT kind, state, COUNT(*)", green_since);
+        let query = self.matching("SELECT kind, state, COUNT(*)", criteria, green_since).await?;
         let mut counts = BTreeMap::<String, Counts>::new();
         for row in query.and("GROUP BY kind, state", row![]).rows(&self.reader).await? {
             counts.entry(row.text(0)?).or_default().add(row.parsed(1)?, row.count(2)?);
@@ -134,11 +142,13 @@ impl Store {
         criteria: &Criteria,
         green_since: Timestamp,
     ) -> Result<Vec<(Key, Scope, State, u64)>> {
-        let query = criteria
-            .query(
+        let query = self
+            .matching(
                 "SELECT o.org, c.scope, c.state, c.n FROM (SELECT scope, state, COUNT(*) AS n",
+                criteria,
                 green_since,
             )
+            .await?
             .and("GROUP BY scope, state) c JOIN scope_orgs o ON o.scope = c.scope", row![])
             .among("WHERE o.org IN", &criteria.orgs, "");
         let rows = query.rows(&self.reader).await?;
@@ -154,8 +164,8 @@ impl Store {
         let mut states = BTreeMap::new();
         for ids in ids.chunks(BATCH) {
             let criteria = Criteria { ids: Some(ids.to_vec()), ..Criteria::default() };
-            for row in criteria.query("SELECT id, state, verified_at", green_since).rows(&self.reader).await?
-            {
+            let query = self.matching("SELECT id, state, verified_at", &criteria, green_since).await?;
+            for row in query.rows(&self.reader).await? {
                 let verified_at = Some(row.time(2)?).filter(|at| *at > Timestamp::UNIX_EPOCH);
                 states.insert(row.text(0)?, (row.parsed(1)?, verified_at));
             }

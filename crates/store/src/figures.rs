@@ -17,7 +17,7 @@ pub struct Figures {
 impl Store {
     pub async fn figures(&self, now: Timestamp) -> Result<Figures> {
         let query = sql!(
-            "SELECT (SELECT MIN(verified_at) FROM states WHERE state = 'synced'), (SELECT MIN(due_at) FROM requests WHERE due_at <= ?), \
+            "SELECT (SELECT MIN(oldest_green) FROM tallies), (SELECT MIN(due_at) FROM requests WHERE due_at <= ?), \
              (SELECT COUNT(*) FROM runs WHERE status = 'queued'), (SELECT COUNT(*) FROM runs WHERE status = 'running'), \
              (SELECT COUNT(*) FROM outbox WHERE waiting = 1)",
             now

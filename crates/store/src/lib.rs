@@ -20,6 +20,7 @@ mod runs;
 mod schedules;
 mod scopes;
 mod states;
+mod tallies;
 
 use sqlx::AnyPool;
 

@@ -78,7 +78,12 @@ impl Store {
         )
         .await?;
 
-        sql!("DELETE FROM states WHERE scope = ?", scope).run(&mut tx).await?;
+        // Most rows stay, and updating those leaves two of their indexes alone.
+        let known = sql!("SELECT id FROM states WHERE scope = ?", scope).rows(&mut *tx).await?;
+        let mut gone: BTreeSet<String> = known.iter().map(|row| row.text(0)).collect::<Result<_>>()?;
+        saved.states.iter().for_each(|view| _ = gone.remove(&view.id));
+        delete_in(&mut tx, "DELETE FROM states WHERE scope = ? AND id IN", scope, Vec::from_iter(gone))
+            .await?;
         states::put(&mut tx, scope, saved.states).await?;
         sql!("DELETE FROM findings WHERE scope = ?", scope).run(&mut tx).await?;
         let rows =

@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
-    Key,
-    access::Orgs,
     resource::Scope,
-    view::{Acceptance, Counts, Finding, ResourceView, State},
+    view::{Acceptance, Finding, ResourceView, State},
 };
 use jiff::Timestamp;
 use sqlx::AnyConnection;
 
 use crate::{
     Criteria, Result, Store,
-    query::{Query, Row, insert, json, row, sql},
+    query::{Query, insert, json, row, sql},
+    tallies,
 };
 
 pub(crate) const IN_ORGS: &str = "AND scope IN (SELECT scope FROM scope_orgs WHERE org IN";
@@ -34,8 +33,9 @@ pub(crate) async fn put(on: &mut AnyConnection, scope: &str, views: &[ResourceVi
         ]
     };
     let replace = "ON CONFLICT (scope, id) DO UPDATE SET state = excluded.state, verified_at = excluded.verified_at, \
-        impact = excluded.impact, apps = excluded.apps, view = excluded.view";
-    insert(on, "INSERT INTO states VALUES", views.iter().map(row).collect(), replace).await
+        impact = excluded.impact, apps = excluded.apps, name = excluded.name, view = excluded.view";
+    insert(on, "INSERT INTO states VALUES", views.iter().map(row).collect(), replace).await?;
+    tallies::recount(on, scope).await
 }
 
 pub(crate) fn as_shown(mut view: ResourceView, state: State) -> ResourceView {
@@ -45,30 +45,32 @@ pub(crate) fn as_shown(mut view: ResourceView, state: State) -> ResourceView {
     view
 }
 
-pub(crate) fn shown(head: &'static str, green_since: Timestamp) -> Query {
-    sql!(head).and(
-        "FROM (SELECT scope, id, kind, impact, apps, name, verified_at, view, \
-         CASE WHEN state = 'synced' AND verified_at < ? THEN 'pending' ELSE state END AS state FROM states) s \
-         WHERE 1 = 1",
-        row![green_since],
-    )
+/// Reds first. It is spelled as in the index `states_for_searching`, or that would not be used.
+const RANK: &str = "CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END";
+
+pub(crate) fn rank(state: State) -> u32 {
+    match state {
+        State::Failed => 0,
+        State::Observed => 1,
+        State::Transient => 2,
+        State::Pending => 3,
+        State::Synced => 4,
+    }
 }
 
-/// Counts by the stored state, which follows an index; by the shown one, every row would be sorted first.
-fn by_scope(head: &'static str, green_since: Timestamp) -> Query {
-    sql!(head).and(
-        "FROM (SELECT scope, state, COUNT(*) AS n, COUNT(CASE WHEN verified_at < ? THEN 1 END) AS old FROM states WHERE 1 = 1",
-        row![green_since],
-    )
-}
-
-/// `row` has a stored state, its count, and how many of those were verified too long ago.
-fn add_counted(counts: &mut Counts, row: &Row) -> Result<()> {
-    let state = row.parsed(0)?;
-    let overdue = if state == State::Synced { row.count(2)? } else { 0 };
-    counts.add(state, row.count(1)? - overdue);
-    counts.add(State::Pending, overdue);
-    Ok(())
+/// The states as they are shown, each with its `rank`. That follows an index unless a green is overdue.
+pub(crate) fn shown(head: &'static str, green_since: Timestamp, has_overdue: bool) -> Query {
+    let if_overdue = "CASE WHEN state = 'synced' AND verified_at < ? THEN";
+    let query = sql!(head)
+        .and("FROM (SELECT scope, id, kind, impact, apps, name, verified_at, view,", row![])
+        .and(if_overdue, row![green_since])
+        .and("'pending' ELSE state END AS state,", row![]);
+    let query = if has_overdue {
+        query.and(if_overdue, row![green_since]).and("3 ELSE", row![]).and(RANK, row![]).and("END", row![])
+    } else {
+        query.and(RANK, row![])
+    };
+    query.and("AS rank FROM states) s WHERE 1 = 1", row![])
 }
 
 impl Store {
@@ -79,46 +81,13 @@ impl Store {
         limit: Option<u32>,
         green_since: Timestamp,
     ) -> Result<Vec<(Scope, ResourceView)>> {
-        let order = "ORDER BY CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END, scope, id";
-        let query = criteria
-            .query("SELECT scope, state, view", green_since)
-            .and(order, row![])
-            .when("LIMIT ?", limit);
+        let query = self.matching("SELECT scope, state, view", criteria, green_since).await?;
+        let query = query.and("ORDER BY rank, scope, id", row![]).when("LIMIT ?", limit);
         let mut found = Vec::new();
         for row in query.rows(&self.reader).await? {
             found.push((row.parsed(0)?, as_shown(row.json(2)?, row.parsed(1)?)));
         }
         Ok(found)
-    }
-
-    /// Counts each resource once.
-    pub async fn totals(&self, orgs: impl Into<Orgs>, green_since: Timestamp) -> Result<Counts> {
-        let query =
-            by_scope("SELECT c.state, CAST(SUM(c.n) AS BIGINT), CAST(SUM(c.old) AS BIGINT)", green_since)
-                .among(IN_ORGS, orgs, ")")
-                .and("GROUP BY scope, state) c GROUP BY c.state", row![]);
-        let mut counts = Counts::default();
-        for row in query.rows(&self.reader).await? {
-            add_counted(&mut counts, &row)?;
-        }
-        Ok(counts)
-    }
-
-    /// Counts a shared resource in each org that needs it.
-    pub async fn counts(&self, green_since: Timestamp) -> Result<BTreeMap<Key, Counts>> {
-        let query = by_scope(
-            "SELECT c.state, CAST(SUM(c.n) AS BIGINT), CAST(SUM(c.old) AS BIGINT), o.org",
-            green_since,
-        )
-        .and(
-            "GROUP BY scope, state) c JOIN scope_orgs o ON o.scope = c.scope GROUP BY o.org, c.state",
-            row![],
-        );
-        let mut counts = BTreeMap::<Key, Counts>::new();
-        for row in query.rows(&self.reader).await? {
-            add_counted(counts.entry(row.parsed(3)?).or_default(), &row)?;
-        }
-        Ok(counts)
     }
 
     /// Each finding once, with its acceptance and the scopes that have raised it.

@@ -15,6 +15,15 @@ const USUAL_PAGE: u32 = 100;
 const LONGEST_PAGE: u32 = 1000;
 const EVERYTHING: Window = Window { sort: SortBy::State, descending: false, offset: 0, limit: u32::MAX };
 
+fn window(search: &Search, usual_limit: u32) -> Window {
+    Window {
+        sort: search.sort.unwrap_or(EVERYTHING.sort),
+        descending: search.descending.unwrap_or_default(),
+        offset: search.offset.unwrap_or_default(),
+        limit: search.limit.unwrap_or(usual_limit),
+    }
+}
+
 impl Engine {
     async fn criteria(&self, access: &Access, search: &Search) -> Result<Criteria> {
         let orgs = access.among(search.org.as_deref())?;
@@ -56,28 +65,24 @@ impl Engine {
     }
 
     pub async fn search(&self, access: &Access, search: &Search) -> Result<Vec<Listed>> {
-        let window = Window {
-            sort: search.sort.unwrap_or(EVERYTHING.sort),
-            descending: search.descending.unwrap_or_default(),
-            offset: search.offset.unwrap_or_default(),
-            limit: search.limit.unwrap_or(EVERYTHING.limit),
-        };
-        let criteria = self.criteria(access, search).await?;
+        let (criteria, window) = (self.criteria(access, search).await?, window(search, EVERYTHING.limit));
         self.with_changes(access, self.store.browse(&criteria, window, self.green_since().await?).await?)
             .await
     }
 
     pub async fn resource_page(&self, access: &Access, search: &Search) -> Result<ResourcePage> {
-        let limit = search.limit.unwrap_or(USUAL_PAGE);
-        if limit > LONGEST_PAGE {
+        let window = window(search, USUAL_PAGE);
+        if window.limit > LONGEST_PAGE {
             return Err(Error::BadRequest(format!("limit: a page has at most {LONGEST_PAGE} resources")));
         }
-        let criteria = self.criteria(access, search).await?;
-        let (green_since, page) =
-            (self.green_since().await?, Search { limit: Some(limit), ..search.clone() });
-        let count = async { Ok(self.store.count(&criteria, green_since).await?) };
-        let (total, items) = tokio::try_join!(count, self.search(access, &page))?;
-        Ok(ResourcePage { total, items })
+        let (criteria, green_since) = (self.criteria(access, search).await?, self.green_since().await?);
+        let views = self.store.browse(&criteria, window, green_since).await?;
+        // A search that fills no page has read every row, and need not do so again.
+        let total = match views.len() as u64 {
+            found if window.offset == 0 && found < window.limit.into() => found,
+            _ => self.store.count(&criteria, green_since).await?,
+        };
+        Ok(ResourcePage { total, items: self.with_changes(access, views).await? })
     }
 
     pub async fn tally(&self, access: &Access, search: &Search) -> Result<Tally> {

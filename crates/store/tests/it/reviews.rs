@@ -110,6 +110,15 @@ async fn resources_come_reds_first_and_an_old_green_is_pending(place: &Place) {
         ["WRONG"]
     );
     assert_eq!(names(&store, Criteria::of_state(State::Synced), 5).await, ["FRESH"]);
+    // With no green overdue, one, or both: the tallies and the rows agree on each state.
+    for green_since in [4, 5, 6] {
+        let totals = store.totals(None, at(green_since)).await.unwrap();
+        for state in State::ALL {
+            let found = store.resources(&Criteria::of_state(*state), None, at(green_since)).await.unwrap();
+            assert!(found.iter().all(|(_, view)| view.state == *state));
+            assert_eq!(found.len() as u64, totals.of(*state), "{state} since {green_since}");
+        }
+    }
     let each = Counts { failed: 1, pending: 1, transient: 1, observed: 1, synced: 1 };
     assert_eq!(store.counts(at(5)).await.unwrap()[&key("acme")], each);
     assert_eq!(store.totals(None, at(5)).await.unwrap(), each);
