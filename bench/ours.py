@@ -9,13 +9,7 @@ from pathlib import Path
 
 import platforms
 from platforms import REFERENCE, org_key, proxy_role, write
-from stack import LATENCY, ROOT, Figures, Sandbox, Server, require, until
-
-REPEATS = 3
-
-
-def median(runs: list[Figures]) -> Figures:
-    return {name: statistics.median_low(figures[name] for figures in runs) for name in runs[0]}
+from stack import LATENCY, REPEATS, ROOT, Figures, Sandbox, Server, median, require, until
 
 
 def keep(name: str, sent: list[str]) -> None:

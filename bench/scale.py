@@ -11,7 +11,7 @@ from typing import Any
 
 import platforms
 from platforms import org_key, write
-from stack import Figures, Sandbox, Server, require, until
+from stack import REPEATS, Figures, Sandbox, Server, median, require, until
 
 SIZES = (100, 1000)
 # Thirty times the default pace.
@@ -36,7 +36,8 @@ def at_size(folder: Path, orgs: int) -> Figures:
     catalog = platforms.catalog(platform, folder / "catalog")
     with Sandbox(folder, 0, platforms.source_sql(platform)) as sandbox:
         with Server(sandbox) as server:
-            figures = {"apply": server.measure("apply", catalog)[0], "check": server.measure("observe")[0]}
+            figures = {"apply": server.measure("apply", catalog)[0]}
+            figures["check"] = median([server.measure("observe")[0] for _ in range(REPEATS)])
         sandbox.sent()
         began = time.monotonic()
         with Server(sandbox) as server:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BINARY = ROOT / "target/release/evergrant"
 LATENCY = 0.35
 CONCURRENCY = 32
+REPEATS = 3
 ADMIN_KEY = "the-admin-key-of-the-benchmarks"
 # Only ends a benchmark that hangs.
 PATIENCE = 1800
@@ -30,6 +32,10 @@ def require(holds: object, what: str) -> None:
     """A figure counts only if the work was done."""
     if not holds:
         sys.exit(f"error: expected that {what}")
+
+
+def median(runs: list[Figures]) -> Figures:
+    return {name: statistics.median_low(figures[name] for figures in runs) for name in runs[0]}
 
 
 def until(what: str, is_so: Callable[[], object], pause: float = 0.05) -> None:
@@ -107,9 +113,12 @@ class Server(Process):
     def __init__(self, sandbox: Sandbox, sweep_seconds: int = 365 * 86_400) -> None:
         """The hourly sweep would add its statements to whatever is measured. The pulse keeps its pace."""
         self.sandbox = sandbox
+        settings = sandbox.data / "evergrant.toml"
+        # The peers know nothing of Sigma, so it is left out.
+        settings.write_text(re.sub(r"\[sigma\]\n(.+\n)*", "", settings.read_text()))
         super().__init__(
             sandbox.data.parent / "server.log",
-            ["serve", "--config", str(sandbox.data / "evergrant.toml")],
+            ["serve", "--config", str(settings)],
             EVERGRANT_ADMIN_KEY=ADMIN_KEY,
             EVERGRANT_SNOWFLAKE__CONCURRENCY=str(CONCURRENCY),
             EVERGRANT_OBSERVE__SWEEP_SECONDS=str(sweep_seconds),

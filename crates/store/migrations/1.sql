@@ -84,7 +84,7 @@ CREATE TABLE states (
   kind TEXT NOT NULL, impact TEXT NOT NULL, apps TEXT NOT NULL, name TEXT NOT NULL, view TEXT NOT NULL,
   PRIMARY KEY (scope, id)
 );
-CREATE INDEX states_for_counting ON states (scope, state, verified_at, kind, impact);
+CREATE INDEX states_for_counting ON states (scope, state, verified_at, kind, impact, apps);
 -- A search reads every row. This has all that it needs in a quarter of the table's size, in the order of the usual page.
 CREATE INDEX states_for_searching ON states (
   (CASE state WHEN 'failed' THEN 0 WHEN 'observed' THEN 1 WHEN 'transient' THEN 2 WHEN 'pending' THEN 3 ELSE 4 END),
@@ -98,6 +98,6 @@ CREATE TABLE tallies (
 );
 CREATE TABLE findings (scope TEXT NOT NULL, id TEXT NOT NULL, finding TEXT NOT NULL, PRIMARY KEY (scope, id));
 CREATE TABLE scope_orgs (scope TEXT NOT NULL, org TEXT NOT NULL, PRIMARY KEY (scope, org));
-CREATE INDEX scope_orgs_by_org ON scope_orgs (org, scope);
+CREATE INDEX scope_orgs_by_org ON scope_orgs (org);
 CREATE TABLE uses (scope TEXT NOT NULL, key TEXT NOT NULL, red BIGINT NOT NULL, PRIMARY KEY (scope, key));
 CREATE INDEX uses_by_key ON uses (key);

@@ -66,7 +66,9 @@ impl Criteria {
             );
         }
         for word in &self.words {
-            query = query.and("AND name LIKE ? ESCAPE '!'", row![containing(&word.to_lowercase())]);
+            // Without the first condition, SQLite would read the table in place of its smaller index.
+            query =
+                query.and("AND rank >= 0 AND name LIKE ? ESCAPE '!'", row![containing(&word.to_lowercase())]);
         }
         if let Some(scopes) = &self.scopes {
             query = query.and("AND scope IN", row![]).list(scopes.iter().map(Scope::to_string));

@@ -250,6 +250,16 @@ impl Store {
         query.rows(&self.reader).await?.iter().map(|row| row.parsed(0)).collect()
     }
 
+    /// How many of those are scopes of these orgs.
+    pub async fn scopes_queued_for(&self, reason: Reason, orgs: &Orgs) -> Result<u64> {
+        let query = sql!("SELECT COUNT(DISTINCT job) FROM requests WHERE reason = ?", reason.word()).among(
+            "AND job IN (SELECT scope FROM scope_orgs WHERE org IN",
+            orgs,
+            ")",
+        );
+        Ok(query.number(&self.reader).await?.unsigned_abs())
+    }
+
     /// Those of these jobs that have a request due in a lane, be they held or not.
     pub async fn due_among(
         &self,

@@ -1,13 +1,17 @@
 //! Each scope's count of states, kept with the states so that `status` and `--wait` need not read them all.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use evergrant_model::{Key, access::Orgs, view::Counts};
+use evergrant_model::{
+    Key,
+    access::Orgs,
+    view::{Counts, State},
+};
 use jiff::Timestamp;
 use sqlx::AnyConnection;
 
 use crate::{
-    Result, Store,
+    Error, Result, Store,
     query::{Query, Row, row, sql},
     states::IN_ORGS,
 };
@@ -53,9 +57,20 @@ impl Store {
 
     /// Counts a shared resource in each org that needs it.
     pub async fn counts(&self, green_since: Timestamp) -> Result<BTreeMap<Key, Counts>> {
-        let query = sums(", o.org", green_since)
-            .and("FROM scope_orgs o JOIN tallies t ON t.scope = o.scope GROUP BY o.org", row![]);
-        query.rows(&self.reader).await?.iter().map(|row| Ok((row.parsed(6)?, summed(row)?))).collect()
+        // A join would look a source's tally up again for each of its orgs.
+        let orgs = ", COALESCE((SELECT string_agg(org, ',') FROM scope_orgs o WHERE o.scope = t.scope), '')";
+        let query = sums(orgs, green_since).and("FROM tallies t GROUP BY t.scope", row![]);
+        let rows = query.rows(&self.reader).await?;
+        let scopes = rows.iter().map(|row| Ok((row.text(6)?, summed(row)?))).collect::<Result<Vec<_>>>()?;
+        let mut counts = HashMap::<&str, Counts>::new();
+        for (orgs, tally) in &scopes {
+            for org in orgs.split_terminator(',') {
+                let sum = counts.entry(org).or_default();
+                State::ALL.iter().for_each(|state| sum.add(*state, tally.of(*state)));
+            }
+        }
+        let key = |org: &str| org.parse().map_err(|_| Error::Corrupt(format!("{org:?} is no org's key")));
+        counts.into_iter().map(|(org, sum)| Ok((key(org)?, sum))).collect()
     }
 
     pub(crate) async fn has_overdue(&self, green_since: Timestamp) -> Result<bool> {

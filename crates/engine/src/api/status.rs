@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_model::{
     Key,
-    access::Sight,
+    access::{Orgs, Sight},
     pace,
     resource::Scope,
     view::{Budget, Filter, OrgStatus, Progress, ResourceView, Status, Sweep, Trouble},
@@ -50,7 +50,7 @@ impl Engine {
             ]
             .concat(),
             backlog: self.store.backlog(now).await?.iter().filter(|(job, _)| is_own(job)).count() as u64,
-            sweep: self.sweep(platform.scopes().count(), is_own).await?,
+            sweep: self.sweep(platform.scopes().count() as u64, orgs, is_own).await?,
             frozen: self.frozen().await?,
             findings_partial: self.rights().await?.is_some_and(|rights| !rights.manages_grants()),
             budget: Budget {
@@ -78,15 +78,15 @@ impl Engine {
     }
 
     /// An `observe` that is under way is shown in the sweep's place.
-    async fn sweep(&self, scopes: usize, is_own: impl Fn(&Job) -> bool) -> Result<Sweep> {
+    async fn sweep(&self, scopes: u64, orgs: &Orgs, is_own: impl Fn(&Job) -> bool) -> Result<Sweep> {
         let observing = self.store.queued_for(Reason::Observe).await?;
-        let left = match observing.iter().filter(|job| is_own(job)).count() {
+        let left = match observing.iter().filter(|job| is_own(job)).count() as u64 {
             _ if observing.contains(&Job::Survey) => scopes,
-            0 => self.store.queued_for(Reason::Sweep).await?.iter().filter(|job| is_own(job)).count(),
+            0 => self.store.scopes_queued_for(Reason::Sweep, orgs).await?,
             left => left,
         };
         let started_at = self.store.note::<Cycle>(SWEEP).await?.map(|cycle| cycle.started_at);
-        Ok(Sweep { started_at, done: scopes.saturating_sub(left) as u64, total: scopes as u64 })
+        Ok(Sweep { started_at, done: scopes.saturating_sub(left), total: scopes })
     }
 
     pub async fn progress(&self, access: &Access, filter: &Filter) -> Result<Progress> {
