@@ -82,8 +82,8 @@ def tables(results: Figures) -> str:
     if scale := results.get("scale"):
         rows = [[work.capitalize(), f"{int(orgs):,}", *cost(it[work])] for work in ["apply", "check", "restart"] for orgs, it in scale.items()]
         small, large = scale.values()
-        times = {name: [large[during]["milliseconds"][name] for during in ["sweep", "observe"]] for name in large["sweep"]["milliseconds"]}
+        times = {name: [large[during]["milliseconds"][name] for during in ["sweep", "hurried", "observe"]] for name in large["sweep"]["milliseconds"]}
         requests = [[name, *(f"{it['p50']:.0f}, {it['p99']:.0f}" for it in both)] for name, both in times.items()]
-        parts += [table(["Work", "Orgs", *costs], rows), table(["Median and p99, in ms", "During a sweep", "During `observe`"], requests)]
+        parts += [table(["Work", "Orgs", *costs], rows), table(["Median and p99, in ms", "During a sweep", "At 30 times its pace", "During `observe`"], requests)]
         parts.append(targets(scale_targets(small, large)))
     return "\n\n".join(parts)

@@ -1,4 +1,4 @@
-"""evergrant on 100 and on 1,000 orgs, with no added latency."""
+"""evergrant on 100 and on 1,000 orgs, with no added latency. The hourly sweep goes on meanwhile."""
 
 import math
 import time
@@ -14,8 +14,10 @@ from platforms import org_key, write
 from stack import REPEATS, Figures, Sandbox, Server, median, require, until
 
 SIZES = (100, 1000)
-# Thirty times the default pace.
-SWEEP_SECONDS = 120
+# The default, and thirty times that pace.
+SWEEP_SECONDS, HURRIED_SECONDS = 3600, 120
+# Long enough to have a pulse in it.
+SAMPLE_SECONDS = 65
 # The defaults of runs.in_all and runs.per_org.
 IN_ALL, PER_ORG = 32, 4
 REQUESTS = {
@@ -35,12 +37,12 @@ def at_size(folder: Path, orgs: int) -> Figures:
     platform = platforms.large(orgs)
     catalog = platforms.catalog(platform, folder / "catalog")
     with Sandbox(folder, 0, platforms.source_sql(platform)) as sandbox:
-        with Server(sandbox) as server:
+        with Server(sandbox, SWEEP_SECONDS) as server:
             figures = {"apply": server.measure("apply", catalog)[0]}
             figures["check"] = median([server.measure("observe")[0] for _ in range(REPEATS)])
         sandbox.sent()
         began = time.monotonic()
-        with Server(sandbox) as server:
+        with Server(sandbox, SWEEP_SECONDS) as server:
             resources, sent = server.green_resources(), list[str]()
 
             def has_pulsed() -> bool:
@@ -52,21 +54,22 @@ def at_size(folder: Path, orgs: int) -> Figures:
             figures["restart"] = {"seconds": seconds, "statements": len(sent), "megabytes": server.peak_megabytes(), "resources": resources}
             server.find_a_planted_fault(org_key(orgs - 1))
             if orgs == SIZES[-1]:
+                figures["sweep"] = requests_during_a_sweep(server, SWEEP_SECONDS, figures["check"]["statements"])
                 server.run("observe")
                 figures["observe"] = requests(server, while_so=lambda: server.get("cost")["observing"])
                 figures["runs"] = runs(server, folder, platform)
         if orgs == SIZES[-1]:
-            figures["sweep"] = requests_during_a_sweep(sandbox, figures["check"]["statements"])
+            with Server(sandbox, HURRIED_SECONDS) as server:
+                figures["hurried"] = requests_during_a_sweep(server, HURRIED_SECONDS, figures["check"]["statements"])
         return figures
 
 
-def requests_during_a_sweep(sandbox: Sandbox, of_a_check: int) -> Figures:
-    with Server(sandbox, SWEEP_SECONDS) as server:
-        sandbox.sent()
-        end = time.monotonic() + SWEEP_SECONDS / 2
-        figures = requests(server, while_so=lambda: time.monotonic() < end)
-        require(len(sandbox.sent()) > of_a_check / 3, "the sweep keeps its pace meanwhile")
-        return figures
+def requests_during_a_sweep(server: Server, period: int, of_a_check: int) -> Figures:
+    server.sandbox.sent()
+    end = time.monotonic() + SAMPLE_SECONDS
+    figures = requests(server, while_so=lambda: time.monotonic() < end)
+    require(len(server.sandbox.sent()) > of_a_check * SAMPLE_SECONDS / period / 2, "the sweep keeps its pace meanwhile")
+    return figures
 
 
 def requests(server: Server, while_so: Callable[[], bool]) -> Figures:
