@@ -9,7 +9,17 @@ from pathlib import Path
 
 import platforms
 from platforms import REFERENCE, org_key, proxy_role, write
-from stack import LATENCY, REPEATS, ROOT, Figures, Sandbox, Server, median, require, until
+from stack import (
+    LATENCY,
+    REPEATS,
+    ROOT,
+    Figures,
+    Sandbox,
+    Server,
+    median,
+    require,
+    until,
+)
 
 
 def keep(name: str, sent: list[str]) -> None:
