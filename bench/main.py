@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import chart
-import large
 import others
 import ours
 import report
@@ -20,8 +19,8 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "snowddl": others.snowddl,
     "permifrost": others.permifrost,
     "day": ours.day,
-    "scale": scale.growth,
-    "large": large.growth,
+    "scale": scale.up_to_a_thousand,
+    "large": scale.ten_thousand,
 }
 
 

@@ -6,7 +6,7 @@ from stack import CONCURRENCY, LATENCY, Figures
 
 TOOLS = {"reference": "evergrant", "snowddl": "SnowDDL", "permifrost": "Permifrost"}
 WORK = {"check": "Full check", "repair": "Find and repair a recreated proxy role", "provision": "Provision"}
-LARGE_WORK = {
+SCALE_WORK = {
     "apply": "Apply",
     "check": "Check",
     "restart": "Restart",
@@ -14,6 +14,7 @@ LARGE_WORK = {
     "proxy": "Repair of a proxy role that every org holds",
     "edit": "One edit of one org",
     "diagnosis": "One diagnosis",
+    "addition": "Adding one org",
 }
 
 # What is asked, what was measured, and whether that meets it.
@@ -21,6 +22,8 @@ Target = tuple[str, str, bool]
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.2:
+        return f"{seconds * 1000:.0f} ms"
     return f"{seconds / 60:.1f} min" if seconds >= 300 else f"{seconds:.2f} s" if seconds < 2 else f"{seconds:.1f} s"
 
 
@@ -68,13 +71,14 @@ def scale_targets(small: Figures, large: Figures) -> Iterator[Target]:
     for work in ["apply", "check", "restart"]:
         for field, word in [("seconds", "time"), ("megabytes", "memory")]:
             yield at_most(f"{work.capitalize()}, {word} against 100 orgs", large[work][field] / small[work][field], 12)
-    peak = max(figures["megabytes"] for work, figures in large.items() if work != "access")
+    peak = max(figures["megabytes"] for figures in large.values() if "megabytes" in figures)
     yield "Server memory: under 300 MB", f"{peak:.0f} MB at most", peak < 300
-    slowest = max(times["p99"] for times in large["sweep"]["milliseconds"].values())
-    yield "`status` and filtered pages during a sweep: under 100 ms at p99", f"{slowest:.0f} ms, the slowest kind", slowest < 100
+    for work, during in [("sweep", "a sweep"), ("observe", "`observe`")]:
+        slowest = max(times["p99"] for times in large[work]["milliseconds"].values())
+        yield f"`status` and filtered pages during {during}: under 100 ms at p99", f"{slowest:.0f} ms, the slowest kind", slowest < 100
     for subject, milliseconds in large["access"].items():
         yield f"`access` for {subject}: under 100 ms", f"{milliseconds:.0f} ms", milliseconds < 100
-    runs = large["runs"]
+    runs = large["limits"]
     measured = (
         f"each once, in {duration(runs['seconds'])}; at most {runs['most_at_once']} at once, {runs['most_in_one_org']} in one org; "
         f"all {runs['orgs']} orgs had a start among the first {runs['started_by_then']}"
@@ -89,11 +93,11 @@ def large_targets(small: Figures, large: Figures) -> Iterator[Target]:
         measured = f"a pulse every {pulse} s, a sweep every {sweep:.1f} h, and every org's grants every {budget['grants_seconds']} s"
         yield f"{orgs} orgs: a pulse each minute, and a sweep within {hours} h", measured, pulse <= 60 and sweep <= hours
     for work in ["apply", "check", "restart", "runs"]:
-        yield at_most(f"{LARGE_WORK[work]}, time against 1,000 orgs", large[work]["seconds"] / small[work]["seconds"], 12)
-    peak = max(large[work]["megabytes"] for work in LARGE_WORK)
+        yield at_most(f"{SCALE_WORK[work]}, time against 1,000 orgs", large[work]["seconds"] / small[work]["seconds"], 12)
+    peak = max(large[work]["megabytes"] for work in SCALE_WORK)
     yield "Server memory: under 1,500 MB", f"{peak:,.0f} MB at most", peak < 1500
-    for work in ["edit", "diagnosis"]:
-        yield at_most(f"{LARGE_WORK[work]}, CPU against 1,000 orgs", large[work]["cpu_seconds"] / max(small[work]["cpu_seconds"], 0.01), 1.5)
+    for work in ["edit", "diagnosis", "addition"]:
+        yield at_most(f"{SCALE_WORK[work]}, CPU against 1,000 orgs", large[work]["cpu_seconds"] / small[work]["cpu_seconds"], 1.5)
 
 
 def targets(found: Iterator[Target]) -> str:
@@ -104,16 +108,15 @@ def tables(results: Figures) -> str:
     costs = ["Time", "Statements", "Peak memory"]
     rows = [[what, tool, *cost(results[part][work])] for work, what in WORK.items() for part, tool in TOOLS.items() if part in results]
     parts = [table(["Work", "Tool", *costs], rows), targets(reference_targets(results))]
-    if scale := results.get("scale"):
-        rows = [[work.capitalize(), f"{int(orgs):,}", *cost(it[work])] for work in ["apply", "check", "restart"] for orgs, it in scale.items()]
-        small, large = scale.values()
-        times = {name: [large[during]["milliseconds"][name] for during in ["sweep", "hurried", "observe"]] for name in large["sweep"]["milliseconds"]}
-        requests = [[name, *(f"{it['p50']:.0f}, {it['p99']:.0f}" for it in both)] for name, both in times.items()]
-        parts += [table(["Work", "Orgs", *costs], rows), table(["Median and p99, in ms", "During a sweep", "At 30 times its pace", "During `observe`"], requests)]
-        parts.append(targets(scale_targets(small, large)))
-    if sizes := results.get("large"):
-        rows = [
-            [what, f"{int(orgs):,}", *cost(it[work]), duration(it[work]["cpu_seconds"])] for work, what in LARGE_WORK.items() for orgs, it in sizes.items()
-        ]
-        parts += [table(["Work", "Orgs", *costs, "The server's CPU"], rows), targets(large_targets(*sizes.values()))]
+    sizes = results.get("scale", {}) | results.get("large", {})
+    measured = [(what, int(orgs), it[work]) for work, what in SCALE_WORK.items() for orgs, it in sizes.items() if work in it]
+    if rows := [[what, f"{orgs:,}", *cost(it), duration(it["cpu_seconds"])] for what, orgs, it in measured]:
+        parts.append(table(["Work", "Orgs", *costs, "The server's CPU"], rows))
+    if usual := sizes.get("1000"):
+        times = {name: [usual[during]["milliseconds"][name] for during in ["sweep", "hurried", "observe"]] for name in usual["sweep"]["milliseconds"]}
+        requests = [[name, *(f"{it['p50']:.0f}, {it['p99']:.0f}" for it in each)] for name, each in times.items()]
+        parts.append(table(["Median and p99, in ms", "During a sweep", "At 30 times its pace", "During `observe`"], requests))
+        parts.append(targets(scale_targets(sizes["100"], usual)))
+        if "10000" in sizes:
+            parts.append(targets(large_targets(usual, sizes["10000"])))
     return "\n\n".join(parts)

@@ -155,8 +155,8 @@ class Server(Process):
         return int(line.split()[1]) * 1024 / 1e6
 
     def cpu_seconds(self) -> float:
-        user, system = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        # Linux's id for the CPU clock of another process. /proc counts only in steps of 10 ms.
+        return time.clock_gettime((~self.child.pid << 3) | 2)
 
     def after_restart(self, began: float) -> Figures:
         resources, sent = self.green_resources(), list[str]()

@@ -31,6 +31,10 @@ impl Scope {
         }
     }
 
+    pub fn source(&self) -> Option<&Name> {
+        if let Scope::Source(table) = self { Some(table) } else { None }
+    }
+
     /// Whether each Snowflake account has a scope of this name.
     pub fn is_in_each_account(&self) -> bool {
         matches!(self, Scope::Account | Scope::Dbt | Scope::Source(_))

@@ -84,6 +84,11 @@ impl Evidence {
         self.role_probes(role).next().is_some()
     }
 
+    pub(super) fn listed_roles(&self) -> impl Iterator<Item = &Ident> {
+        let listings = self.answers.keys().filter(|it| matches!(it, Probe::Roles(_)));
+        listings.filter_map(|it| self.objects_of(it)).flat_map(BTreeMap::keys)
+    }
+
     fn roles_around(&self, role: &Ident) -> Option<&BTreeMap<Ident, ProbedObject>> {
         self.role_probes(role).find_map(|probe| self.objects_of(probe))
     }

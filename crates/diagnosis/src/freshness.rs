@@ -40,7 +40,7 @@ pub fn freshness(table: &Name, age: TableAge, source: &Source, had_rows: bool, n
 pub fn lateness(sources: &[Freshness], catalog: &Catalog) -> Option<String> {
     let sentence = |source: &Freshness| {
         let table = &source.table;
-        let declared = table.parse().ok().and_then(|table| catalog.sources.get(&table));
+        let declared = table.parse::<Name>().ok().and_then(|table| catalog.sources.get(&table));
         let is_own = |it: &Source| {
             it.tenant_column.is_some() && (it.loaded_at_column.is_some() || source.rows == Some(0))
         };

@@ -53,7 +53,7 @@ pub fn of_accounts(
         fault(path, format!("unknown account `{account}`"), help)
     };
     let mut faults = Vec::new();
-    for (table, source) in after.sources.iter().filter(|(table, it)| before.sources.get(table) != Some(it)) {
+    for (table, source) in after.sources.iter().filter(|(table, it)| before.sources.get(*table) != Some(it)) {
         let path = KeyPath::of("sources", table).at("accounts");
         faults.extend(
             source
@@ -64,7 +64,7 @@ pub fn of_accounts(
                 .map(|it| unknown(path.clone(), it)),
         );
     }
-    for (key, org) in before.orgs.iter().filter(|(key, _)| !after.orgs.contains_key(key)) {
+    for (key, org) in before.orgs.iter().filter(|(key, _)| !after.orgs.contains_key(*key)) {
         if !known.contains(&org.account) {
             let message = format!(
                 "org `{key}` cannot be removed from account `{}`, which the settings lack",

@@ -43,7 +43,7 @@ impl Engine {
         restored: Option<u64>,
     ) -> Result<BTreeMap<Key, Customers>> {
         let orgs = Vec::from_iter(
-            after.orgs.keys().filter(|org| restored.is_some() || !before.orgs.contains_key(org)),
+            after.orgs.keys().filter(|org| restored.is_some() || !before.orgs.contains_key(*org)),
         );
         let mut stored =
             self.store.notes::<Customers>(&Vec::from_iter(orgs.iter().map(|org| note_name(org)))).await?;

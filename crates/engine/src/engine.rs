@@ -136,21 +136,16 @@ impl Engine {
         if let Some((known, providers)) = cached.as_ref().filter(|(it, _)| will_do(it)) {
             return Ok((known.revision, providers.clone()));
         }
-        let platform =
-            Platform::new(self.store.catalog(edition.revision).await?, self.settings.mode, edition.is_frozen)
-                .with_frozen_accounts(edition.frozen_accounts.clone());
+        let platform = match cached.as_ref() {
+            Some((known, it)) => it
+                .with_catalog(self.store.catalog_since(known.revision, &it.catalog, edition.revision).await?),
+            None => Platform::new(self.store.catalog(edition.revision).await?, self.settings.mode, false),
+        };
         let kept = self.store.note(&notes::identities(edition.revision)).await?.unwrap_or_default();
-        let platform =
-            Arc::new(platform.keeping(&kept).with_support(self.store.open_support_grants().await?));
-        Ok((edition.revision, cached.insert((edition, self.providers(platform))).1.clone()))
-    }
-
-    /// Spares the server that has just stored a revision from reading the whole catalog back.
-    pub(crate) async fn advance(&self, parent: &Arc<Providers>, stored: Arc<Providers>) {
-        let mut cached = self.0.current.lock().await;
-        if let Some((edition, providers)) = cached.as_mut().filter(|(_, it)| Arc::ptr_eq(it, parent)) {
-            (edition.revision, *providers) = (edition.revision + 1, stored);
-        }
+        let platform = if *platform.kept_identities() == kept { platform } else { platform.keeping(&kept) }
+            .with_freeze(edition.is_frozen, edition.frozen_accounts.clone())
+            .with_support(self.store.open_support_grants().await?);
+        Ok((edition.revision, cached.insert((edition, self.providers(platform.into()))).1.clone()))
     }
 
     pub(crate) async fn platform(&self) -> Result<Arc<Providers>> {

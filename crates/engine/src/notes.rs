@@ -59,6 +59,9 @@ pub(crate) struct Reads {
     pub next_group: u64,
     /// Listings that take a statement each.
     pub narrow: u64,
+    /// The store's count of reliances when `narrow` was counted.
+    #[serde(default)]
+    pub reliances: u64,
 }
 
 /// The sweep that is under way.
@@ -66,7 +69,7 @@ pub(crate) struct Reads {
 pub(crate) struct Cycle {
     pub started_at: Timestamp,
     pub period: Duration,
-    /// The statements that its shared listings took.
+    /// The statements that its shared listings took. An `observe` renews this and `confirmed`.
     pub survey: u64,
     /// The other listings that its start has read or confirmed.
     #[serde(default)]

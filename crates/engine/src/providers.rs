@@ -131,15 +131,27 @@ impl Providers {
 
     /// What an edit does in each account. No edit adds the first org to one that the settings lack, or removes the last.
     pub fn differences_from(&self, before: &Providers) -> BTreeMap<AccountKey, Difference> {
-        let is_touched = self.touched_since(before);
+        let touched = self.touched_since(before).map(|mut scopes| {
+            let sigmas = before.sigma.iter().chain(&self.sigma);
+            scopes.extend(sigmas.flat_map(Sigma::shared_scopes).chain([Scope::Dbt]));
+            scopes
+        });
         let in_account = |(account, after): (&AccountKey, &Arc<Providers>)| {
-            let before = before.in_account(account);
-            let found = Difference::default().with(&before.snowflake, &after.snowflake, &is_touched);
+            let parts = [before.in_account(account), after];
+            let scopes = touched.clone().unwrap_or_else(|| parts.iter().flat_map(|it| it.scopes()).collect());
             let is_own = |scope: &Scope| {
-                is_touched(scope) && [before, after].iter().any(|it| it.has_dashboards_scope(scope))
+                parts
+                    .iter()
+                    .any(|it| it.has(scope) && (!scope.is_of_dashboards() || it.has_dashboards_scope(scope)))
             };
-            let sigmas = before.sigma.iter().zip(&after.sigma);
-            (account.clone(), sigmas.fold(found, |found, (before, after)| found.with(before, after, is_own)))
+            let (of_sigma, others): (Vec<_>, Vec<_>) =
+                scopes.into_iter().filter(is_own).partition(Scope::is_of_dashboards);
+            let found = Difference::default().with(&parts[0].snowflake, &after.snowflake, others);
+            let found = match parts[0].sigma.as_ref().zip(after.sigma.as_ref()) {
+                Some((before, after)) => found.with(before, after, of_sigma),
+                None => found,
+            };
+            (account.clone(), found)
         };
         self.parts().map(in_account).collect()
     }

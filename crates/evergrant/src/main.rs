@@ -25,6 +25,10 @@ use clap::{FromArgMatches, Parser};
 
 use crate::{commands::Command, output::Output};
 
+// With glibc's allocator, a full check of a large platform spends a quarter of its time allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 #[command(version, about)]
 struct Cli {

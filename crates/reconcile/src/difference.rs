@@ -17,15 +17,14 @@ pub struct Difference {
 }
 
 impl Difference {
-    /// Adds what the edit does in one provider, in the scopes that it may have touched.
+    /// Adds what the edit does in these scopes of one provider.
     pub fn with<P: Provider>(
         mut self,
         before: &P,
         after: &P,
-        is_touched: impl Fn(&Scope) -> bool,
+        scopes: impl IntoIterator<Item = Scope>,
     ) -> Difference {
-        for scope in BTreeSet::from_iter(before.scopes().into_iter().chain(after.scopes()).filter(is_touched))
-        {
+        for scope in scopes {
             let (old, new) = (before.resources(&scope), after.resources(&scope));
             if old == new
                 && before.policy(&scope).mode == after.policy(&scope).mode

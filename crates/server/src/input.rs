@@ -61,7 +61,7 @@ queries! {
     CountFilter { org: Option<String>, app: Option<String>, impact: Option<Impact> }
     IdFilter { id: String, account: Option<String> }
     ScheduleQuery { schedule: String, timezone: Option<String> }
-    AtRevision { revision: Option<u64> }
+    CatalogQuery { revision: Option<u64>, org: Option<String> }
     Newest { limit: Option<u32> }
     Within { within: String, account: Option<String> }
     AppVersion { app: String, version: u32 }

@@ -23,6 +23,8 @@ use crate::{
 };
 
 const SQLITE_READERS: u32 = 4;
+/// The write-ahead log grows while a long read is under way, and is then cut back to this.
+const WAL_BYTES_KEPT: u64 = 64 << 20;
 const SQLITE_BUSY: &str = "5";
 const PATIENCE: Duration = Duration::from_secs(20);
 /// For the connections that are still in use when a server stops.
@@ -183,6 +185,7 @@ async fn sqlite(path: &str, may_write: bool) -> Result<Store> {
     let failed = |cause: String| Error::Open { place: path.into(), cause };
     let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
     let file = SqliteConnectOptions::new().filename(absolute).busy_timeout(crate::STATEMENT_DEADLINE);
+    let file = file.pragma("journal_size_limit", WAL_BYTES_KEPT.to_string());
     let connect = async |connections| -> Result<SqlitePool> {
         let options = SqlitePoolOptions::new().max_connections(connections).acquire_timeout(PATIENCE);
         options

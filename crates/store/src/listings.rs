@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use crate::{
     Job, Lease, Reason, Request, Result, Store, listing_history,
     query::Place,
-    query::{BATCH, Row, insert, json, row, sql},
+    query::{BATCH, Query, Row, insert, json, row, sql},
     queue::enqueue,
 };
 
@@ -63,26 +63,32 @@ impl Store {
         queries: impl IntoIterator<Item = &Q>,
     ) -> Result<Inventory<Q>> {
         let select = "SELECT query, answer, read_at, replaced_at, writes - writes_seen FROM inventory WHERE answer IS NOT NULL";
-        let listing = |row: &Row| {
+        let mut found = Inventory::new();
+        let mut keep = |row: Row| {
             let (answer, read_at, replaced_at) = (row.json(1)?, row.time(2)?, row.optional_time(3)?);
-            Ok((row.json(0)?, Listing { answer, read_at, replaced_at, is_invalidated: row.number(4)? != 0 }))
+            found.insert(
+                row.json(0)?,
+                Listing { answer, read_at, replaced_at, is_invalidated: row.number(4)? != 0 },
+            );
+            Ok(())
         };
-        self.inventory_rows(select, provider, texts(queries)).await?.iter().map(listing).collect()
+        self.for_inventory_rows(select, provider, texts(queries), &mut keep).await?;
+        Ok(found)
     }
 
-    async fn inventory_rows(
+    async fn for_inventory_rows(
         &self,
         select: &'static str,
         provider: &ProviderId,
         queries: Vec<String>,
-    ) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
+        each: &mut (dyn FnMut(Row) -> Result<()> + Send),
+    ) -> Result<()> {
         for batch in queries.chunks(BATCH) {
             let query =
                 sql!(select).and("AND provider = ? AND query IN", row![provider]).list(batch.iter().cloned());
-            rows.extend(query.rows(&self.reader).await?);
+            query.for_each(&self.reader, each).await?;
         }
-        Ok(rows)
+        Ok(())
     }
 
     pub async fn begin_read<Q: InventoryQuery>(
@@ -90,15 +96,13 @@ impl Store {
         provider: &ProviderId,
         queries: &BTreeSet<Q>,
     ) -> Result<ReadTicket> {
-        let rows = self
-            .inventory_rows(
-                "SELECT query, reads, writes FROM inventory WHERE 1 = 1",
-                provider,
-                texts(queries),
-            )
-            .await?;
-        let counters =
-            rows.iter().map(|row| Ok((row.text(0)?, Counters::of(row)?))).collect::<Result<_>>()?;
+        let (select, mut counters) =
+            ("SELECT query, reads, writes FROM inventory WHERE 1 = 1", BTreeMap::new());
+        let mut keep = |row: Row| {
+            counters.insert(row.text(0)?, Counters::of(&row)?);
+            Ok(())
+        };
+        self.for_inventory_rows(select, provider, texts(queries), &mut keep).await?;
         Ok(ReadTicket { provider: provider.clone(), counters })
     }
 
@@ -111,16 +115,19 @@ impl Store {
         read_at: Timestamp,
         found: &BTreeMap<Q, Q::Answer>,
     ) -> Result<()> {
-        let read = |(query, answer): (&Q, _)| Read {
-            query: json(query),
-            answer: json(answer),
-            identity: Q::identity(answer),
-            recorded: query.record(answer),
+        let read = |(text, query): (String, &Q)| {
+            let answer = &found[query];
+            Read {
+                query: text,
+                answer: json(answer),
+                identity: Q::identity(answer),
+                recorded: query.record(answer),
+            }
         };
-        let mut reads = Vec::from_iter(found.iter().map(read));
-        reads.sort_by(|a, b| a.query.cmp(&b.query));
-        for batch in reads.chunks(BATCH) {
-            self.put_reads(lease, ticket, read_at, batch).await?;
+        let mut queries = BTreeMap::from_iter(found.keys().map(|query| (json(query), query))).into_iter();
+        while queries.len() > 0 {
+            let batch = Vec::from_iter(queries.by_ref().take(BATCH).map(read));
+            self.put_reads(lease, ticket, read_at, &batch).await?;
         }
         Ok(())
     }
@@ -235,12 +242,37 @@ impl Store {
         scope: Option<&Scope>,
     ) -> Result<BTreeMap<Q, Reliance>> {
         let query = sql!("SELECT query, MAX(watched) FROM reliances WHERE provider = ?", provider)
-            .when("AND scope = ?", scope.map(|it| self.scope_key(it)))
-            .and("GROUP BY query", row![]);
-        let reliance = |row: &Row| {
-            Ok((row.json(0)?, if row.number(1)? == 1 { Reliance::Watched } else { Reliance::Used }))
+            .when("AND scope = ?", scope.map(|it| self.scope_key(it)));
+        self.reliances(query).await
+    }
+
+    /// Of the listings that any scope relies on, those that are watched or whose JSON begins in one of these ways.
+    pub async fn uses_watched_or_beginning<Q: InventoryQuery>(
+        &self,
+        provider: &ProviderId,
+        beginnings: &[&str],
+    ) -> Result<BTreeMap<Q, Reliance>> {
+        let query =
+            sql!("SELECT query, MAX(watched) FROM reliances WHERE provider = ? AND (watched = 1", provider);
+        let query = beginnings.iter().fold(query, |query, start| {
+            query.and("OR SUBSTR(query, 1, CAST(? AS INTEGER)) = ?", row![start.len() as u64, *start])
+        });
+        self.reliances(query.and(")", row![])).await
+    }
+
+    pub async fn count_reliances(&self, provider: &ProviderId) -> Result<u64> {
+        let count = sql!("SELECT COUNT(*) FROM reliances WHERE provider = ?", provider);
+        Ok(count.number(&self.reader).await?.unsigned_abs())
+    }
+
+    async fn reliances<Q: InventoryQuery>(&self, query: Query) -> Result<BTreeMap<Q, Reliance>> {
+        let mut found = BTreeMap::new();
+        let mut keep = |row: Row| {
+            found.insert(row.json(0)?, if row.number(1)? == 1 { Reliance::Watched } else { Reliance::Used });
+            Ok(())
         };
-        query.rows(&self.reader).await?.iter().map(reliance).collect()
+        query.and("GROUP BY query", row![]).for_each(&self.reader, &mut keep).await?;
+        Ok(found)
     }
 
     /// Forgets the listings that nothing has used since `before`.

@@ -126,29 +126,44 @@ impl Query {
         }
     }
 
-    async fn send(self, on: &mut Connection, rows: &mut Vec<Row>) -> Result<u64> {
+    async fn send(
+        self,
+        on: &mut Connection,
+        each: &mut (dyn FnMut(Row) -> Result<()> + Send),
+    ) -> Result<u64> {
         let escaped = |value| match value {
             Value::Text(text) => Value::Text(text.map(escape)),
             number => number,
         };
-        let mut keep = |row| {
-            rows.push(Row(row));
-            Ok(())
-        };
-        on.run(self.text, self.values.into_iter().map(escaped).collect(), &mut keep).boxed().await
+        on.run(self.text, self.values.into_iter().map(escaped).collect(), &mut |row| each(Row(row)))
+            .boxed()
+            .await
     }
 
     /// Returns the number of rows changed.
     pub async fn run(self, on: &mut Connection) -> Result<u64> {
-        self.send(on, &mut Vec::new()).await
+        self.send(on, &mut |_| Ok(())).await
+    }
+
+    /// Hands over each row as it comes. A row takes several times the memory of its values.
+    pub async fn for_each<'e>(
+        self,
+        on: impl Into<Place<'e>>,
+        each: &mut (dyn FnMut(Row) -> Result<()> + Send),
+    ) -> Result<()> {
+        match on.into() {
+            Place::Pool(pool) => self.send(&mut pool.acquire().await?, each).await.map(drop),
+            Place::Connection(connection) => self.send(connection, each).await.map(drop),
+        }
     }
 
     pub async fn rows<'e>(self, on: impl Into<Place<'e>>) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
-        match on.into() {
-            Place::Pool(pool) => self.send(&mut pool.acquire().await?, &mut rows).await?,
-            Place::Connection(connection) => self.send(connection, &mut rows).await?,
+        let mut keep = |row| {
+            rows.push(row);
+            Ok(())
         };
+        self.for_each(on, &mut keep).await?;
         Ok(rows)
     }
 

@@ -259,6 +259,27 @@ impl Store {
         Ok(backlog)
     }
 
+    /// How many of those are scopes of these orgs.
+    pub async fn backlog_size(&self, now: Timestamp, orgs: &Orgs) -> Result<u64> {
+        let ranks = [Lane::Sync, Lane::Dashboards, Lane::Sweep].into_iter().flat_map(Lane::ranks);
+        let query = sql!("SELECT COUNT(DISTINCT job) FROM requests WHERE due_at <= ? AND rank IN", now)
+            .list(ranks)
+            .and_in_account(self)
+            .among("AND job IN (SELECT scope FROM scope_orgs WHERE org IN", orgs, ")");
+        Ok(query.number(&self.reader).await?.unsigned_abs())
+    }
+
+    /// Whether this job has a request for this reason, due or not.
+    pub async fn is_queued_for(&self, job: &Job, reason: Reason) -> Result<bool> {
+        // The empty text keeps the database from going by the reason, which thousands may have.
+        let query = sql!(
+            "SELECT COUNT(*) FROM requests WHERE job = ? AND reason || '' = ?",
+            self.job_key(job),
+            reason.word()
+        );
+        Ok(query.number(&self.reader).await? > 0)
+    }
+
     /// The jobs that have a request for this reason, due or not.
     pub async fn queued_for(&self, reason: Reason) -> Result<Vec<Job>> {
         let query =
@@ -279,7 +300,7 @@ impl Store {
         Ok(!query.rows(&self.reader).await?.is_empty())
     }
 
-    /// How many of those are scopes of these orgs.
+    /// How many scopes of these orgs have a request for this reason.
     pub async fn scopes_queued_for(&self, reason: Reason, orgs: &Orgs) -> Result<u64> {
         let query = sql!("SELECT COUNT(DISTINCT job) FROM requests WHERE reason = ?", reason.word())
             .and_in_account(self)

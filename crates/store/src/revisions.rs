@@ -85,14 +85,21 @@ impl Store {
     }
 
     pub async fn catalog(&self, revision: u64) -> Result<Catalog> {
-        let chain = "SELECT catalog FROM revisions WHERE number <= ? \
-            AND number >= (SELECT MAX(number) FROM revisions WHERE number <= ? AND is_delta = 0 AND catalog <> ?) \
-            ORDER BY number";
-        let rows = sql!(chain, revision, revision, PRUNED).rows(&self.reader).await?;
-        let Some((whole, deltas)) = rows.split_first() else { return Ok(Catalog::default()) };
-        let mut catalog = whole.json(0)?;
-        for delta in deltas {
-            delta.json::<Delta>(0)?.apply_to(&mut catalog);
+        self.catalog_since(0, &Catalog::default(), revision).await
+    }
+
+    /// The catalog of `revision`. Where it can, it reads only what has changed since `known`, whose catalog is `earlier`.
+    pub async fn catalog_since(&self, known: u64, earlier: &Catalog, revision: u64) -> Result<Catalog> {
+        let (known, mut catalog) =
+            if known <= revision { (known, earlier.clone()) } else { Default::default() };
+        let chain = "SELECT is_delta, catalog FROM revisions WHERE number > ? AND number <= ? AND number >= \
+            (SELECT COALESCE(MAX(number), 0) FROM revisions WHERE number > ? AND number <= ? AND is_delta = 0 AND catalog <> ?) \
+            AND catalog <> ? ORDER BY number";
+        for row in sql!(chain, known, revision, known, revision, PRUNED, PRUNED).rows(&self.reader).await? {
+            match row.number(0)? {
+                0 => catalog = row.json(1)?,
+                _ => row.json::<Delta>(1)?.apply_to(&mut catalog),
+            }
         }
         Ok(catalog)
     }
@@ -133,14 +140,13 @@ impl Store {
     /// Returns false, and stores nothing, unless it follows the current revision.
     pub async fn add_revision(&self, revision: Revision<'_>) -> Result<bool> {
         let Revision { about, catalog, parent, edited, changes, queued } = revision;
-        let delta = parent.filter(|_| about.number % WHOLE_EVERY != 1).map(|it| Delta::between(it, catalog));
-        let content = delta.as_ref().map_or_else(|| json(catalog), json);
+        let delta = Delta::between(parent.unwrap_or(&Catalog::default()), catalog);
+        let is_delta = parent.is_some() && about.number % WHOLE_EVERY != 1;
+        let content = if is_delta { json(&delta) } else { json(catalog) };
         let mut tx = self.writer.begin().await?;
         // The condition refuses any other parent, and the key settles a race between two edits of the current one.
         let add = "INSERT INTO revisions SELECT ?, ?, ?, ? WHERE ? = (SELECT COALESCE(MAX(number), 0) + 1 FROM revisions) ON CONFLICT DO NOTHING";
-        if sql!(add, about.number, json(about), content, delta.is_some(), about.number).run(&mut tx).await?
-            == 0
-        {
+        if sql!(add, about.number, json(about), content, is_delta, about.number).run(&mut tx).await? == 0 {
             return Ok(false);
         }
         // A scope's writer holds its lease row while it saves, so this waits for it instead of deadlocking.
@@ -160,8 +166,9 @@ impl Store {
             add_orgs(&mut tx, &scope, &orgs).await?;
             states::put(&mut tx, &scope, &views).await?;
         }
-        let added = catalog.orgs.iter().filter(|(key, _)| parent.is_none_or(|it| !it.orgs.contains_key(key)));
-        let added = added.map(|(key, org)| row![key.as_str(), org.account.as_str()]).collect();
+        let added = delta.orgs.iter().filter(|(key, _)| parent.is_none_or(|it| !it.orgs.contains_key(*key)));
+        let added =
+            added.filter_map(|(key, org)| Some(row![key.as_str(), org.as_ref()?.account.as_str()])).collect();
         let replace = "ON CONFLICT (org) DO UPDATE SET account = excluded.account";
         insert(&mut tx, "INSERT INTO known_orgs VALUES", added, replace).await?;
         let edits = edited.iter().map(|entity| row![entity.as_str(), about.number]).collect();

@@ -37,9 +37,16 @@ pub struct Saved<'a, S, Q> {
     pub at: Timestamp,
 }
 
-pub(crate) async fn add_orgs(on: &mut Connection, scope: &str, orgs: &BTreeSet<Key>) -> Result<()> {
-    let rows = orgs.iter().map(|org| row![scope, org.as_str()]).collect();
-    insert(on, "INSERT INTO scope_orgs VALUES", rows, "ON CONFLICT DO NOTHING").await
+/// Returns the other orgs that the scope has.
+pub(crate) async fn add_orgs(on: &mut Connection, scope: &str, orgs: &BTreeSet<Key>) -> Result<Vec<String>> {
+    // In one row, since a source may have thousands.
+    let known = sql!("SELECT COALESCE(string_agg(org, ','), '') FROM scope_orgs WHERE scope = ?", scope);
+    let known = known.rows(&mut *on).await?.remove(0).text(0)?;
+    let mut others = BTreeSet::from_iter(known.split_terminator(','));
+    let rows =
+        orgs.iter().filter(|org| !others.remove(org.as_str())).map(|org| row![scope, org.as_str()]).collect();
+    insert(on, "INSERT INTO scope_orgs VALUES", rows, "ON CONFLICT DO NOTHING").await?;
+    Ok(others.into_iter().map(Into::into).collect())
 }
 
 async fn delete_in(on: &mut Connection, head: &'static str, scope: &str, gone: Vec<String>) -> Result<()> {
@@ -106,11 +113,8 @@ impl Store {
             saved.findings.iter().map(|finding| row![scope, finding.id.as_str(), json(finding)]).collect();
         insert(&mut tx, "INSERT INTO findings VALUES", rows, "").await?;
 
-        let known = sql!("SELECT org FROM scope_orgs WHERE scope = ?", scope).rows(&mut *tx).await?;
-        let known: BTreeSet<Key> = known.iter().map(|row| row.parsed(0)).collect::<Result<_>>()?;
-        let gone = known.difference(saved.orgs).map(Key::to_string).collect();
+        let gone = add_orgs(&mut tx, scope, saved.orgs).await?;
         delete_in(&mut tx, "DELETE FROM scope_orgs WHERE scope = ? AND org IN", scope, gone).await?;
-        add_orgs(&mut tx, scope, &(saved.orgs - &known)).await?;
 
         for (name, sealed) in saved.secrets {
             sql!("DELETE FROM secrets WHERE name = ?", name.as_str()).run(&mut tx).await?;

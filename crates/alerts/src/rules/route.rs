@@ -39,7 +39,7 @@ impl Route {
 
     fn matches(&self, hit: &AlertHit, alert: &Alert, catalog: &Catalog) -> bool {
         let app = hit.app.as_ref().and_then(|app| app.parse::<Key>().ok());
-        let org = hit.org.parse().ok().and_then(|org| catalog.orgs.get(&org));
+        let org = hit.org.parse::<Key>().ok().and_then(|org| catalog.orgs.get(&org));
         let contacts = [
             alert.contact.as_ref(),
             org.and_then(|org| org.contact.as_ref()),

@@ -119,8 +119,8 @@ pub fn differ_only_in_variants(before: &Catalog, after: &Catalog) -> bool {
         let mut catalog = catalog.clone();
         catalog
             .orgs
-            .values_mut()
-            .flat_map(|org| org.installs.values_mut())
+            .iter_mut()
+            .flat_map(|(_, org)| org.installs.values_mut())
             .for_each(|install| install.variants.clear());
         catalog
     };

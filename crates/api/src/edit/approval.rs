@@ -46,7 +46,7 @@ pub fn large_removal(
     total: impl FnOnce() -> u64,
 ) -> Option<String> {
     let gone: Vec<&str> =
-        before.orgs.keys().filter(|org| !after.orgs.contains_key(org)).map(|org| org.as_str()).collect();
+        before.orgs.keys().filter(|org| !after.orgs.contains_key(*org)).map(|org| org.as_str()).collect();
     if !gone.is_empty() {
         Some(format!("this removes {}: {}", if gone.len() == 1 { "an org" } else { "orgs" }, gone.join(", ")))
     } else {

@@ -137,7 +137,7 @@ impl Checker<'_> {
             let help = "readers get what the version's `publish` names";
             return Some((format!("the engine keeps the grants in {}", name.schema()), help.into()));
         }
-        let mut within = catalog.sources.range(name..).take_while(|(table, _)| table.is_within(name));
+        let mut within = catalog.sources.range(name.clone()..).take_while(|(table, _)| table.is_within(name));
         let (source, _) = within.find(|(table, _)| {
             let is_barred =
                 catalog.is_sliced(table) || owners.private.get(table).is_some_and(|it| !it.contains(org));

@@ -132,7 +132,8 @@ impl Checker<'_> {
     fn was_read(&self, path: &KeyPath) -> bool {
         // A lost file may hold more sources, apps and orgs, but no part of one that was read elsewhere.
         let shortest = if path.0.len() > 2 { 2 } else { 0 };
-        !path.ancestors().any(|path| path.0.len() >= shortest && self.unread.contains(&path))
+        self.unread.is_empty()
+            || !path.ancestors().any(|path| path.0.len() >= shortest && self.unread.contains(&path))
     }
 
     fn suggestion(&self, word: &str, known: impl IntoIterator<Item: Display>, otherwise: &str) -> String {

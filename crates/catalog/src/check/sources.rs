@@ -34,7 +34,7 @@ impl Checker<'_> {
                 let help = "list at least one, or leave `accounts` out for all";
                 self.fault(&path.at("accounts"), format!("source `{table}` is in no account"), help);
             }
-            for org in source.only_orgs.iter().flatten().filter(|org| !self.catalog.orgs.contains_key(org)) {
+            for org in source.only_orgs.iter().flatten().filter(|org| !self.catalog.orgs.contains_key(*org)) {
                 self.unknown(
                     &path.at("only_orgs").at(org),
                     "org",

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use evergrant_core::{Key, Name};
+use imbl::{OrdMap, ordmap::DiffItem};
 use serde::{Deserialize, Serialize};
 
 use crate::{App, Catalog, Naming, Org, Source};
@@ -17,15 +18,19 @@ pub struct Delta {
 }
 
 fn differing<K: Ord + Clone, V: PartialEq + Clone>(
-    old: &BTreeMap<K, V>,
-    new: &BTreeMap<K, V>,
+    old: &OrdMap<K, V>,
+    new: &OrdMap<K, V>,
 ) -> BTreeMap<K, Option<V>> {
-    let removed = old.keys().filter(|key| !new.contains_key(key)).map(|key| (key.clone(), None));
-    let changed = new.iter().filter(|(key, value)| old.get(key) != Some(value));
-    changed.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect()
+    let entry = |change: DiffItem<'_, '_, K, V>| match change {
+        DiffItem::Add(key, value) | DiffItem::Update { new: (key, value), .. } => {
+            (key.clone(), Some(value.clone()))
+        }
+        DiffItem::Remove(key, _) => (key.clone(), None),
+    };
+    old.diff(new).map(entry).collect()
 }
 
-fn update<K: Ord, V>(section: &mut BTreeMap<K, V>, entries: BTreeMap<K, Option<V>>) {
+fn update<K: Ord + Clone, V: Clone>(section: &mut OrdMap<K, V>, entries: BTreeMap<K, Option<V>>) {
     for (key, value) in entries {
         match value {
             Some(value) => section.insert(key, value),

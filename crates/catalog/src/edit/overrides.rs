@@ -88,7 +88,7 @@ pub fn dropped_settings(before: &Install, after: Option<&Install>) -> Vec<String
 
 /// The same for each install of the orgs that stay.
 pub fn all_dropped_settings(before: &Catalog, after: &Catalog) -> Vec<String> {
-    let staying = before.installs().filter(|(org, ..)| after.orgs.contains_key(org));
+    let staying = before.installs().filter(|(org, ..)| after.orgs.contains_key(*org));
     let lines = |(org, app, old): (&Key, &Key, &Install)| {
         let lines = dropped_settings(old, install(after, org, app));
         Vec::from_iter(lines.into_iter().map(|line| format!("{org}/{app} {line}")))

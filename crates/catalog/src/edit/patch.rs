@@ -1,11 +1,11 @@
 //! A change to any part of a catalog, as a JSON merge patch (RFC 7386) on its JSON form.
 
-use std::{collections::BTreeMap, str::FromStr};
+use std::str::FromStr;
 
 use evergrant_core::{Key, Name};
 use serde_json::{Map, Value};
 
-use crate::{Alias, Catalog, Delta, ParamName};
+use crate::{Alias, Catalog, Delta, OrdMap, ParamName};
 
 /// The mappings whose keys have several spellings.
 const KEYED: [&str; 8] = ["apps", "orgs", "installs", "variants", "params", "sources", "shared", "models"];
@@ -25,7 +25,7 @@ pub fn patched(catalog: &Catalog, patch: &Value) -> Result<Catalog, String> {
     let mut changed: Catalog = serde_json::from_value(json).map_err(|error| format!("patch: {error}"))?;
     // A key declares a new org, and only refers to one that is there.
     for typed in patch.get("orgs").and_then(Value::as_object).into_iter().flat_map(Map::keys) {
-        let new = typed.parse().ok().filter(|key| !part.orgs.contains_key(key));
+        let new = typed.parse::<Key>().ok().filter(|key| !part.orgs.contains_key(key));
         if let Some(org) = new.and_then(|key| changed.orgs.get_mut(&key)) {
             org.note_spelling(typed);
         }
@@ -35,14 +35,11 @@ pub fn patched(catalog: &Catalog, patch: &Value) -> Result<Catalog, String> {
     Ok(catalog)
 }
 
-fn named<K: Ord + Clone + FromStr, V: Clone>(
-    section: &BTreeMap<K, V>,
-    patch: Option<&Value>,
-) -> BTreeMap<K, V> {
+fn named<K: Ord + Clone + FromStr, V: Clone>(section: &OrdMap<K, V>, patch: Option<&Value>) -> OrdMap<K, V> {
     match patch {
-        None => BTreeMap::new(),
+        None => OrdMap::new(),
         Some(Value::Object(patch)) => {
-            let entries = patch.keys().filter_map(|key| section.get_key_value(&key.parse().ok()?));
+            let entries = patch.keys().filter_map(|key| section.get_key_value(&key.parse::<K>().ok()?));
             entries.map(|(key, value)| (key.clone(), value.clone())).collect()
         }
         Some(_) => section.clone(),

@@ -46,8 +46,11 @@ pub fn export(catalog: &Catalog, projects: &Projects) -> Result<BTreeMap<String,
     Ok(code)
 }
 
-fn each<K: Display, V>(items: &BTreeMap<K, V>, mut write: impl FnMut(&K, &V) -> Value) -> Value {
-    items.iter().map(|(key, item)| (key.to_string(), write(key, item))).collect::<Map<_, _>>().into()
+fn each<'a, K: Display + 'a, V: 'a>(
+    items: impl IntoIterator<Item = (&'a K, &'a V)>,
+    mut write: impl FnMut(&K, &V) -> Value,
+) -> Value {
+    items.into_iter().map(|(key, item)| (key.to_string(), write(key, item))).collect::<Map<_, _>>().into()
 }
 
 /// Leaves out the keys that say nothing.

@@ -1,5 +1,7 @@
 //! A catalog with the indexes that let one scope be worked on without a walk over all of them.
 
+mod excerpt;
+mod index;
 #[cfg(test)]
 mod tests;
 mod touched;
@@ -11,12 +13,13 @@ use std::{
 
 use evergrant_core::{AccountKey, Ident, Key, Mode, Name, Need, Scope, WritePolicy};
 
+use self::index::{Index, Term};
 use crate::{
     AccountName, Alias, Catalog, Install, NameKind, OrgNames, Program, ProxyMode, RunnerNames, RunsAs,
     SupportGrant, Version, is_all_rows_work,
 };
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Platform {
     pub catalog: Catalog,
     /// That of an org that names none.
@@ -25,19 +28,15 @@ pub struct Platform {
     pub is_frozen: bool,
     /// The same holds for the orgs of these accounts.
     frozen_accounts: BTreeSet<AccountKey>,
-    needs: BTreeMap<Name, Arc<[Need]>>,
-    dbt_needs: Arc<[Need]>,
-    roles: BTreeMap<Ident, Scope>,
-    users: BTreeMap<Ident, Key>,
-    databases: BTreeMap<Name, Key>,
-    private_sources: BTreeMap<Name, BTreeSet<Key>>,
-    sliced_sources: BTreeSet<Name>,
-    shared_sources: BTreeSet<Name>,
-    identities: Identities,
-    shares: BTreeMap<Ident, Key>,
-    /// How many orgs have each.
-    warehouses: BTreeMap<Ident, usize>,
+    index: Index,
+    private_sources: Arc<BTreeMap<Name, BTreeSet<Key>>>,
+    sliced_sources: Arc<BTreeSet<Name>>,
+    shared_sources: Arc<BTreeSet<Name>>,
+    identities: Arc<Identities>,
+    /// Those of `identities` that the catalog alone would not give.
+    kept_identities: Arc<Identities>,
     support: Vec<SupportGrant>,
+    support_roles: BTreeMap<Ident, Scope>,
 }
 
 /// The address under which Sigma knows each member, by org and by the address in the catalog.
@@ -52,77 +51,49 @@ pub struct Private {
 
 impl Platform {
     pub fn new(catalog: Catalog, mode: Mode, is_frozen: bool) -> Platform {
-        let mut needs = BTreeMap::<Name, BTreeSet<Need>>::new();
-        let (mut roles, mut users, mut databases) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        let (mut shares, mut warehouses) = (BTreeMap::new(), BTreeMap::new());
-        for (key, org) in &catalog.orgs {
-            let names = catalog.names_of(key);
-            let readers = org.installs.iter().map(|(app, install)| names.reader_role(app, install.version));
-            let own = readers.chain([names.runner_role(), names.viewer_role()]);
-            roles.extend(own.map(|role| (role, Scope::Org(key.clone()))));
-            users.extend([names.runner_user(), names.viewer_user()].map(|user| (user, key.clone())));
-            databases.insert(names.database(), key.clone());
-            shares.extend(org.share_with.iter().map(|account| (names.share(account), key.clone())));
-            *warehouses.entry(names.warehouse()).or_default() += 1;
-            org.reads
-                .iter()
-                .for_each(|table| _ = needs.entry(table.clone()).or_default().insert(Need::of_reads(key)));
-            for (app, install) in &org.installs {
-                let need = Need { org: key.clone(), app: app.clone(), version: install.version };
-                if let Some(version) = catalog.version_of(app, install) {
-                    let RunnerNames { user, role } = names.runner(app, version.runs_as());
-                    roles.insert(role, Scope::Org(key.clone()));
-                    users.insert(user, key.clone());
-                }
-                let tables = catalog.version_of(app, install).map(|version| install.tables(version));
-                for table in tables.into_iter().flat_map(BTreeMap::into_values) {
-                    needs.entry(table).or_default().insert(need.clone());
-                }
-            }
-        }
-        for (table, source) in catalog.sources.iter().filter(|(table, _)| needs.contains_key(table)) {
-            roles.insert(catalog.proxy_role(table, source), Scope::Source(table.clone()));
-        }
-        let private_sources = catalog.private_sources();
-        let needs = needs.into_iter().map(|(table, needs)| (table, needs.into_iter().collect())).collect();
-        let identities = catalog.identities();
+        let mut index = Index::default();
+        index.replace(&Catalog::default(), &catalog);
         let sliced_sources =
             catalog.sources.keys().filter(|table| catalog.is_sliced(table)).cloned().collect();
-        let shared_sources = catalog.shared_sources();
-        let dbt_need = |(org, app, install): (&Key, &Key, &Install)| {
-            catalog.version_of(app, install)?.logic.dbt()?;
-            Some(Need { org: org.clone(), app: app.clone(), version: install.version })
-        };
-        let dbt_needs = catalog.installs().filter_map(dbt_need).collect();
         Platform {
-            catalog,
             mode,
             is_frozen,
             frozen_accounts: BTreeSet::new(),
-            needs,
-            dbt_needs,
-            roles,
-            users,
-            databases,
-            private_sources,
-            sliced_sources,
-            shared_sources,
-            identities,
-            shares,
-            warehouses,
+            index,
+            private_sources: catalog.private_sources().into(),
+            sliced_sources: Arc::new(sliced_sources),
+            shared_sources: catalog.shared_sources().into(),
+            identities: catalog.identities().into(),
+            kept_identities: Arc::default(),
             support: Vec::new(),
+            support_roles: BTreeMap::new(),
+            catalog,
         }
     }
 
-    /// With the support grants that have not ended.
-    pub fn with_support(mut self, support: Vec<SupportGrant>) -> Platform {
-        let known = support.iter().filter(|it| self.catalog.orgs.contains_key(&it.org));
-        self.roles.extend(known.map(|it| (it.role.clone(), Scope::Org(it.org.clone()))));
-        Platform { support, ..self }
+    /// Another catalog under the same mode and freeze. An edit of a few orgs updates only their part of the indexes.
+    pub fn with_catalog(&self, catalog: Catalog) -> Platform {
+        let Some([old, new]) = self.excerpts(&catalog) else {
+            return Platform::new(catalog, self.mode, self.is_frozen)
+                .with_freeze(self.is_frozen, self.frozen_accounts.clone())
+                .with_support(self.support.clone())
+                .keeping(&self.identities);
+        };
+        let mut next = Platform { catalog, ..self.clone() }.with_support(self.support.clone());
+        next.index.replace(&old, &new);
+        if old.identities() == new.identities() { next } else { next.keeping(&self.identities) }
     }
 
-    pub fn with_frozen_accounts(self, frozen_accounts: BTreeSet<AccountKey>) -> Platform {
-        Platform { frozen_accounts, ..self }
+    /// With the support grants that have not ended.
+    pub fn with_support(self, support: Vec<SupportGrant>) -> Platform {
+        let known = support.iter().filter(|it| self.catalog.orgs.contains_key(&it.org));
+        let support_roles = known.map(|it| (it.role.clone(), Scope::Org(it.org.clone()))).collect();
+        Platform { support, support_roles, ..self }
+    }
+
+    /// Under a freeze of all accounts, of some, or of none.
+    pub fn with_freeze(self, is_frozen: bool, frozen_accounts: BTreeSet<AccountKey>) -> Platform {
+        Platform { is_frozen, frozen_accounts, ..self }
     }
 
     /// One account's part. Nothing is planned for an account, or sent to it, from any other platform.
@@ -138,10 +109,10 @@ impl Platform {
         // An org that has gone may still have a grant to end, and that is done in the org's own job.
         let is_own =
             |it: &&SupportGrant| self.catalog.orgs.get(&it.org).is_none_or(|org| org.account == *account);
-        let mut identities = self.identities.clone();
+        let mut identities = Identities::clone(&self.identities);
         identities.retain(|org, _| part.catalog.orgs.contains_key(org));
         Arc::new(Platform {
-            identities,
+            identities: identities.into(),
             ..part.with_support(self.support.iter().filter(is_own).cloned().collect())
         })
     }
@@ -169,17 +140,21 @@ impl Platform {
         accounts.map(|account| (self.names(org).share(account), account.clone())).collect()
     }
 
+    fn org_with(&self, term: Term) -> Option<&Key> {
+        self.index.terms.get(&term).last()?.org()
+    }
+
     pub fn org_of_share(&self, share: &Ident) -> Option<&Key> {
-        self.shares.get(share)
+        self.org_with(Term::Share(share.clone()))
     }
 
     /// The org whose database this is, or is in.
     pub fn org_of_path(&self, path: &Name) -> Option<&Key> {
-        self.databases.get(&path.database())
+        self.org_with(Term::Database(path.first().clone()))
     }
 
     pub fn orgs_on_warehouse(&self, warehouse: &Ident) -> usize {
-        self.warehouses.get(warehouse).copied().unwrap_or(0)
+        self.index.terms.get(&Term::Warehouse(warehouse.clone())).len()
     }
 
     /// An org's service users, each with its role.
@@ -191,17 +166,21 @@ impl Platform {
 
     /// The roles of the orgs and the sources.
     pub fn roles(&self) -> impl Iterator<Item = &Ident> {
-        self.roles.keys()
+        let named = self
+            .index
+            .terms
+            .keys()
+            .filter_map(|it| if let Term::Role(role) = it { Some(role) } else { None });
+        named.filter(|role| self.scope_of_role(role).is_some()).chain(self.support_roles.keys())
     }
 
     pub fn users(&self) -> impl Iterator<Item = &Ident> {
-        self.users.keys()
+        self.index.terms.keys().filter_map(|it| if let Term::User(user) = it { Some(user) } else { None })
     }
 
     /// The sources that hold an org's own data: those that it has a slice of, or that only it may read.
     pub fn sources_with_rows_of<'a>(&'a self, org: &'a Key) -> impl Iterator<Item = &'a Name> {
-        let is_read =
-            |table: &&Name| self.needs.get(table).is_some_and(|it| it.iter().any(|it| it.org == *org));
+        let is_read = move |table: &&Name| self.needs(table).binary_search_by_key(&org, |it| &it.org).is_ok();
         let own = self.private_sources.iter().filter(|(_, orgs)| orgs.len() == 1 && orgs.contains(org));
         let own = own.map(|(table, _)| table).filter(|table| !self.sliced_sources.contains(table));
         self.sliced_sources.iter().chain(own).filter(is_read)
@@ -234,7 +213,7 @@ impl Platform {
 
     /// The org whose runner has this name, which may be one that the catalog has dropped.
     pub fn org_of_runner(&self, role: &Ident) -> Option<Key> {
-        match self.roles.get(role) {
+        match self.scope_of_role(role) {
             Some(Scope::Org(org)) if self.names(org).runner_role() == *role => Some(org.clone()),
             _ => self.catalog.names.parse(NameKind::RunnerRole, role, &[])?.get("org")?.parse().ok(),
         }
@@ -284,50 +263,38 @@ impl Platform {
     }
 
     pub fn needs(&self, table: &Name) -> Arc<[Need]> {
-        self.needs.get(table).cloned().unwrap_or_default()
-    }
-
-    /// Another catalog under the same mode and freeze.
-    pub fn with_catalog(&self, catalog: Catalog) -> Platform {
-        Platform::new(catalog, self.mode, self.is_frozen)
-            .with_frozen_accounts(self.frozen_accounts.clone())
-            .with_support(self.support.clone())
-            .keeping(&self.identities)
+        self.index.needs.shared(&Scope::Source(table.clone()))
     }
 
     /// Members keep these addresses in Sigma, so that joining or leaving another org does not cost them their account.
-    pub fn keeping(mut self, earlier: &Identities) -> Platform {
-        let taken: BTreeSet<String> = self.identities.values().flat_map(BTreeMap::values).cloned().collect();
-        for (org, members) in &mut self.identities {
+    pub fn keeping(self, earlier: &Identities) -> Platform {
+        let (mut identities, mut kept) = (self.catalog.identities(), Identities::new());
+        let taken: BTreeSet<String> = identities.values().flat_map(BTreeMap::values).cloned().collect();
+        for (org, members) in &mut identities {
             for (email, identity) in members {
-                let kept = earlier.get(org).and_then(|it| it.get(email)).filter(|it| !taken.contains(*it));
-                kept.into_iter().for_each(|kept| identity.clone_from(kept));
+                if let Some(own) =
+                    earlier.get(org).and_then(|it| it.get(email)).filter(|it| !taken.contains(*it))
+                {
+                    identity.clone_from(own);
+                    kept.entry(org.clone()).or_default().insert(email.clone(), own.clone());
+                }
             }
         }
-        self
+        Platform { identities: identities.into(), kept_identities: kept.into(), ..self }
     }
 
     /// Those that the catalog alone would not give.
-    pub fn kept_identities(&self) -> Identities {
-        let (mut kept, usual) = (self.identities.clone(), self.catalog.identities());
-        kept.retain(|org, members| {
-            members.retain(|email, identity| usual[org][email] != *identity);
-            !members.is_empty()
-        });
-        kept
+    pub fn kept_identities(&self) -> &Identities {
+        &self.kept_identities
     }
 
     pub fn sources_in_use(&self) -> impl Iterator<Item = &Name> {
-        self.needs.keys()
+        self.index.needs.keys().filter_map(Scope::source)
     }
 
-    /// The installs that read a scope's source, or that run dbt. Empty for any other scope.
+    /// The installs that read a scope's source, or that run dbt, in order. Empty for any other scope.
     pub fn shared_needs(&self, scope: &Scope) -> &[Need] {
-        match scope {
-            Scope::Source(table) => self.needs.get(table).map_or(&[], |needs| needs),
-            Scope::Dbt => &self.dbt_needs,
-            _ => &[],
-        }
+        self.index.needs.get(scope)
     }
 
     /// A scope's own org, or those that read its source.
@@ -362,7 +329,7 @@ impl Platform {
     }
 
     pub fn runs_dbt(&self) -> bool {
-        !self.dbt_needs.is_empty()
+        !self.shared_needs(&Scope::Dbt).is_empty()
     }
 
     pub fn has_dashboards(&self) -> bool {
@@ -427,7 +394,10 @@ impl Platform {
     }
 
     pub fn scope_of_role(&self, role: &Ident) -> Option<&Scope> {
-        self.roles.get(role)
+        let in_use = |scope: &&Scope| self.has(scope, self.shared_needs(scope));
+        self.support_roles
+            .get(role)
+            .or_else(|| self.index.terms.get(&Term::Role(role.clone())).iter().find(in_use))
     }
 
     pub fn proxy_of(&self, scope: &Scope) -> Option<Ident> {
@@ -436,11 +406,11 @@ impl Platform {
     }
 
     pub fn org_of_user(&self, user: &Ident) -> Option<&Key> {
-        self.users.get(user)
+        self.org_with(Term::User(user.clone()))
     }
 
     pub fn is_watched_role(&self, role: &Ident) -> bool {
-        let Some(Scope::Source(table)) = self.roles.get(role) else { return false };
+        let Some(Scope::Source(table)) = self.scope_of_role(role) else { return false };
         self.catalog.sources.get(table).is_some_and(|source| source.proxy == ProxyMode::Watched)
     }
 
@@ -451,7 +421,7 @@ impl Platform {
         let mut found = Vec::from_iter(
             below.map(|(name, readers)| Private { name: name.clone(), readers: readers.clone() }),
         );
-        if let Some(org) = self.databases.get(&path.database()) {
+        if let Some(org) = self.org_of_path(path) {
             found.iter_mut().for_each(|private| private.readers.extend([org.clone()]));
             if !self.catalog.sources.contains_key(path) {
                 let readers = BTreeSet::from_iter((!is_all_rows_work(path)).then(|| org.clone()));

@@ -1,39 +1,38 @@
 //! Which scopes an edit can have changed, so that an edit of one org is not compared for all the others.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use evergrant_core::{Key, Scope};
 
-use super::Platform;
+use super::{Platform, index::Term};
 
 impl Platform {
-    /// Tells of each scope whether the edit from `before` may have changed it. It errs towards true.
-    pub fn touched_since<'a>(&'a self, before: &'a Platform) -> impl Fn(&Scope) -> bool + 'a {
-        let (old, new) = (&before.catalog, &self.catalog);
-        let is_general = old.names != new.names
-            || old.sources != new.sources
-            || old.apps != new.apps
-            || before.private_sources != self.private_sources
-            || before.shared_sources != self.shared_sources
-            || before.support != self.support;
-        let recounted = BTreeSet::from_iter(
-            self.warehouses.keys().filter(|it| before.orgs_on_warehouse(it) != self.orgs_on_warehouse(it)),
-        );
-        let differs = |org: &&Key| {
-            old.orgs.get(*org) != new.orgs.get(*org)
-                || before.identities.get(*org) != self.identities.get(*org)
-                || (!recounted.is_empty() && recounted.contains(&self.names(org).warehouse()))
-        };
-        let orgs = BTreeSet::from_iter(old.orgs.keys().chain(new.orgs.keys()).filter(differs));
-        let read_by = |org: &&Key| [before, self].map(|it| it.scopes_of_runs(org, None));
-        let sources = BTreeSet::from_iter(orgs.iter().flat_map(read_by).flatten());
-        move |scope| match scope {
-            _ if is_general => true,
-            Scope::Org(org) | Scope::Dashboards(org) => orgs.contains(org),
-            Scope::Source(table) => {
-                sources.contains(scope) || before.org_of_path(table) != self.org_of_path(table)
+    /// The scopes of orgs and sources that the edit from `before` may have changed. `None` stands for all.
+    pub fn touched_since(&self, before: &Platform) -> Option<BTreeSet<Scope>> {
+        let [old, new] = before.excerpts(&self.catalog).filter(|_| before.support == self.support)?;
+        let mut orgs =
+            BTreeSet::from_iter(new.orgs.keys().filter(|key| old.orgs.get(*key) != new.orgs.get(*key)));
+        let mut scopes = BTreeSet::new();
+        for org in orgs.clone() {
+            // Whether a source is written goes by the modes of its orgs.
+            let is_moved = before.declared_mode(org) != self.declared_mode(org)
+                || old.account_of(org) != new.account_of(org);
+            let needs = |it: &Platform, scope: &Scope| it.index.needs.shared(scope);
+            let read = [before, self].into_iter().flat_map(|it| it.scopes_of_runs(org, None));
+            scopes.extend(read.filter(|it| is_moved || !Arc::ptr_eq(&needs(before, it), &needs(self, it))));
+            // An org's warehouse is managed only while no other org has it.
+            for warehouse in [before, self].map(|it| it.names(org).warehouse()) {
+                if (before.orgs_on_warehouse(&warehouse) > 1) != (self.orgs_on_warehouse(&warehouse) > 1) {
+                    orgs.extend(
+                        self.index.terms.get(&Term::Warehouse(warehouse)).iter().filter_map(Scope::org),
+                    );
+                }
             }
-            Scope::Account | Scope::Dbt | Scope::Shared(_) => true,
         }
+        orgs.extend(new.orgs.keys().filter(|org| before.identities.get(org) != self.identities.get(org)));
+        let rehomed = new.sources.keys().filter(|table| before.org_of_path(table) != self.org_of_path(table));
+        scopes.extend(rehomed.cloned().map(Scope::Source));
+        let own = |org: &Key| [Scope::Org(org.clone()), Scope::Dashboards(org.clone())];
+        Some(scopes.into_iter().chain(orgs.into_iter().flat_map(own)).collect())
     }
 }

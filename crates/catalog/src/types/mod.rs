@@ -13,6 +13,7 @@ mod warehouse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_core::{AccountKey, Credits, Ident, Key, Mode, Name};
+pub use imbl::OrdMap;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::{
@@ -21,20 +22,21 @@ pub use self::{
 };
 use crate::{AccountName, NameKind, Naming, OrgNames, Patterns, RunsAs};
 
+/// A clone shares its entries with the original, so an edit and a comparison cost only what differs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Catalog {
     pub names: Naming,
-    pub sources: BTreeMap<Name, Source>,
-    pub apps: BTreeMap<Key, App>,
+    pub sources: OrdMap<Name, Source>,
+    pub apps: OrdMap<Key, App>,
     #[serde(deserialize_with = "orgs_as_typed")]
-    pub orgs: BTreeMap<Key, Org>,
+    pub orgs: OrdMap<Key, Org>,
 }
 
-fn orgs_as_typed<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<Key, Org>, D::Error> {
+fn orgs_as_typed<'de, D: Deserializer<'de>>(from: D) -> Result<OrdMap<Key, Org>, D::Error> {
     let keyed = |(text, mut org): (String, Org)| {
         org.note_spelling(&text);
-        Ok((text.parse().map_err(serde::de::Error::custom)?, org))
+        Ok((text.parse::<Key>().map_err(serde::de::Error::custom)?, org))
     };
     BTreeMap::<String, Org>::deserialize(from)?.into_iter().map(keyed).collect()
 }
@@ -375,6 +377,17 @@ pub struct Variant {
 }
 
 impl Catalog {
+    /// Without the orgs that `keep` rejects.
+    pub fn with_orgs(self, keep: impl Fn(&Key) -> bool) -> Catalog {
+        Catalog { orgs: self.orgs.into_iter().filter(|(key, _)| keep(key)).collect(), ..self }
+    }
+
+    /// Without the sources and the other orgs.
+    pub fn only(self, org: &Key) -> Catalog {
+        let own = self.orgs.get(org).map(|it| (org.clone(), it.clone()));
+        Catalog { sources: OrdMap::new(), orgs: own.into_iter().collect(), ..self }
+    }
+
     /// Each install, after its org and its app.
     pub fn installs(&self) -> impl Iterator<Item = (&Key, &Key, &Install)> {
         self.orgs
@@ -399,13 +412,17 @@ impl Catalog {
         self.sources.iter().filter_map(private).collect()
     }
 
+    /// Through its installs, and by its `reads`.
+    pub fn tables_read_by(&self, org: &Org) -> BTreeSet<Name> {
+        let tables = org.installs.iter().filter_map(|(app, it)| Some(it.tables(self.version_of(app, it)?)));
+        tables.flat_map(BTreeMap::into_values).chain(org.reads.iter().cloned()).collect()
+    }
+
     /// The orgs that read each table.
     pub fn readers(&self) -> BTreeMap<Name, BTreeSet<Key>> {
         let mut readers = BTreeMap::<Name, BTreeSet<Key>>::new();
         for (key, org) in &self.orgs {
-            let tables =
-                org.installs.iter().filter_map(|(app, it)| Some(it.tables(self.version_of(app, it)?)));
-            for table in tables.flat_map(BTreeMap::into_values).chain(org.reads.iter().cloned()) {
+            for table in self.tables_read_by(org) {
                 readers.entry(table).or_default().insert(key.clone());
             }
         }

@@ -22,7 +22,7 @@ models:
 ";
 
 fn version(folder: &Folder) -> Version {
-    folder.catalog().apps[&"delays".parse().unwrap()].versions[&2].clone()
+    folder.catalog().apps[&"delays".parse::<evergrant_core::Key>().unwrap()].versions[&2].clone()
 }
 
 fn tests_of(text: impl AsRef<[u8]>) -> Vec<(String, DataTest)> {

@@ -94,7 +94,7 @@ fn a_key_or_a_value_that_looks_like_another_type_is_read_as_its_own() {
         .write("more.yml", more)
         .catalog();
     for key in keys {
-        let org = &catalog.orgs[&key.parse().unwrap()];
+        let org = &catalog.orgs[&key.parse::<evergrant_core::Key>().unwrap()];
         assert_eq!((org.title.as_deref(), org.installs[&"delays".parse().unwrap()].version), (Some(key), 10));
     }
 }
@@ -105,7 +105,8 @@ fn text_that_yaml_would_take_for_a_comment_is_refused_until_it_has_quotes() {
         let with =
             |text: &str| Folder::sample().write("more.yaml", format!("orgs:\n  ridge:\n    {key}: {text}\n"));
         with(text).only_fault(&format!("more.yaml:3:5 YAML takes the `#` in `{key}`"));
-        let org = &with(&format!("'{text}'")).catalog().orgs[&"ridge".parse().unwrap()];
+        let org =
+            &with(&format!("'{text}'")).catalog().orgs[&"ridge".parse::<evergrant_core::Key>().unwrap()];
         assert_eq!(org.title.as_deref().or(org.contact.as_deref()), Some(text));
         with("# later").catalog();
     }

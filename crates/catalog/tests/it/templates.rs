@@ -10,7 +10,9 @@ fn model(text: &str) -> String {
         .edit("apps/delays/app.yaml", "models: v2/", "models: v2/\n        publish: late_by_lane")
         .write(LANE, text)
         .catalog();
-    let Logic::Models(models) = &catalog.apps[&"delays".parse().unwrap()].versions[&2].logic else {
+    let Logic::Models(models) =
+        &catalog.apps[&"delays".parse::<evergrant_core::Key>().unwrap()].versions[&2].logic
+    else {
         panic!()
     };
     let template = &models[&"late_by_lane".parse().unwrap()];

@@ -94,8 +94,13 @@ impl<'a> SourceAccess<'a> {
     /// Lists the proxy role, with those of the same schema if they are few.
     fn proxy_probe(&self) -> Probe {
         let (schema, name) = (self.table.schema(), self.proxy.as_str());
-        let siblings =
-            self.case.platform.catalog.sources.range(&schema..).take_while(|(it, _)| it.is_within(&schema));
+        let siblings = self
+            .case
+            .platform
+            .catalog
+            .sources
+            .range(schema.clone()..)
+            .take_while(|(it, _)| it.is_within(&schema));
         let start = name
             .rfind(self.table.last().as_str())
             .filter(|at| *at > 0 && siblings.take(FEW_ROWS).count() < FEW_ROWS);
@@ -178,13 +183,33 @@ impl<'a> SourceAccess<'a> {
     }
 
     fn orgs_that(&self, hold: bool) -> Vec<Key> {
-        self.orgs().into_iter().filter(|org| self.holds(org) == Some(hold)).collect()
+        // Without a listing of the proxy's holders, only the orgs whose own grants were listed can be judged.
+        let is_known_of_all = self.is_role_unseen()
+            || self.source.tenant_column.is_some()
+            || self.evidence.rows(&Probe::GrantsOn(self.role())).is_some()
+            || self.evidence.objects_of(&Probe::Roles(String::new())).is_some();
+        let mut orgs = if is_known_of_all { self.orgs() } else { self.orgs_in_evidence() };
+        orgs.retain(|org| self.holds(org) == Some(hold));
+        Vec::from_iter(orgs)
+    }
+
+    fn orgs_in_evidence(&self) -> BTreeSet<Key> {
+        let (platform, needs) = (self.case.platform, self.case.platform.needs(self.table));
+        let listed = self.evidence.answers.keys().filter_map(|probe| match probe {
+            Probe::GrantsTo(role) => platform.scope_of_role(role)?.org(),
+            _ => None,
+        });
+        let reads = |org: &&Key| needs.binary_search_by_key(org, |it| &it.org).is_ok();
+        listed.chain([&self.work.org]).filter(reads).cloned().collect()
     }
 
     /// The orgs whose hold on the proxy is in question: the one asked about, or all if the proxy itself was.
     fn lacking(&self) -> Vec<Key> {
-        let is_asked = |org: &Key| *org == self.work.org || self.work.role.as_ref() == Some(&self.proxy);
-        self.orgs_that(false).into_iter().filter(is_asked).collect()
+        if self.work.role.as_ref() == Some(&self.proxy) {
+            return self.orgs_that(false);
+        }
+        let asked = self.orgs_in_evidence().into_iter().filter(|org| *org == self.work.org);
+        asked.filter(|org| self.holds(org) == Some(false)).collect()
     }
 
     /// What layer 1 consists of, each with whether the engine may pass it on.

@@ -1,9 +1,11 @@
 //! What a diagnosis reports about a source besides its gaps: layers, notes and holders.
 
+use std::collections::BTreeSet;
+
 use evergrant_api::{Cause, HolderCount, Layer, SourceCheck};
 use evergrant_catalog::Source;
 use evergrant_core::{Ident, Key, Name, comma_list};
-use evergrant_snowflake::{Probe, Securable, Traits, proxy_holders};
+use evergrant_snowflake::{Probe, Securable, Traits};
 
 use super::{SourceAccess, describe};
 use crate::{all, arrows, distinct};
@@ -103,8 +105,8 @@ impl SourceAccess<'_> {
             ));
         }
         let cause = |cause| gaps.iter().any(|gap| gap.cause == cause);
-        let holding = self.orgs_that(true);
-        if cause(Cause::RunnerGrantMissing) && !holding.is_empty() {
+        let holding = if cause(Cause::RunnerGrantMissing) { self.orgs_that(true) } else { Vec::new() };
+        if !holding.is_empty() {
             notes.push(format!("{} is still held by {}.", self.proxy, comma_list(holding)));
         }
         if cause(Cause::ProxyRoleRecreated) {
@@ -118,11 +120,10 @@ impl SourceAccess<'_> {
     pub fn check(&self) -> SourceCheck {
         const MOST_SIBLINGS: usize = 10;
         let (platform, schema) = (self.case.platform, self.table.schema());
-        let siblings = platform
-            .catalog
-            .sources
-            .iter()
-            .filter(|(table, _)| table.is_within(&schema) && *table != self.table);
+        let listed = self.evidence.listed_roles().filter_map(|role| platform.scope_of_role(role)?.source());
+        let siblings =
+            BTreeSet::from_iter(listed.filter(|table| table.is_within(&schema) && *table != self.table));
+        let siblings = siblings.into_iter().filter_map(|table| platform.catalog.sources.get_key_value(table));
         let count = |(table, source): (&Name, &Source)| {
             // No org holds the proxy of a sliced source, so its count says nothing about them.
             source.tenant_column.is_none().then_some(())?;
@@ -133,7 +134,7 @@ impl SourceAccess<'_> {
             Some(HolderCount {
                 role: role.to_string(),
                 holders: *holders,
-                expected: proxy_holders(platform, &self.evidence.engine, table).len() as u64,
+                expected: platform.needs(table).chunk_by(|one, other| one.org == other.org).count() as u64,
             })
         };
         let names = |orgs: Vec<Key>| orgs.iter().map(Key::to_string).collect();

@@ -61,14 +61,16 @@ impl Engine {
         let compare = move || {
             let [before, after] = &pair;
             let found = after.differences_from(before);
+            let [old, new] = before.compared_with(&after.catalog);
             let (shown, seen) = match &own {
                 Some([before, after]) => (added_and_removed(&after.differences_from(before)), before),
                 None => (added_and_removed(&found), before),
             };
-            let large = large_removal(&before.catalog, &after.catalog, shown[1], || seen.resource_count());
-            (found, shown, Vec::from_iter(large), changes(&before.catalog, &after.catalog))
+            let large = large_removal(&old, &new, shown[1], || seen.resource_count());
+            (found, shown, Vec::from_iter(large), changes(&old, &new), [old, new])
         };
-        let (found, [added, removed], mut approvals, changes) = tokio::task::spawn_blocking(compare).await?;
+        let (found, [added, removed], mut approvals, changes, compared) =
+            tokio::task::spawn_blocking(compare).await?;
         let (mut accounts, mut left) = (BTreeMap::new(), 0);
         for (account, difference) in found {
             let [before, after] = [before, after].map(|it| &**it.in_account(&account));
@@ -84,7 +86,7 @@ impl Engine {
             accounts.insert(account, Effect { difference, removals });
         }
 
-        let (old, new) = (&before.catalog, &after.catalog);
+        let [old, new] = &compared;
         let former = self.former_overrides_of(orgs_with_other_installs(old, new)).await?;
         let mut notes = BTreeMap::new();
         for (org, was) in &former {
@@ -128,7 +130,7 @@ impl Engine {
         for (app, tables) in self.former_overrides_of([&org].into()).await?.into_values().flatten() {
             let open = tables
                 .iter()
-                .filter(|(_, it)| platform.catalog.sources.contains_key(it) && platform.may_read(&org, it));
+                .filter(|(_, it)| platform.catalog.sources.contains_key(*it) && platform.may_read(&org, it));
             found.extend(open.map(|(alias, table)| FormerOverride {
                 app: app.to_string(),
                 alias: alias.to_string(),

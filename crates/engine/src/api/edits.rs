@@ -9,8 +9,10 @@ use evergrant_api::{
     Applied, Edit, Permission, RevisionView, StoredCatalog, Via, check_installed_versions, covered_by_files,
     differ_only_in_variants, require_yes,
 };
-use evergrant_catalog::{Catalog, changed_entities, check, summary, unfiltered_faults};
-use evergrant_core::{AccountKey, Key, Scope, State};
+use evergrant_catalog::{
+    Catalog, Runnable, Target, ZonedSchedule, changed_entities, summary, unfiltered_faults,
+};
+use evergrant_core::{AccountKey, Credits, Key, Scope, State};
 use evergrant_reconcile::{Command, Difference, Scopes, not_written};
 use evergrant_store::{Accepted, AccountChange, Criteria, Job, Reason, Request, Revision};
 use jiff::Timestamp;
@@ -18,6 +20,7 @@ use jiff::Timestamp;
 use super::assessment::{Assessment, Effect};
 use crate::{
     Access, Engine, Error, Result,
+    access::key,
     account_engine::AccountEngine,
     catalog_faults::{names_of_kept_data, of_accounts, own_role_as_proxy},
     customers,
@@ -25,6 +28,9 @@ use crate::{
     notes,
     providers::Providers,
 };
+
+/// More new scopes than this wait for the next sweep, whose period allows for them in the statement budget.
+const MOST_JOINING_A_SWEEP: usize = 3000;
 
 impl Engine {
     /// The current revision, or an earlier one.
@@ -49,6 +55,17 @@ impl Engine {
         }
     }
 
+    /// Only one org and the apps, which is all that a client needs in order to edit that org.
+    pub async fn catalog_of(
+        &self,
+        access: &Access,
+        revision: Option<u64>,
+        org: &str,
+    ) -> Result<StoredCatalog> {
+        let StoredCatalog { revision, catalog } = self.catalog(access, revision).await?;
+        Ok(StoredCatalog { revision, catalog: catalog.only(&key("org", org)?) })
+    }
+
     /// Newest first.
     pub async fn history(&self, _: &Access, limit: Option<u32>) -> Result<Vec<RevisionView>> {
         Ok(self.store.revisions(limit).await?)
@@ -71,21 +88,22 @@ impl Engine {
             Via::Restore if access.orgs.is_all() => self.catalog(access, edit.restore).await?.catalog,
             _ => edit.applied_to(&before.catalog, &access.orgs)?,
         };
-        let new = self.new_customers([&before.catalog, &catalog], revision + 1, edit.restore).await?;
+        let [old, new] = compared(before, &catalog, edit);
+        let customers = self.new_customers([&old, &new], revision + 1, edit.restore).await?;
         let reused = names_of_kept_data(
             &catalog,
-            &self.store.records(&new.into_keys().map(Scope::Org).collect()).await?,
+            &self.store.records(&customers.into_keys().map(Scope::Org).collect()).await?,
         );
         let of_accounts = of_accounts(
-            [&before.catalog, &catalog],
+            [&old, &new],
             &self.accounts.keys().cloned().collect(),
-            &self.former_accounts(&before.catalog, &catalog).await?,
+            &self.former_accounts(&old, &new).await?,
         );
         let (engine, sees_all, current) = (self.clone(), access.orgs.is_all(), before.clone());
         let checked = move || {
-            let mut faults = [check(&catalog), of_accounts, reused].concat();
+            let mut faults = [current.check_edit(&catalog), of_accounts, reused].concat();
             let roles = BTreeSet::from_iter(engine.accounts.values().map(|it| &it.settings.role));
-            faults.extend(roles.into_iter().flat_map(|role| own_role_as_proxy(&catalog, role)));
+            faults.extend(roles.into_iter().flat_map(|role| own_role_as_proxy(&new, role)));
             if !faults.is_empty() {
                 // A stored version that is refused today is held back from readers, and must not block every edit.
                 let stored_faults = unfiltered_faults(&current.catalog);
@@ -104,7 +122,7 @@ impl Engine {
 
     /// The account of each org that an edit adds, if its key still has something there.
     async fn former_accounts(&self, before: &Catalog, after: &Catalog) -> Result<BTreeMap<Key, AccountKey>> {
-        let added = after.orgs.keys().filter(|org| !before.orgs.contains_key(org));
+        let added = after.orgs.keys().filter(|org| !before.orgs.contains_key(*org));
         let scopes =
             added.flat_map(|org| [Scope::Org(org.clone()), Scope::Dashboards(org.clone())]).collect();
         let mut found = BTreeMap::new();
@@ -137,14 +155,13 @@ impl Engine {
     async fn try_apply(&self, access: &Access, edit: &Edit, via: Via) -> Result<Option<Applied>> {
         let (parent, before) = self.current().await?;
         let after = self.edited(access, parent, &before, edit).await?;
-        if !access.role.may(Permission::EditCatalog)
-            && !differ_only_in_variants(&before.catalog, &after.catalog)
-        {
+        let [old, new] = compared(&before, &after.catalog, edit);
+        if !access.role.may(Permission::EditCatalog) && !differ_only_in_variants(&old, &new) {
             return Err(Error::Forbidden(
                 "only an admin edits sources, apps, orgs and installs; nothing was changed".into(),
             ));
         }
-        let changed = changed_entities(&before.catalog, &after.catalog);
+        let changed = changed_entities(&old, &new);
         let in_files = if via == Via::Apply {
             covered_by_files(edit, &changed, self.store.edits().await?)?
         } else {
@@ -163,7 +180,7 @@ impl Engine {
             return Ok(Some(applied));
         }
         self.require_dbt_projects(&after.catalog, &before.catalog).await?;
-        check_installed_versions(&before.catalog, &after.catalog, edit)?;
+        check_installed_versions(&old, &new, edit)?;
         let Assessment { accounts, changes, approvals, mut warnings, counts, notes } =
             self.assess(access, &before, &after).await?;
         require_yes(&approvals, edit.yes)?;
@@ -190,20 +207,28 @@ impl Engine {
             via,
             changes: summary(changes),
         };
-        let new = self.new_customers([&before.catalog, &after.catalog], about.number, edit.restore).await?;
+        let customers = self.new_customers([&old, &new], about.number, edit.restore).await?;
         let mut changes = BTreeMap::new();
         for (account, effect) in accounts {
-            let parts = [&before, &after].map(|it| &**it.in_account(&account));
-            changes.insert(account.clone(), self.change_in(&account, parts, effect, about.at).await?);
+            let mut change = self.change_in(&account, before.in_account(&account), effect, about.at).await?;
+            let has_other_quotas = quotas(&old, &account) != quotas(&new, &account);
+            change
+                .accepted
+                .requests
+                .extend(has_other_quotas.then(|| Request::new(Job::Costs, Reason::Edit, about.at)));
+            changes.insert(account, change);
         }
         let accepted = &mut changes.entry(AccountKey::default()).or_default().accepted;
-        accepted.requests.push(Request::new(Job::Schedule, Reason::Edit, about.at));
+        let has_other_schedules = schedules(&old) != schedules(&new);
+        accepted
+            .requests
+            .extend(has_other_schedules.then(|| Request::new(Job::Schedule, Reason::Edit, about.at)));
         accepted.notes = notes;
         let kept = Some(after.kept_identities()).filter(|it| !it.is_empty());
         accepted.notes.extend(kept.map(|it| (crate::notes::identities(about.number), serde_json::json!(it))));
         accepted
             .notes
-            .extend(new.iter().map(|(org, list)| (customers::note_name(org), serde_json::json!(list))));
+            .extend(customers.iter().map(|(org, list)| (customers::note_name(org), serde_json::json!(list))));
         let edited = if via == Via::Apply { BTreeSet::new() } else { changed };
         let revision = Revision {
             about: &about,
@@ -215,11 +240,10 @@ impl Engine {
                 (after.in_account(account).orgs_of(scope), after.queued_since(&before, account, scope))
             },
         };
-        self.store.forget_namesakes(&new.into_keys().collect()).await?;
+        self.store.forget_namesakes(&customers.into_keys().collect()).await?;
         if !self.store.add_revision(revision).await? {
             return Ok(None);
         }
-        self.advance(&before, after).await;
         self.store.forget_edits(&in_files, parent).await?;
         Ok(Some(applied))
     }
@@ -228,7 +252,7 @@ impl Engine {
     async fn change_in(
         &self,
         account: &AccountKey,
-        [before, after]: [&Providers; 2],
+        before: &Providers,
         Effect { difference: Difference { scopes, .. }, removals }: Effect,
         at: Timestamp,
     ) -> Result<AccountChange> {
@@ -236,19 +260,13 @@ impl Engine {
         accepted.requests.extend(scopes.iter().map(|scope| edit_request(scope, at)));
         if let Some(cycle) = self.store.note(&notes::SWEEP.of(account)).await? {
             // A new scope joins the sweep that is under way, so that it too is reread within one period.
-            let known: BTreeSet<Scope> = before.scopes().into_iter().collect();
             let slots =
-                scopes.iter().filter(|scope| !known.contains(scope)).map(|scope| sweep::slot(&cycle, scope));
-            accepted.requests.extend(slots.filter(|request| request.due_at > at));
+                scopes.iter().filter(|scope| !before.has(scope)).map(|scope| sweep::slot(&cycle, scope));
+            let slots = Vec::from_iter(slots.filter(|request| request.due_at > at));
+            accepted
+                .requests
+                .extend(Some(slots).filter(|it| it.len() <= MOST_JOINING_A_SWEEP).into_iter().flatten());
         }
-        let quotas = |it: &Providers| {
-            Vec::from_iter(
-                it.catalog.orgs.iter().filter_map(|(key, org)| Some((key.clone(), org.credit_quota?))),
-            )
-        };
-        accepted
-            .requests
-            .extend((quotas(before) != quotas(after)).then(|| Request::new(Job::Costs, Reason::Edit, at)));
         for (scope, (removal, ids)) in removals.commands {
             accepted.add(&scope, &<Command>::SetRemoval(removal, ids));
         }
@@ -264,7 +282,7 @@ impl AccountEngine {
             .catalog
             .orgs
             .keys()
-            .filter(|org| platform.catalog.orgs.contains_key(org))
+            .filter(|org| platform.catalog.orgs.contains_key(*org))
             .flat_map(|org| platform.scopes_of(org, None))
             .collect();
         let failed =
@@ -276,6 +294,21 @@ impl AccountEngine {
         let now = self.now();
         self.queue(&Vec::from_iter(failing.intersection(&named).map(|scope| edit_request(scope, now)))).await
     }
+}
+
+/// A restore is compared whole, since it can make any key stand for another customer.
+fn compared(before: &Providers, after: &Catalog, edit: &Edit) -> [Catalog; 2] {
+    if edit.restore.is_some() { [before.catalog.clone(), after.clone()] } else { before.compared_with(after) }
+}
+
+fn quotas<'a>(catalog: &'a Catalog, account: &AccountKey) -> Vec<(&'a Key, Credits)> {
+    let orgs = catalog.orgs.iter().filter(|(_, org)| org.account == *account);
+    orgs.filter_map(|(key, org)| Some((key, org.credit_quota?))).collect()
+}
+
+fn schedules(catalog: &Catalog) -> Vec<(Target, String)> {
+    let scheduled = |it: Runnable| Some((it.target, ZonedSchedule::text(&it.variant)?));
+    catalog.runnables().filter_map(scheduled).collect()
 }
 
 fn edit_request(scope: &Scope, at: Timestamp) -> Request {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evergrant_api::{Cost, Filter, Queued, ResourceView, RetryRequest, Search};
+use evergrant_api::{Cost, Filter, Orgs, Queued, ResourceView, RetryRequest, Search};
 use evergrant_catalog::Rejection;
 use evergrant_core::{Hold, Key, ResourceId, Scope, State, shell_word};
 use evergrant_reconcile::{Command, InventoryQuery, Scopes, not_written};
@@ -151,7 +151,7 @@ impl AccountEngine {
             scopes: scopes.len() as u64,
             observe_statements: narrow - confirmed + wide.min(WIDE_READS_TOGETHER),
             sync_statements: narrow + wide,
-            backlog: self.store.backlog(self.now()).await?.len() as u64,
+            backlog: self.store.backlog_size(self.now(), &Orgs::ALL).await?,
             observing: !self.store.queued_for(Reason::Observe).await?.is_empty(),
             open_runs: 0,
         })

@@ -65,10 +65,9 @@ impl Engine {
             saved.rollout.orgs.iter().any(|it| it.org == org.as_str() && it.state == RolloutState::Waiting)
         };
         let plan = async |is_first: bool| {
-            let mut catalog = upgraded.clone();
-            catalog
-                .orgs
-                .retain(|org, _| is_waiting(org) && first.iter().any(|it| it == org.as_str()) == is_first);
+            let is_in_wave =
+                |org: &Key| is_waiting(org) && first.iter().any(|it| it == org.as_str()) == is_first;
+            let catalog = upgraded.clone().with_orgs(is_in_wave);
             self.plan(access, &Edit { catalog, only_changed: true, ..Edit::default() }).await
         };
         let (first_wave, later_waves) = (plan(true).await?, plan(false).await?);

@@ -175,8 +175,6 @@ impl AccountEngine {
     async fn status(&self, tenant: &Tenant, troubles: &[Trouble]) -> Result<AccountStatus> {
         let (key, orgs, part) = (&self.account.key, &tenant.orgs, self.part_of(&tenant.providers));
         let (scopes, pace, now) = (part.scopes(), self.pace().await?, self.now());
-        let own = (!orgs.is_all()).then(|| BTreeSet::from_iter(scopes.iter().cloned().map(Job::Sync)));
-        let is_own = |job: &Job| own.as_ref().is_none_or(|own| own.contains(job));
         let seconds = |period: std::time::Duration| period.as_secs_f64().round().max(1.0) as u64;
         Ok(AccountStatus {
             account: key.clone(),
@@ -186,8 +184,8 @@ impl AccountEngine {
                 .filter(|it| it.account == *key && it.is_of_snowflake())
                 .map(|it| it.cause.clone())
                 .collect(),
-            backlog: self.store.backlog(now).await?.iter().filter(|(job, _)| is_own(job)).count() as u64,
-            sweep: self.sweep(scopes.len() as u64, orgs, is_own).await?,
+            backlog: self.store.backlog_size(now, orgs).await?,
+            sweep: self.sweep(scopes.len() as u64, orgs).await?,
             budget: Budget {
                 statements_today: if orgs.is_all() {
                     self.store.statements_sent(utc_day(now)).await?
@@ -221,10 +219,10 @@ impl AccountEngine {
     }
 
     /// An `observe` that is under way is shown in the sweep's place.
-    async fn sweep(&self, scopes: u64, orgs: &Orgs, is_own: impl Fn(&Job) -> bool) -> Result<Sweep> {
-        let observing = self.store.queued_for(Reason::Observe).await?;
-        let left = match observing.iter().filter(|job| is_own(job)).count() as u64 {
-            _ if observing.contains(&Job::SweepStart) => scopes,
+    async fn sweep(&self, scopes: u64, orgs: &Orgs) -> Result<Sweep> {
+        let is_starting = self.store.is_queued_for(&Job::SweepStart, Reason::Observe).await?;
+        let left = match self.store.scopes_queued_for(Reason::Observe, orgs).await? {
+            _ if is_starting => scopes,
             0 => self.store.scopes_queued_for(Reason::Sweep, orgs).await?,
             left => left,
         };

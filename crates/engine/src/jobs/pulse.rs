@@ -11,6 +11,7 @@ use jiff::Timestamp;
 
 use crate::{
     Result,
+    account_engine::AccountEngine,
     connectors::Connector,
     job_context::JobContext,
     notes::{ALARMS, READS, Reads},
@@ -21,7 +22,7 @@ const WATCHED_LISTINGS: usize = 50;
 
 pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     let (engine, snowflake) = (&context.engine, &context.connectors.snowflake);
-    let uses = engine.store.uses::<Query>(snowflake.id(), None).await?;
+    let uses = engine.store.uses_watched_or_beginning::<Query>(snowflake.id(), &Query::PULSED).await?;
     let mut queries: BTreeSet<Query> = uses.keys().filter(|query| query.is_pulsed()).cloned().collect();
     queries.insert(Query::Rights);
     let watched =
@@ -31,10 +32,8 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     watched.sort_by_key(|(_, listing)| listing.read_at);
     queries.extend(watched.into_iter().take(WATCHED_LISTINGS).map(|(query, _)| query));
 
-    let (first, count) = (
-        engine.note::<Reads>(READS).await?.unwrap_or_default().next_group,
-        engine.pace().await?.groups_a_pulse,
-    );
+    let before = engine.note::<Reads>(READS).await?.unwrap_or_default();
+    let (first, count) = (before.next_group, engine.pace().await?.groups_a_pulse);
     let ((mut batch, ticket), groups) =
         tokio::try_join!(context.read(snowflake, &queries), super::groups::watch(context, first, count))?;
     let outage = batch.failed.values().next().filter(|_| batch.found.is_empty()).cloned();
@@ -55,9 +54,9 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     let mut outcome = match batch.failed.values().next() {
         Some(failure) => context.held_up(failure).await,
         None => {
-            let narrow = uses.keys().filter(|query| !query.is_shared()).count() as u64;
+            let (reliances, narrow) = count_narrow(engine, &before).await?;
             let next_group = (first + count) % groups.max(1);
-            engine.set_note(READS, &Reads { pulse, groups, next_group, narrow }).await?;
+            engine.set_note(READS, &Reads { pulse, groups, next_group, narrow, reliances }).await?;
             super::groups::request_regrouping(engine).await?;
             JobOutcome::default()
         }
@@ -67,6 +66,16 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     let reason = outcome.requests.first().map_or(Reason::Timer, |request| request.reason);
     outcome.requests = vec![Request { awaited: false, ..Request::new(Job::Pulse, reason, next) }];
     Ok(outcome)
+}
+
+/// Reading all reliances takes seconds on a large platform, so that is done only when their number has changed.
+async fn count_narrow(engine: &AccountEngine, before: &Reads) -> Result<(u64, u64)> {
+    let reliances = engine.store.count_reliances(&engine.account.id).await?;
+    if reliances == before.reliances {
+        return Ok((reliances, before.narrow));
+    }
+    let uses = engine.store.uses::<Query>(&engine.account.id, None).await?;
+    Ok((reliances, uses.keys().filter(|query| !query.is_shared()).count() as u64))
 }
 
 /// Returns when an outage that lasts will count as long.

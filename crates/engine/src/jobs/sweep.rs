@@ -50,7 +50,12 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     }
     let timers = context.claim.requests.iter().filter(|request| request.reason != Reason::Observe);
     let next = match timers.map(|request| request.due_at).min().filter(|due| *due > now) {
-        Some(not_yet) => not_yet,
+        Some(not_yet) => {
+            if let Some(cycle) = engine.note::<Cycle>(SWEEP).await? {
+                engine.set_note(SWEEP, &Cycle { survey, confirmed, ..cycle }).await?;
+            }
+            not_yet
+        }
         None => {
             let mut cycle = Cycle { started_at: now, period: engine.settings.sweep, survey, confirmed };
             cycle.period = engine.pace_in(Some(&cycle)).await?.sweep;

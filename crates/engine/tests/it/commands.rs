@@ -69,7 +69,7 @@ async fn an_adoption_after_a_release_that_was_held_up_ends_adopted() {
         let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
         world.outside(ADMIN, "CREATE DATABASE FJORD__DB; CREATE ROLE FJORD__F_APPS_RUNNER; CREATE USER FJORD__RUNNER TYPE = SERVICE").await;
         let mut catalog = sample(&["fjord"]);
-        catalog.orgs.values_mut().for_each(|org| org.mode = Some(Mode::Observe));
+        catalog.orgs.iter_mut().for_each(|(_, org)| org.mode = Some(Mode::Observe));
         world.apply(catalog).await;
         let adopt = AdoptRequest {
             account: Default::default(),

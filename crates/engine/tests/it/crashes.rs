@@ -21,7 +21,7 @@ fn phases() -> [Catalog; 3] {
         let installs = &mut catalog.orgs.get_mut(&key("prairie")).unwrap().installs;
         installs.remove(&key("fuel_cost"));
         installs.get_mut(&key("delays")).unwrap().version = version.unwrap_or_default();
-        catalog.orgs.retain(|_, _| version.is_some());
+        catalog = catalog.with_orgs(|_| version.is_some());
         catalog
     })
 }

@@ -358,7 +358,7 @@ async fn an_org_is_adopted_released_adopted_and_removed() {
     );
     world.outside(ADMIN, &legacy).await;
     let mut catalog = sample(&["fjord"]);
-    catalog.orgs.values_mut().for_each(|org| org.mode = Some(Mode::Observe));
+    catalog.orgs.iter_mut().for_each(|(_, org)| org.mode = Some(Mode::Observe));
     let mut history = History::of(world).await;
     history.apply("observe", catalog).await;
     for repair in [false, true] {
@@ -397,7 +397,7 @@ async fn with_sigma() -> (History, Catalog) {
         let (workbook, tag) = (workbook.clone(), Some(format!("v{number}")));
         version.dashboard = Some(Dashboard { workbook, tag, database_attribute: "org_db".into() });
     }
-    catalog.orgs.values_mut().for_each(|org| org.members = BTreeSet::from([ANA.into()]));
+    catalog.orgs.iter_mut().for_each(|(_, org)| org.members = BTreeSet::from([ANA.into()]));
     (History::of(world).await, catalog)
 }
 

@@ -70,7 +70,7 @@ async fn a_refused_edit_stores_nothing() {
         error
     };
     let own_role = |edit: &mut Edit| {
-        edit.catalog.sources.values_mut().next().unwrap().role = Some("EVERGRANT".parse().unwrap())
+        edit.catalog.sources.iter_mut().next().unwrap().1.role = Some("EVERGRANT".parse().unwrap())
     };
     assert!(matches!(refusal(&own_role).await, Error::Catalog(_)));
     assert!(matches!(refusal(&|edit| edit.parent = Some(0)).await, Error::Conflict(_)));

@@ -40,13 +40,37 @@ async fn a_proxy_role_with_more_holders_than_snowflake_lists_is_checked_and_mend
 }
 
 #[tokio::test]
+async fn the_orgs_of_a_recreated_proxy_role_get_it_back_without_each_listing_all_the_others() {
+    let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
+    world.apply(orgs(6)).await;
+    world.outside(ADMIN, &format!("CREATE OR REPLACE ROLE {PROXY}")).await;
+    let mark = world.mark().await;
+    world.pulse().await;
+    let sent = world.sent(mark).await;
+    let for_orgs = sent.iter().filter(|it| it.sql.starts_with(&format!("GRANT ROLE {PROXY} TO"))).count();
+    let listings = sent.iter().filter(|it| it.sql == format!("SHOW GRANTS OF ROLE {PROXY}")).count();
+    assert!(for_orgs == 6 && listings <= 2, "{for_orgs} grants, {listings} listings");
+    assert!(world.can_read("ORG5__F_APPS_RUNNER", SHIPMENTS).await);
+}
+
+#[tokio::test]
+async fn an_orgs_part_of_the_catalog_has_no_other_org_and_no_source() {
+    let world = World::new(Setup::default()).await;
+    world.engine.apply(&admin(), &Edit { catalog: orgs(3), ..Edit::default() }).await.unwrap();
+    for (org, count) in [("Org1", 1), ("other", 0)] {
+        let part = world.engine.catalog_of(&admin(), None, org).await.unwrap().catalog;
+        assert_eq!((part.orgs.len(), part.apps.len(), part.sources.len()), (count, 1, 0), "{org}");
+    }
+}
+
+#[tokio::test]
 async fn a_diagnosis_reads_and_an_edit_stores_no_more_for_sixty_orgs_than_for_three() {
     let mut figures = Vec::new();
     for count in [3, 60] {
         let world = World::new(Setup::default()).await;
         // Only the first org has to exist in Snowflake. The others' runners are made by hand, which is quicker.
         let mut catalog = orgs(count);
-        catalog.orgs.values_mut().skip(1).for_each(|org| org.mode = Some(Mode::Observe));
+        catalog.orgs.iter_mut().skip(1).for_each(|(_, org)| org.mode = Some(Mode::Observe));
         world.apply(catalog).await;
         let runner = |n| {
             format!("CREATE ROLE ORG{n}__F_APPS_RUNNER; GRANT ROLE {PROXY} TO ROLE ORG{n}__F_APPS_RUNNER;")

@@ -157,7 +157,7 @@ async fn two_engines_start_one_run_for_a_slot() {
 #[tokio::test]
 async fn runs_that_are_due_together_line_up_one_org_after_another() {
     let mut catalog = sample(&["alpine", "fjord"]);
-    for org in catalog.orgs.values_mut() {
+    for (_, org) in catalog.orgs.iter_mut() {
         let variants = org.installs.get_mut(&key("delays")).unwrap().variants.values_mut();
         variants.for_each(|it| (it.schedule, it.timezone) = (Some("5 9 * * *".into()), None));
     }

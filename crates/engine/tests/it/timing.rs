@@ -9,7 +9,8 @@ use crate::world::*;
 /// Fjord's `delays` on a schedule, with shipments that must be at most 12 hours old.
 async fn with_fresh_shipments(schedule: &str) -> World {
     let mut catalog = sample(&["fjord"]);
-    catalog.sources.get_mut(&SHIPMENTS.parse().unwrap()).unwrap().fresh_within = Some("12h".parse().unwrap());
+    catalog.sources.get_mut(&SHIPMENTS.parse::<evergrant_core::Name>().unwrap()).unwrap().fresh_within =
+        Some("12h".parse().unwrap());
     let variants =
         &mut catalog.orgs.get_mut(&key("fjord")).unwrap().installs.get_mut(&key("delays")).unwrap().variants;
     variants.insert(

@@ -255,7 +255,8 @@ async fn history_is_asked_apart_and_names_who_did_it() {
 #[tokio::test]
 async fn late_data_is_named_and_a_later_schedule_is_suggested() {
     let mut catalog = sample(&["fjord"]);
-    catalog.sources.get_mut(&SHIPMENTS.parse().unwrap()).unwrap().fresh_within = Some("12h".parse().unwrap());
+    catalog.sources.get_mut(&SHIPMENTS.parse::<evergrant_core::Name>().unwrap()).unwrap().fresh_within =
+        Some("12h".parse().unwrap());
     let variant = Variant {
         schedule: Some("daily".into()),
         wait_for_data: Some("30m".parse().unwrap()),

@@ -65,15 +65,16 @@ pub fn key(text: &str) -> Key {
 /// The sample catalog with only these orgs, or with all.
 pub fn sample(orgs: &[&str]) -> Catalog {
     let mut catalog = evergrant_catalog::load(&sample_file("catalog")).unwrap().catalog;
-    catalog.orgs.retain(|org, _| orgs.is_empty() || orgs.contains(&org.as_str()));
+    catalog = catalog.with_orgs(|org| orgs.is_empty() || orgs.contains(&org.as_str()));
     // Slices have tests of their own.
-    catalog.sources.retain(|_, source| source.tenant_column.is_none());
+    catalog.sources =
+        catalog.sources.into_iter().filter(|(_, source)| source.tenant_column.is_none()).collect();
     catalog.apps.remove(&key("spend"));
-    for org in catalog.orgs.values_mut() {
+    for (_, org) in catalog.orgs.iter_mut() {
         (_, org.tenant) = (org.installs.remove(&key("spend")), None);
     }
     if !catalog.orgs.contains_key(&key("tidewater")) {
-        catalog.sources.remove(&PRIVATE.parse().unwrap());
+        catalog.sources.remove(&PRIVATE.parse::<evergrant_core::Name>().unwrap());
     }
     catalog
 }

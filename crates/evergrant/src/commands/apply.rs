@@ -111,7 +111,9 @@ pub fn locate<T>(loaded: &Loaded, answer: Result<T>) -> Result<T> {
 /// An edit of sources answers for their resources, and for the reds among each org's own, since any org may read them.
 fn concerns(edit: &Catalog, resource: &ResourceView) -> bool {
     let keys = |names: &[String]| names.iter().filter_map(|name| name.parse().ok()).collect::<Vec<Key>>();
-    let is_edited = |table: &String| table.parse().is_ok_and(|table| edit.sources.contains_key(&table));
+    let is_edited = |table: &String| {
+        table.parse::<evergrant_core::Name>().is_ok_and(|table| edit.sources.contains_key(&table))
+    };
     resource.source.as_ref().map_or(!edit.sources.is_empty() && resource.state == State::Failed, is_edited)
         || resource.orgs.is_empty()
         || keys(&resource.orgs).iter().any(|org| edit.orgs.contains_key(org))

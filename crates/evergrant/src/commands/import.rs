@@ -59,7 +59,7 @@ pub async fn run(Args { folder, names, config, account }: Args, out: &Output) ->
         .context("cannot read the account; `evergrant doctor` names what the role lacks")?;
 
     let mut found = import(&snapshot, &naming);
-    found.catalog.orgs.values_mut().for_each(|org| org.account = name.clone());
+    found.catalog.orgs.iter_mut().for_each(|(_, org)| org.account = name.clone());
     if found.catalog.orgs.is_empty() {
         let (pattern, roles) =
             (naming.pattern(NameKind::RunnerRole), output::count(snapshot.roles.len() as u64, "role"));

@@ -48,7 +48,7 @@ pub async fn run(folder: &Path, project: &Path, out: &Output) -> Outcome {
     std::fs::create_dir_all(folder)
         .map_err(|cause| bad_input(format!("cannot make {}: {cause}", folder.display())))?;
     let declared = evergrant_catalog::load(folder)
-        .map(|it| it.catalog.sources.into_keys().collect())
+        .map(|it| it.catalog.sources.keys().cloned().collect())
         .unwrap_or_default();
     let text =
         app_file(&app, &relative(&folder.canonicalize()?, &project.canonicalize()?), &manifest, &declared);

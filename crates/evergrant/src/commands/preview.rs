@@ -55,9 +55,8 @@ pub async fn run(Args { path, target, param, format }: Args, out: &Output) -> Ou
 
 /// The org, and the app with only the version that the org has in these files.
 fn part_for(files: &Catalog, org: &str, app: &str) -> Catalog {
-    let mut part = files.clone();
-    part.orgs.retain(|key, _| org.parse().as_ref() == Ok(key));
-    part.apps.retain(|key, _| app.parse().as_ref() == Ok(key));
+    let mut part = files.clone().with_orgs(|key| org.parse().as_ref() == Ok(key));
+    part.apps = part.apps.into_iter().filter(|(key, _)| app.parse().as_ref() == Ok(key)).collect();
     for (key, app) in &mut part.apps {
         let installed = part.orgs.values().find_map(|org| Some(org.installs.get(key)?.version));
         app.versions.retain(|number, _| installed.is_none_or(|installed| installed == *number));

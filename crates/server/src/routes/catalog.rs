@@ -9,7 +9,7 @@ use utoipa_axum::routes;
 
 use super::{Caller, Reply};
 use crate::{
-    input::{AppVersion, AtRevision, Body, InAccount, Newest, OrgFilter, Params, Within},
+    input::{AppVersion, Body, CatalogQuery, InAccount, Newest, OrgFilter, Params, Within},
     router::Routes,
     rules::{all_orgs, own_orgs},
 };
@@ -26,14 +26,17 @@ pub(super) fn routes() -> Routes {
         .route(routes!(lineage), own_orgs(Read))
 }
 
-/// The stored catalog, now or at an earlier revision.
-#[utoipa::path(get, path = "/catalog", params(AtRevision), responses((status = OK, body = StoredCatalog)))]
+/// The stored catalog, now or at an earlier revision. With `org`, it has only that org and the apps.
+#[utoipa::path(get, path = "/catalog", params(CatalogQuery), responses((status = OK, body = StoredCatalog)))]
 async fn catalog(
     engine: State<Engine>,
     access: Caller,
-    Params(at): Params<AtRevision>,
+    Params(query): Params<CatalogQuery>,
 ) -> Reply<StoredCatalog> {
-    Ok(Json(engine.catalog(&access, at.revision).await?))
+    Ok(Json(match query.org {
+        Some(org) => engine.catalog_of(&access, query.revision, &org).await?,
+        None => engine.catalog(&access, query.revision).await?,
+    }))
 }
 
 /// The overrides that an org's installs have had and do not have now, so that a new install can have them again.

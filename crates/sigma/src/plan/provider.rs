@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use evergrant_catalog::Platform;
+use evergrant_catalog::{Dashboard, Platform};
 use evergrant_core::{
     Finding, FindingKind, Hold, Key, Need, RemoteId, ResourceId, Scope, WritePolicy, later, semicolon_list,
 };
@@ -42,16 +42,29 @@ pub struct Sigma {
 
 impl Sigma {
     pub fn new(platform: Arc<Platform>, settings: Settings, login: ViewerLogin) -> Sigma {
-        let mut needs = BTreeMap::<SigmaResource, Vec<Need>>::new();
+        let mut by_version = BTreeMap::<(Key, u32), (&Dashboard, Vec<Need>)>::new();
         for (need, dashboard) in
             platform.catalog.orgs.keys().flat_map(|org| expand::dashboards(&platform, org))
         {
+            by_version
+                .entry((need.app.clone(), need.version))
+                .or_insert((dashboard, Vec::new()))
+                .1
+                .push(need);
+        }
+        let mut needs = BTreeMap::<SigmaResource, Vec<Need>>::new();
+        for (dashboard, installs) in by_version.into_values() {
             for spec in expand::shared_by(dashboard, &settings) {
-                needs.entry(spec).or_default().push(need.clone());
+                needs.entry(spec).or_default().extend_from_slice(&installs);
             }
         }
+        needs.values_mut().for_each(|it| it.sort());
         let shared = needs.into_iter().map(|(spec, needs)| (spec.id(), (spec, needs.into())));
         Sigma { shared: Arc::new(shared.collect()), platform, settings, login }
+    }
+
+    pub fn shared_scopes(&self) -> impl Iterator<Item = Scope> {
+        self.shared.keys().cloned().map(Scope::Shared)
     }
 
     /// The scopes that an org's dashboards, or those of one app, rely on.
@@ -106,7 +119,7 @@ impl Scopes for Sigma {
     /// What orgs share, then every org's dashboards.
     fn scopes(&self) -> Vec<Scope> {
         let orgs = self.platform.catalog.orgs.keys().cloned().map(Scope::Dashboards);
-        self.shared.keys().cloned().map(Scope::Shared).chain(orgs).collect()
+        self.shared_scopes().chain(orgs).collect()
     }
 
     fn has(&self, scope: &Scope) -> bool {

@@ -118,7 +118,10 @@ pub fn regroup(
         changes.extend((!joining.is_empty()).then(|| GroupChange::Add(name.clone(), joining)));
     }
     let names = (1..).map(|number| group_role(engine_role, number)).filter(|it| !is_taken(it));
-    for (joining, name) in Vec::from_iter(missing).chunks(MOST_MEMBERS).zip(names) {
+    // New members are probably like those of the largest group.
+    let largest = groups.values().max_by_key(|it| it.size.map(|size| size.members));
+    let room = largest.map_or(MOST_MEMBERS, |it| it.members_for(FULL_ROWS));
+    for (joining, name) in Vec::from_iter(missing).chunks(room).zip(names) {
         changes.extend([GroupChange::Create(name.clone()), GroupChange::Add(name, joining.into())]);
     }
     changes
@@ -189,7 +192,12 @@ mod tests {
             (group(0..4, Some(100), false), 0..6, 0..0, "add 2 to 1"),
             (group(0..4, Some(100), true), 0..6, 0..0, "create 2, add 2 to 2"),
             (group(0..10, Some(7_000), false), 0..12, 0..0, "create 2, add 2 to 2"),
-            (group(0..100, Some(20_000), false), 0..100, 0..0, "remove 68 from 1, create 2, add 68 to 2"),
+            (
+                group(0..100, Some(20_000), false),
+                0..100,
+                0..0,
+                "remove 68 from 1, create 2, add 32 to 2, create 3, add 32 to 3, create 4, add 4 to 4",
+            ),
             (Some(split), 0..32, 0..0, ""),
             (group(0..100, Some(20_000), false), 0..0, 0..0, ""),
             (group(0..8, Some(20_000), false), 0..8, 0..0, ""),

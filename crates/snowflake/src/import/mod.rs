@@ -88,10 +88,10 @@ pub fn import(snapshot: &Snapshot, names: &Naming) -> Import {
     let mut out = importer.out;
     // What nobody reads has no place in a catalog, and would only be noise there.
     let used: BTreeSet<Name> = out.catalog.orgs.keys().flat_map(|org| needs(&out.catalog, org)).collect();
-    let unused = out.catalog.sources.extract_if(.., |table, _| !used.contains(table));
-    out.unplaced.extend(
-        unused.map(|(table, _)| format!("{table} has a proxy role that no org holds or seems to need.")),
-    );
+    for table in Vec::from_iter(out.catalog.sources.keys().filter(|it| !used.contains(it)).cloned()) {
+        out.catalog.sources.remove(&table);
+        out.unplaced.push(format!("{table} has a proxy role that no org holds or seems to need."));
+    }
     out
 }
 

@@ -86,6 +86,15 @@ pub enum Query {
 }
 
 impl Query {
+    /// How the JSON of each query that [is pulsed](Query::is_pulsed) begins, so that the store can pick those out.
+    pub const PULSED: [&str; 5] = [
+        "\"rights\"",
+        "\"held_roles\"",
+        "\"group_roles\"",
+        r#"{"object":{"role":"#,
+        r#"{"object":{"table":"#,
+    ];
+
     pub fn role(name: &Ident) -> Query {
         Query::Object(Securable::Role(name.clone()))
     }
@@ -353,3 +362,17 @@ pub enum RowKind {
 }
 
 pub type TableRows = BTreeMap<Ident, TableRow>;
+
+#[test]
+fn the_json_of_a_query_tells_whether_it_is_pulsed() {
+    let (role, name) = (Ident::exact("R"), Name::from(Ident::exact("D")));
+    let objects =
+        [Securable::Table, Securable::Schema, Securable::Database].map(|it| Query::Object(it(name.clone())));
+    let others = [Query::Rights, Query::HeldRoles, Query::GroupRoles, Query::OtherRoles, Query::role(&role)];
+    for query in
+        objects.into_iter().chain(others).chain([Query::TablesIn(name.clone()), Query::GrantsTo(role)])
+    {
+        let json = serde_json::to_string(&query).unwrap();
+        assert_eq!(Query::PULSED.iter().any(|it| json.starts_with(it)), query.is_pulsed(), "{json}");
+    }
+}

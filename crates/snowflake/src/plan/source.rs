@@ -4,8 +4,7 @@ use super::access::audit;
 use evergrant_catalog::Platform;
 use evergrant_core::{Finding, FindingKind, Ident, Mode, Name, ResourceId, Scope, later};
 use evergrant_reconcile::{
-    Audit, Blocker, Comparison, Context, FailureCause, Gather, Origin, Purpose, Record, RecordLookup,
-    Resource,
+    Blocker, Comparison, Context, FailureCause, Gather, Origin, Purpose, Record, RecordLookup, Resource,
 };
 use jiff::Timestamp;
 
@@ -146,8 +145,7 @@ pub fn proxy_delay(reader: &mut Reader, proxy: &Ident) -> Option<ProxyDelay> {
             return Some(ProxyDelay::NotTrusted);
         }
     }
-    let has_passed =
-        origin == Origin::Foreign && record.is_some_and(|record| record.owner.audit() == Some(Audit::Passed));
+    let has_passed = record.is_some_and(|record| audit::has_passed(reader, record, found));
     let is_in_doubt = origin != Origin::Ours && !has_passed;
     (is_in_doubt && audit::audit(reader, proxy, audit::Depth::Routine).objection(reader).is_some())
         .then_some(ProxyDelay::NotTrusted)

@@ -1,5 +1,7 @@
 //! What an edit of the catalog does to an account's resources.
 
+use std::collections::BTreeSet;
+
 use evergrant_catalog::{Platform, testing::*};
 use evergrant_core::{Ident, Mode::*, Scope};
 use evergrant_reconcile::{Difference, Removal::*, Scopes, changed_resources, removals};
@@ -19,7 +21,15 @@ fn account(patch: Value) -> Snowflake {
 }
 
 fn difference(before: &Snowflake, after: &Snowflake) -> Difference {
-    Difference::default().with(before, after, after.platform.touched_since(&before.platform))
+    let mut scopes = all_scopes(before, after);
+    if let Some(touched) = after.platform.touched_since(&before.platform) {
+        scopes.retain(|it| touched.contains(it));
+    }
+    Difference::default().with(before, after, scopes)
+}
+
+fn all_scopes(before: &Snowflake, after: &Snowflake) -> BTreeSet<Scope> {
+    before.scopes().into_iter().chain(after.scopes()).collect()
 }
 
 #[test]
@@ -39,13 +49,19 @@ fn an_edit_of_one_org_is_compared_for_it_alone_and_finds_what_a_comparison_of_al
         json!({"sources": {"OPEN.S.T": {"tenant_column": "BRAND"}}}),
     ];
     for (from, to) in edits.iter().flat_map(|from| edits.iter().map(move |to| (from, to))) {
-        let (before, after) = (account(from.clone()), account(to.clone()));
-        let whole = Difference::default().with(&before, &after, |_| true);
+        let before = account(from.clone());
+        let after = account_of(before.platform.with_catalog(catalog(to.clone())));
+        let whole = Difference::default().with(&before, &account(to.clone()), all_scopes(&before, &after));
         assert_eq!(format!("{:?}", difference(&before, &after)), format!("{whole:?}"), "{from} to {to}");
     }
-    let (before, after) = (account(json!({})), account(acme(json!({"installs": {"sales": {"version": 2}}}))));
-    let touched = after.scopes().into_iter().filter(after.platform.touched_since(&before.platform));
-    assert_eq!(Vec::from_iter(touched.map(|it| it.to_string())), ["source:OPEN.S.T", "org:acme"]);
+    let before = platform(json!({}));
+    for (change, wanted) in [
+        (json!({"title": "Acme"}), "org:acme dashboards:acme"),
+        (json!({"installs": {"sales": {"version": 2}}}), "source:OPEN.S.T org:acme dashboards:acme"),
+    ] {
+        let touched = before.with_catalog(catalog(acme(change))).touched_since(&before).unwrap();
+        assert_eq!(Vec::from_iter(touched.iter().map(Scope::to_string)).join(" "), wanted);
+    }
 }
 
 #[test]

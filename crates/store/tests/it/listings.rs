@@ -100,6 +100,11 @@ async fn a_change_wakes_the_other_scopes_that_rest_on_it(place: &Place) {
         store.uses::<Query>(&provider(), None).await.unwrap(),
         [(role("A"), Reliance::Watched), (role("B"), Reliance::Used)].into()
     );
+    for (beginnings, wanted) in [(&[r#"{"object":{"table":"#][..], &["A"][..]), (&Query::PULSED, &["A", "B"])]
+    {
+        let found = store.uses_watched_or_beginning::<Query>(&provider(), beginnings).await.unwrap();
+        assert_eq!(Vec::from_iter(found.into_keys()), Vec::from_iter(wanted.iter().map(|it| role(it))));
+    }
     assert_eq!(
         store.users_of(&provider(), &[role("B")].into()).await.unwrap(),
         ["org:cedar".parse().unwrap()].into()

@@ -9,13 +9,14 @@ use crate::world::*;
 on_both!(
     a_revision_is_kept_and_its_resources_are_queued_with_it,
     a_revision_on_any_parent_but_the_current_changes_nothing,
+    a_catalog_follows_from_any_other_whatever_has_been_pruned_between_them,
     of_edits_that_race_one_is_accepted,
     an_edit_and_a_plan_of_its_scope_both_go_through,
     a_note_is_swapped_by_its_value_however_it_was_written,
 );
 
 fn catalog(org: &str) -> Catalog {
-    Catalog { orgs: [(key(org), Org::default())].into(), ..Catalog::default() }
+    Catalog { orgs: [(key(org), Org::default())].into_iter().collect(), ..Catalog::default() }
 }
 
 pub async fn edit(store: &Store, parent: u64, org: &str, actor: &str) -> bool {
@@ -73,6 +74,19 @@ async fn a_revision_on_any_parent_but_the_current_changes_nothing(place: &Place)
         }
         assert_eq!(contents(&store).await, before);
         assert!(edit(&store, current, "acme", "admin").await);
+    }
+}
+
+async fn a_catalog_follows_from_any_other_whatever_has_been_pruned_between_them(place: &Place) {
+    let (store, last) = (place.open().await, evergrant_store::REVISIONS_KEPT + 4);
+    let of = |revision: u64| catalog(&format!("o{revision}"));
+    for parent in 0..last {
+        assert!(edit(&store, parent, &format!("o{}", parent + 1), "admin").await);
+    }
+    store.prune(&hold(&store, "sweep").await.lease, at(1)).await.unwrap();
+    assert!(!store.has_catalog(4).await.unwrap());
+    for (known, wanted) in [(2, 5), (2, 7), (4, 5), (5, 6), (6, last), (9, 9), (9, 6)] {
+        assert_eq!(store.catalog_since(known, &of(known), wanted).await.unwrap(), of(wanted), "from {known}");
     }
 }
 

@@ -53,7 +53,7 @@ fn cell_of(key: &Key, org: &Org, column: Column) -> String {
 }
 
 /// With the byte-order mark by which Excel knows UTF-8.
-pub fn write(orgs: &BTreeMap<Key, Org>) -> Vec<u8> {
+pub fn write(orgs: &crate::OrdMap<Key, Org>) -> Vec<u8> {
     let mut csv =
         csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::from("\u{feff}"));
     let has_accounts = orgs.values().any(|org| !org.account.is_default());

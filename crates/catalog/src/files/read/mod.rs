@@ -21,7 +21,7 @@ use std::{
 pub use self::orgs::{usual_schedule, usual_zone};
 use self::{documents::YamlFile, fields::Item};
 use crate::{
-    Catalog, KeyPath, check_size,
+    Catalog, KeyPath, OrdMap, check_size,
     files::{Problem, ProjectFolder, folder, places::Places, yaml},
 };
 
@@ -82,7 +82,12 @@ pub fn catalog(path: &Path) -> (Catalog, Reader) {
     }
     let sources = reader.section(&sections, "sources", Reader::source);
     let orgs = reader.section(&sections, "orgs", |reader, item| reader.org(item, &apps));
+    let (sources, apps, orgs) = (shared(sources), shared(apps), shared(orgs));
     (Catalog { names: reader.naming(&sections), sources, apps, orgs }, reader)
+}
+
+fn shared<K: Ord + Clone, V: Clone>(section: BTreeMap<K, V>) -> OrdMap<K, V> {
+    section.into_iter().collect()
 }
 
 impl Reader {

@@ -7,7 +7,7 @@ async fn each_org_is_set_up_mended_run_and_upgraded_in_its_own_account() {
     let pair = Pair::new(Setup::default()).await;
     let (home, away) = (&pair.home, &pair.away);
     let mut first = catalog();
-    for org in first.orgs.values_mut() {
+    for (_, org) in first.orgs.iter_mut() {
         let install = org.installs.get_mut(&key("delays")).unwrap();
         (install.version, install.variants) = (1, Default::default());
     }

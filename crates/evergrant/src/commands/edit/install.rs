@@ -36,8 +36,8 @@ pub struct Fields {
 }
 
 pub async fn run(action: Action<Fields>, out: &Output) -> Outcome {
-    let editor = Editor::open().await?;
     let (Named { name, flags }, is_new, fields) = action.split();
+    let editor = Editor::of_org(name.path.0.as_ref(), false).await?;
     let ((org, [app]), catalog) = (&name.path, &editor.catalog);
     let change = |fields, install: Option<&Install>| {
         changed_keys(fields, app, find("app", app, &catalog.apps)?, install, &flags)

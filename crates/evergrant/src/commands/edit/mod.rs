@@ -7,11 +7,9 @@ mod org_import;
 pub mod source;
 pub mod variant;
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use evergrant_api::{Applied, Edit, Filter, Goal, PlanView, ResourceView, StoredCatalog};
-use evergrant_catalog::{Catalog, ParamName, Period, Version, suggest};
+use evergrant_catalog::{Catalog, OrdMap, ParamName, Period, Version, suggest};
 use evergrant_core::Key;
 use serde_json::{Map, Value, json};
 use std::{fmt::Display, str::FromStr};
@@ -119,8 +117,22 @@ pub struct Editor {
 
 impl Editor {
     pub async fn open() -> Result<Editor> {
+        Editor::read(None).await
+    }
+
+    /// With the apps and one org. If a needed org is missing it has all, so that the error can suggest one.
+    async fn of_org(org: Option<&Key>, is_new: bool) -> Result<Editor> {
+        let editor = Editor::read(org).await?;
+        if org.is_some() && !is_new && editor.catalog.orgs.is_empty() {
+            Editor::open().await
+        } else {
+            Ok(editor)
+        }
+    }
+
+    async fn read(org: Option<&Key>) -> Result<Editor> {
         let api = Api::from_env()?;
-        let stored: StoredCatalog = api.get(&["catalog"], &Filter::default()).await?;
+        let stored: StoredCatalog = api.get(&["catalog"], &[("org", org)]).await?;
         Ok(Editor { api, catalog: stored.catalog, revision: stored.revision })
     }
 
@@ -154,7 +166,7 @@ fn expect(what: &str, is_new: bool, exists: bool) -> Result<()> {
 }
 
 /// What the catalog has under `key`, or an error that names the nearest.
-fn find<'a, T>(kind: &str, key: &Key, all: &'a BTreeMap<Key, T>) -> Result<&'a T> {
+fn find<'a, T>(kind: &str, key: &Key, all: &'a OrdMap<Key, T>) -> Result<&'a T> {
     all.get(key).ok_or_else(|| {
         let help = suggest(key.as_str(), all.keys(), "add it first");
         bad_input(format!("the catalog has no {kind} {key}; {help}"))

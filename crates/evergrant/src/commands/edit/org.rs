@@ -1,6 +1,6 @@
-use std::{collections::BTreeMap, io::Write};
+use std::io::Write;
 
-use evergrant_catalog::{Org, Size, org_table};
+use evergrant_catalog::{OrdMap, Org, Size, org_table};
 use evergrant_core::{AccountKey, Credits, Key, KeyError};
 use evergrant_server::{Failure, FailureKind};
 use serde_json::{Value, json};
@@ -96,15 +96,14 @@ fn quota(text: &str) -> Result<Value, &'static str> {
 }
 
 pub async fn run(action: Action, out: &Output) -> Outcome {
-    let mut editor = Editor::open().await?;
     let (Named { name: Which { org: (org, typed) }, flags }, is_new, fields, change) = match action {
-        Action::List { format: None } => return list(&editor.catalog.orgs, out),
+        Action::List { format: None } => return list(&Editor::open().await?.catalog.orgs, out),
         Action::List { .. } if out.is_json() => return Err(bad_input("give --format or --json, not both")),
         Action::List { format: Some(Format::Csv) } => {
-            std::io::stdout().write_all(&org_table::write(&editor.catalog.orgs))?;
+            std::io::stdout().write_all(&org_table::write(&Editor::open().await?.catalog.orgs))?;
             return Ok(Exit::Fine);
         }
-        Action::Import(args) => return org_import::run(args, &editor, out).await,
+        Action::Import(args) => return org_import::run(args, &Editor::open().await?, out).await,
         Action::Edit(action) => {
             let (named, is_new, fields) = action.split();
             (named, is_new, fields, Value::Null)
@@ -113,6 +112,7 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
         Action::Resume(named) => (named, false, None, json!({ "suspended": false })),
     };
     loop {
+        let editor = Editor::of_org(Some(&org), is_new).await?;
         if !is_new {
             find("org", &org, &editor.catalog.orgs)?;
         }
@@ -125,16 +125,14 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
         match editor.patch_at(parent, out, &flags, &["orgs", spelled], change).await {
             Err(error)
                 if parent.is_some()
-                    && error.downcast_ref().is_some_and(|it: &Failure| it.error == FailureKind::Conflict) =>
-            {
-                editor = Editor::open().await?;
+                    && error.downcast_ref().is_some_and(|it: &Failure| it.error == FailureKind::Conflict) => {
             }
             outcome => return outcome,
         }
     }
 }
 
-fn list(orgs: &BTreeMap<Key, Org>, out: &Output) -> Outcome {
+fn list(orgs: &OrdMap<Key, Org>, out: &Output) -> Outcome {
     let row = |(key, org): &(&Key, &Org)| {
         let installs = org.installs.iter().map(|(app, install)| format!("{app} {}", install.version));
         let [title, contact] = [&org.title, &org.contact].map(|text| text.clone().unwrap_or_default());

@@ -45,8 +45,8 @@ pub struct Fields {
 }
 
 pub async fn run(action: Action<Fields>, out: &Output) -> Outcome {
-    let editor = Editor::open().await?;
     let (Named { name, flags }, is_new, fields) = action.split();
+    let editor = Editor::of_org(name.path.0.as_ref(), false).await?;
     let ((org, [app, variant]), catalog) = (&name.path, &editor.catalog);
     let change = |install: &Install| {
         let change = fields

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use evergrant_core::{Finding, FindingKind, Ident, Scope};
-use evergrant_reconcile::Origin;
+use evergrant_reconcile::{Audit, Origin, Record};
 
 pub use super::undeclared::Depth;
 use super::{assess, undeclared};
 use crate::{
-    Grant, Grantee, Query, Securable,
+    Grant, Grantee, Object, Query, Securable,
     plan::{
         holders::declared_holders,
         object::origin,
@@ -46,6 +46,11 @@ fn first_leak(findings: Vec<Finding>, reader: &Reader) -> Option<Finding> {
     first_open(findings.into_iter().filter(|it| it.kind == FindingKind::CrossOrgAccess), reader)
 }
 
+/// Whether someone else made this role again, and its own scope has since found it safe.
+pub fn has_passed(reader: &Reader, record: &Record, role: &Object) -> bool {
+    origin(reader, record, role) == Origin::Foreign && record.owner.audit() == Some(Audit::Passed)
+}
+
 pub fn audit(reader: &mut Reader, role: &Ident, depth: Depth) -> RoleAudit {
     let platform = reader.platform;
     let Some(scope) = platform.scope_of_role(role) else { return RoleAudit::default() };
@@ -58,8 +63,12 @@ pub fn audit(reader: &mut Reader, role: &Ident, depth: Depth) -> RoleAudit {
     let direct = grants_of(reader.of_role(role, Query::GrantsTo, None));
     let future = is_foreign.then(|| reader.of_role(role, Query::FutureGrantsTo, None)).flatten();
     let extras = undeclared::privileges(reader, scope, direct.chain(grants_of(future)));
+    // Otherwise each of a source's orgs would list all the others again.
+    let is_trusted = depth == Depth::BeforeHandingOut
+        && object.zip(record).is_some_and(|(object, record)| has_passed(reader, record, object));
+    let is_suspect = (is_foreign && !is_trusted) || !extras.is_empty();
     let strangers = match object.filter(|_| !is_watched) {
-        Some(object) => undeclared::holders(reader, role, object, is_foreign || !extras.is_empty(), depth),
+        Some(object) => undeclared::holders(reader, role, object, is_suspect, depth),
         None => BTreeSet::new(),
     };
     let mut of_privileges = assess::findings(reader, extras, &[]);
@@ -86,10 +95,10 @@ pub fn objection_to(reader: &mut Reader, grant: &Grant) -> Option<Finding> {
         }
     }
     if let Some(role) = grant.role().filter(|_| *grant.to.name() != reader.settings.engine_role) {
-        objections.push(audit(reader, role, Depth::BeforeWrite).objection(reader));
+        objections.push(audit(reader, role, Depth::BeforeHandingOut).objection(reader));
         // Whoever gets a role also gets the roles that it holds.
         for held in grants_of(reader.of_role(role, Query::GrantsTo, None)).filter_map(Grant::role) {
-            objections.push(first_leak(audit(reader, held, Depth::BeforeWrite).of_privileges, reader));
+            objections.push(first_leak(audit(reader, held, Depth::BeforeHandingOut).of_privileges, reader));
         }
     }
     objections.into_iter().flatten().next()

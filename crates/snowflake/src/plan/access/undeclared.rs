@@ -23,6 +23,8 @@ pub enum Depth {
     /// A count of holders that adds up is enough.
     Routine,
     BeforeWrite,
+    /// The role is about to be given to someone, which gives its other holders nothing.
+    BeforeHandingOut,
 }
 
 /// Those of `rows` that neither the catalog nor the ledger of `scope` accounts for.
@@ -108,7 +110,7 @@ pub fn holders<'a>(
     let Detail::Role { holders: count, .. } = object.detail else { return BTreeSet::new() };
     let is_public = matches!(platform.scope_of_role(role), Some(Scope::Source(table)) if platform.private_at(table).is_empty());
     // Whoever else holds our proxy for a source that any org may read, a write harms nobody.
-    if count == 0 || (depth == Depth::BeforeWrite && is_public && !is_suspect) {
+    if count == 0 || (depth != Depth::Routine && is_public && !is_suspect) {
         return BTreeSet::new();
     }
     let declared = declared_holders(platform, reader.engine_role(), role);
