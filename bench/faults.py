@@ -51,26 +51,29 @@ def leaks(sandbox: Sandbox, victim: str) -> dict[str, tuple[str, str]]:
     }
 
 
-def find_all(server: Server, org: str) -> None:
-    """One full check has to mend every fault, and another to report every leak."""
-    sandbox, org = server.sandbox, org.upper()
-    planted = faults(org, table=20)
+def find_all(server: Server, orgs: int) -> list[str]:
+    """One full check has to mend every fault and report every leak. Returns the statements that end the leaks."""
+    # A leak holds back its org's repairs, so the faults are another org's.
+    sandbox, broken, leaking = server.sandbox, org_key(orgs - 1).upper(), org_key(orgs - 2).upper()
+    require(not server.get("findings"), "there is no finding before a leak")
+    planted, opened = faults(broken, table=20), leaks(sandbox, leaking)
     before = {fault: shown(sandbox, statement) for fault, statement in planted.items()}
     for fault, statement in planted.items():
         sandbox.sql(fault)
         require(shown(sandbox, statement) != before[fault], f"`{fault}` shows")
-    server.measure("observe")
-    for fault, statement in planted.items():
-        require(shown(sandbox, statement) == before[fault], f"`{fault}` is mended")
-
-    require(not server.get("findings"), "there is no finding before a leak")
-    opened = leaks(sandbox, org)
     for statement, _ in opened.values():
         sandbox.sql(statement)
     server.measure("observe")
+    for fault, statement in planted.items():
+        require(shown(sandbox, statement) == before[fault], f"`{fault}` is mended")
     details = [finding["detail"] for finding in server.get("findings")]
-    for name, (statement, undo) in opened.items():
+    for name, (statement, _) in opened.items():
         require(any(name in detail for detail in details), f"`{statement[:100]}` is reported")
-        sandbox.sql(undo)
+    return [undo for _, undo in opened.values()]
+
+
+def end_leaks(server: Server, statements: list[str]) -> None:
+    for statement in statements:
+        server.sandbox.sql(statement)
     server.measure("observe")
     require(not server.get("findings"), "the findings end with the leaks")

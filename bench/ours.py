@@ -49,7 +49,7 @@ def reference(folder: Path) -> Figures:
         with Server(sandbox) as server:
             server.measure("sync", "--org", org_key(0))
             figures["add_org"] = add_org(server, folder)
-            faults.find_all(server, org_key(REFERENCE.orgs - 1))
+            faults.end_leaks(server, faults.find_all(server, REFERENCE.orgs))
         return figures
 
 

@@ -57,8 +57,9 @@ def at_size(folder: Path, orgs: int) -> Iterator[tuple[str, Figures]]:
                 due_runs.schedule_one_for_each_org(server, folder, platform)
                 yield "runs", measure(server, lambda: due_runs.wait_for_one_of_each_org(server, orgs))
                 yield "proxy", common_proxy(server, orgs)
-            faults.find_all(server, org_key(orgs - 1))
+            leaks = faults.find_all(server, orgs)
             if orgs == USUAL_SIZE:
+                faults.end_leaks(server, leaks)
                 yield "sweep", response_times.during_a_sweep(server, response_times.SWEEP_SECONDS, orgs)
                 yield "observe", response_times.during_a_check(server)
                 yield "access", response_times.of_access(server)

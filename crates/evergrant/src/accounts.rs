@@ -34,7 +34,9 @@ impl Accounts {
             return Accounts::among(shown);
         }
         // The answer is at hand already, and is not to be lost over a label.
-        api.get(&["status"], &Filter::default()).await.map_or(Accounts::One, |it| Accounts::of(&it))
+        Accounts::among(
+            &api.get::<Vec<AccountKey>>(&["accounts"], &Filter::default()).await.unwrap_or_default(),
+        )
     }
 
     /// Ends a title.

@@ -17,6 +17,8 @@ use crate::{
 pub struct Awaiting<S> {
     ids: Vec<String>,
     pub drifts: Vec<EventRecord<S>>,
+    /// Whether the limit has left older ones out.
+    pub is_partial: bool,
 }
 
 fn awaits(event: &Event) -> bool {
@@ -77,11 +79,17 @@ impl Store {
         query.and("ORDER BY at DESC, place DESC", row![]).when("LIMIT ?", limit).objects(&self.reader).await
     }
 
-    /// Oldest first.
-    pub async fn awaiting_history<S: DeserializeOwned>(&self) -> Result<Awaiting<S>> {
-        let rows = sql!("SELECT id, event, spec, not_before FROM events WHERE awaiting = 1 ORDER BY at")
-            .rows(&self.reader)
-            .await?;
+    /// All, or only so many of the newest.
+    pub async fn awaiting_history<S: DeserializeOwned>(&self, newest: Option<usize>) -> Result<Awaiting<S>> {
+        let mut rows = sql!(
+            "SELECT id, event, spec, not_before FROM events WHERE awaiting = 1 ORDER BY at DESC, place DESC"
+        )
+        .when("LIMIT ?", newest.map(|it| it as u64 + 1))
+        .rows(&self.reader)
+        .await?;
+        let is_partial = newest.is_some_and(|it| rows.len() > it);
+        rows.truncate(newest.unwrap_or(usize::MAX));
+        rows.reverse();
         let drift = |row: &crate::query::Row| {
             Ok::<_, crate::Error>(EventRecord {
                 event: row.json(1)?,
@@ -94,7 +102,7 @@ impl Store {
             .map(|row| Ok((row.text(0)?, drift(row)?)))
             .collect::<Result<Vec<(_, EventRecord<S>)>>>()?;
         let (ids, drifts) = all.into_iter().filter(|(_, it)| self.lists(&it.event.account)).unzip();
-        Ok(Awaiting { ids, drifts })
+        Ok(Awaiting { ids, drifts, is_partial })
     }
 
     pub async fn attribute<S>(&self, lease: &Lease, awaiting: &Awaiting<S>) -> Result<()> {

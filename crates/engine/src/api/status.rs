@@ -75,6 +75,16 @@ impl Engine {
         })
     }
 
+    /// Those that the key may hear of. Unlike `status`, it takes no longer for many orgs.
+    pub async fn account_names(&self, access: &Access) -> Result<Vec<String>> {
+        let tenant = self.view(access).await?;
+        let mut names =
+            BTreeSet::from_iter(self.accounts_of(&tenant).iter().map(|it| it.account.key.to_string()));
+        let lacking = tenant.providers.accounts().filter(|it| !self.accounts.contains_key(it));
+        names.extend(lacking.map(AccountKey::to_string));
+        Ok(Vec::from_iter(names))
+    }
+
     pub async fn progress(&self, access: &Access, filter: &Filter) -> Result<Progress> {
         let orgs = access.among(filter.org.as_deref())?;
         // The queue is read first: once it is empty, what is read after it is the outcome.

@@ -41,7 +41,12 @@ async fn attribute_findings(context: &JobContext, failure: &mut Option<Failure>)
 
 pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     let engine = &context.engine;
-    let mut awaiting = engine.store.awaiting_history::<Spec>().await?;
+    let timer =
+        context.claim.requests.iter().filter(|it| it.reason == Reason::Timer).map(|it| it.due_at).min();
+    // Each new drift wakes this job, and a common source can give thousands. The older ones wait for the timer.
+    let is_woken = timer.is_some_and(|at| at > context.began);
+    let mut awaiting =
+        engine.store.awaiting_history::<Spec>(is_woken.then_some(DRIFTS_PER_STATEMENT)).await?;
     let mut failure = None;
     for drifts in awaiting.drifts.chunks_mut(DRIFTS_PER_STATEMENT) {
         let Some(warehouse) = &engine.account.settings.history_warehouse else {
@@ -59,16 +64,25 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
 
     let open = awaiting.drifts.iter().filter(|it| it.event.attribution == Some(Attribution::AwaitingHistory));
     let unexplained = attribute_findings(context, &mut failure).await?;
-    let Some(youngest) = open.map(|drift| drift.event.at).chain(unexplained).max() else {
+    let youngest = open.map(|drift| drift.event.at).chain(unexplained).max();
+    let statements = awaiting.drifts.len().div_ceil(DRIFTS_PER_STATEMENT).max(1) as u32;
+    // Waiting as long again as the drift is old doubles the pause each time.
+    let pause = |since| {
+        context
+            .began
+            .duration_since(since)
+            .unsigned_abs()
+            .max(engine.settings.pulse * statements)
+            .min(LONGEST_PAUSE)
+    };
+    let Some(next) = timer.filter(|_| awaiting.is_partial).or(youngest.map(|at| context.began + pause(at)))
+    else {
         return Ok(JobOutcome::default());
     };
     let mut outcome = match &failure {
         Some(failure) => context.held_up(failure).await,
         None => JobOutcome::default(),
     };
-    // Waiting as long again as the drift is old doubles the pause each time.
-    let pause =
-        context.began.duration_since(youngest).unsigned_abs().max(engine.settings.pulse).min(LONGEST_PAUSE);
-    outcome.requests = vec![Request::new(Job::History, Reason::Timer, context.began + pause)];
+    outcome.requests = vec![Request::new(Job::History, Reason::Timer, next)];
     Ok(outcome)
 }

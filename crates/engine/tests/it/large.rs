@@ -54,6 +54,34 @@ async fn the_orgs_of_a_recreated_proxy_role_get_it_back_without_each_listing_all
 }
 
 #[tokio::test]
+async fn a_new_drift_does_not_have_the_history_searched_again_for_hundreds_of_older_ones() {
+    let mut setup = Setup { parameters: None, ..Setup::default() };
+    setup.sandbox.history_lag = MINUTE * 5;
+    let world = World::new(setup).await;
+    let tables = Vec::from_iter((0..40).map(|n| format!("FREIGHT.TRACKING.T{n}")));
+    let each = |sql: fn(&String) -> String| Vec::from_iter(tables.iter().map(sql)).join("; ");
+    world.outside(ADMIN, &each(|it| format!("CREATE TABLE {it} (N INT)"))).await;
+    let sources = serde_json::Map::from_iter(tables.iter().map(|it| (it.clone(), json!({}))));
+    world.patch(json!({"sources": sources, "orgs": {"acme": {"reads": tables}}})).await;
+    world.outside(ADMIN, &each(|it| format!("CREATE OR REPLACE ROLE {}__ROLE", it.replace('.', "__")))).await;
+    world.pulse().await;
+    world.pass(MINUTE / 2).await;
+    let unexplained = async || {
+        let drifts = world.events(EventKind::Drift).await;
+        drifts.iter().filter(|it| it.attribution == Some(Attribution::AwaitingHistory)).count()
+    };
+    assert!(unexplained().await > 100);
+
+    world.outside(ADMIN, "REVOKE USAGE ON WAREHOUSE ACME__WH FROM ROLE ACME__F_APPS_VIEWER").await;
+    let mark = world.mark().await;
+    world.engine.sync(&admin(), &org("acme")).await.unwrap();
+    world.pass(MINUTE / 12).await;
+    assert_eq!(world.sent(mark).await.iter().filter(|it| it.sql.contains("QUERY_HISTORY")).count(), 1);
+    world.pass(MINUTE * 12).await;
+    assert_eq!(unexplained().await, 0);
+}
+
+#[tokio::test]
 async fn an_orgs_part_of_the_catalog_has_no_other_org_and_no_source() {
     let world = World::new(Setup::default()).await;
     world.engine.apply(&admin(), &Edit { catalog: orgs(3), ..Edit::default() }).await.unwrap();

@@ -18,6 +18,7 @@ use crate::{
 pub(super) fn routes() -> Routes {
     Routes::default()
         .route(routes!(status), own_orgs(Read))
+        .route(routes!(accounts), own_orgs(Read))
         .route(routes!(attention), own_orgs(Read))
         .route(routes!(progress), own_orgs(Read))
         .route(routes!(events), own_orgs(Read))
@@ -39,6 +40,12 @@ async fn status(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Re
 #[utoipa::path(get, path = "/attention", responses((status = OK, body = Attention)))]
 async fn attention(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Attention> {
     Ok(Json(engine.attention(&access).await?))
+}
+
+/// The names of the Snowflake accounts. A key for some orgs gets those of its orgs.
+#[utoipa::path(get, path = "/accounts", responses((status = OK, body = Vec<String>)))]
+async fn accounts(engine: State<Engine>, access: Caller, _: Params<Nothing>) -> Reply<Vec<String>> {
+    Ok(Json(engine.account_names(&access).await?))
 }
 
 /// Whether the engine has anything left that it can do, for one org, for one account or for all.

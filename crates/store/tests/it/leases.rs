@@ -46,7 +46,7 @@ async fn furnished(store: &Store) -> Claim {
 
 async fn assert_every_write_is_refused(store: &Store, claim: &Claim) {
     let (before, lease) = (contents(store).await, &claim.lease);
-    let mut awaiting = store.awaiting_history::<Spec>().await.unwrap();
+    let mut awaiting = store.awaiting_history::<Spec>(None).await.unwrap();
     awaiting.drifts[0].event.attribution = Some(Attribution::NotFound);
     let trouble = Trouble {
         account: Default::default(),

@@ -211,14 +211,14 @@ async fn a_drift_awaits_history_until_it_is_attributed(place: &Place) {
     let mut events = vec![drift("LATE", 2), drift("EARLY", 1), drift("SETTLED", 0)];
     (events[0].not_before, events[2].event.attribution) = (Some(at(0)), Some(Attribution::NoWarehouse));
     Planned { events, ..Planned::default() }.save(&store, &lease).await.unwrap();
-    let mut awaiting = store.awaiting_history::<Spec>().await.unwrap();
+    let mut awaiting = store.awaiting_history::<Spec>(None).await.unwrap();
     let found: Vec<_> = awaiting.drifts.iter().map(|it| (it.spec.clone(), it.not_before)).collect();
     assert_eq!(found, [(spec("EARLY"), None), (spec("LATE"), Some(at(0)))]);
 
     awaiting.drifts[0].event.attribution = Some(Attribution::NotFound);
     store.attribute(&lease, &awaiting).await.unwrap();
     assert_eq!(store.events(None, None, None).await.unwrap()[1], awaiting.drifts[0].event);
-    let left = store.awaiting_history::<Spec>().await.unwrap();
+    let left = store.awaiting_history::<Spec>(None).await.unwrap();
     assert_eq!(Vec::from_iter(left.drifts.iter().map(|it| &it.event.name)), ["LATE"]);
 }
 
