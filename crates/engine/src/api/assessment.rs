@@ -95,7 +95,7 @@ impl Engine {
         }
         let left = left.min(removed);
         Ok(Assessment {
-            approvals: [approvals, reach_approvals(old, new, &former)].concat(),
+            approvals: [approvals, reach_approvals([old, new], &after.catalog, &former)].concat(),
             warnings: [all_dropped_settings(old, new), newly_reading_all_rows(old, new)].concat(),
             counts: ResourceCounts { added, removed: removed - left, left },
             accounts,
@@ -107,7 +107,7 @@ impl Engine {
     /// The reasons to ask first that concern which tables an org reads. Asking for a rollout or a rollback approves all others.
     pub(super) async fn reach_approvals(&self, before: &Catalog, after: &Catalog) -> Result<Vec<String>> {
         Ok(reach_approvals(
-            before,
+            [before, after],
             after,
             &self.former_overrides_of(orgs_with_other_installs(before, after)).await?,
         ))
@@ -141,11 +141,12 @@ impl Engine {
     }
 }
 
+/// The pair may be excerpts, which lack the table of a former override. `whole` is all of the later catalog.
 fn reach_approvals(
-    before: &Catalog,
-    after: &Catalog,
+    [before, after]: [&Catalog; 2],
+    whole: &Catalog,
     former: &BTreeMap<Key, FormerOverrides>,
 ) -> Vec<String> {
-    let lost = former.iter().flat_map(|(org, former)| lost_overrides(after, org, former));
+    let lost = former.iter().flat_map(|(org, former)| lost_overrides(whole, org, former));
     newly_shared(before, after).into_iter().chain(unsliced(before, after)).chain(lost).collect()
 }

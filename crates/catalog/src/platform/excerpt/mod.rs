@@ -34,6 +34,7 @@ impl Platform {
     }
 
     /// This catalog and `after`, cut down to what the edit concerns if that can be done.
+    /// They then tell what differs, and not whether the catalog has some other org or source.
     pub fn compared_with(&self, after: &Catalog) -> [Catalog; 2] {
         self.excerpts(after).unwrap_or_else(|| [self.catalog.clone(), after.clone()])
     }
