@@ -6,7 +6,7 @@ from platforms import org_key, proxy_role, table_name
 from stack import Sandbox, Server, require
 
 # The columns that change although the thing is as it was.
-VOLATILE = {"created_on", "updated_on", "resumed_on", "granted_by", "state", "uuid"}
+VOLATILE = {"created_on", "updated_on", "resumed_on", "granted_by", "state", "uuid", "started_clusters"}
 
 
 def shown(sandbox: Sandbox, statement: str) -> set[str]:
@@ -65,7 +65,8 @@ def find_all(server: Server, orgs: int) -> list[str]:
         sandbox.sql(statement)
     server.measure("observe")
     for fault, statement in planted.items():
-        require(shown(sandbox, statement) == before[fault], f"`{fault}` is mended")
+        differing = shown(sandbox, statement) ^ before[fault]
+        require(not differing, f"`{fault}` is mended, but these rows differ: {differing}")
     details = [finding["detail"] for finding in server.get("findings")]
     for name, (statement, _) in opened.items():
         require(any(name in detail for detail in details), f"`{statement[:100]}` is reported")

@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import due_runs
@@ -79,8 +78,18 @@ def measure(server: Server, work: Callable[[], object]) -> Figures:
 
 
 def typical(server: Server, times: int, work: Callable[[int], object]) -> Figures:
-    """The median leaves out the turns in which a pulse happens to fall."""
-    return median([measure(server, partial(work, number)) for number in range(times)])
+    """Each begins once the server is quiet, and the median leaves out those in which a pulse happens to fall."""
+
+    def is_quiet() -> bool:
+        before = server.cpu_seconds()
+        time.sleep(0.1)
+        return server.cpu_seconds() - before < 0.005
+
+    def one(number: int) -> Figures:
+        until("the server is quiet", is_quiet)
+        return measure(server, lambda: work(number))
+
+    return median([one(number) for number in range(times)])
 
 
 def add_org(server: Server, folder: Path, platform: platforms.Platform, number: int) -> None:
