@@ -264,6 +264,8 @@ pub enum Urgency {
 pub enum QueueClass {
     #[default]
     Foreground,
+    /// It does not go before the orgs, as a source's request otherwise does.
+    AmongOrgs,
     /// It shares the sweep's workers, whatever its reason.
     Background,
 }
@@ -318,7 +320,7 @@ impl Request {
             + match self.reason {
                 Reason::Preflight => 0,
                 Reason::Sweep => LAST_PLACE,
-                _ => 1 + i64::from(is_org),
+                _ => 1 + i64::from(is_org || self.details.class == QueueClass::AmongOrgs),
             }
     }
 }

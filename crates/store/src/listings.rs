@@ -7,7 +7,7 @@ use evergrant_reconcile::{Inventory, InventoryQuery, Listing, Recorded, Reliance
 use jiff::Timestamp;
 
 use crate::{
-    Job, Lease, Reason, Request, Result, Store, listing_history,
+    Details, Job, Lease, QueueClass, Reason, Request, Result, Store, listing_history,
     query::Place,
     query::{BATCH, Query, Row, insert, json, row, sql},
     queue::enqueue,
@@ -142,12 +142,14 @@ impl Store {
         let (mut tx, provider) = (self.fenced(lease).await?, &ticket.provider);
         let seen = |query: &str| ticket.counters.get(query).copied().unwrap_or_default();
         let stored = sql!(
-            "SELECT query, reads, writes, writes_seen, read_at, digest FROM inventory WHERE provider = ? AND query IN",
+            "SELECT query, reads, writes, writes_seen, read_at, digest, identity FROM inventory WHERE provider = ? AND query IN",
             provider
         );
-        let (mut digests, mut overtaken) = (BTreeMap::new(), BTreeSet::new());
+        let (mut digests, mut identities, mut overtaken) =
+            (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
         for row in stored.list(reads.iter().map(|read| &*read.query)).rows(&mut *tx).await? {
             let (query, now) = (row.text(0)?, Counters::of(&row)?);
+            identities.insert(query.clone(), row.text(6)?);
             // Only between two reads that overlap do the clocks decide.
             if now.writes != seen(&query).writes
                 || (now.reads != seen(&query).reads && row.time(4)? >= read_at)
@@ -158,12 +160,17 @@ impl Store {
             }
         }
         let (mut rows, mut changed, mut history) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut pressing = Vec::new();
         for Read { query, answer, identity, recorded } in
             reads.iter().filter(|read| !overtaken.contains(&read.query))
         {
             history.extend(recorded.as_ref().map(|it| (query.as_str(), it)));
             let (digest, Counters { reads, writes }) = (digest(answer), seen(query));
-            changed.extend((digests.get(query) != Some(&digest)).then(|| query.clone()));
+            if digests.get(query) != Some(&digest) {
+                changed.push(query.clone());
+                let is_same_object = !identity.is_empty() && identities.get(query) == Some(identity);
+                pressing.extend((!is_same_object).then(|| query.clone()));
+            }
             let (query, answer, identity) = (query.as_str(), answer.as_str(), identity.as_str());
             rows.push(row![
                 provider,
@@ -191,17 +198,26 @@ impl Store {
             return tx.commit().await;
         }
 
-        let wakes = |scopes: Vec<Scope>| -> Vec<Request> {
-            let others = scopes.into_iter().map(Job::Sync).filter(|job| *job != lease.job);
-            others.map(|job| Request::new(job, Reason::Wake, read_at)).collect()
+        let wakes = |scopes: &[Scope], class: QueueClass| -> Vec<Request> {
+            let others = scopes.iter().cloned().map(Job::Sync).filter(|job| *job != lease.job);
+            let details = Details { class, ..Details::default() };
+            others
+                .map(|job| Request { details: details.clone(), ..Request::new(job, Reason::Wake, read_at) })
+                .collect()
         };
+        // Each org that gets a proxy role changes the role's count of holders. If its source went first each time, a
+        // large apply would sync every source once for each of its orgs.
         let woken = users(&mut *tx, provider, &changed).await?;
-        enqueue(&mut tx, &self.account(), &wakes(woken.clone())).await?;
+        let first =
+            if pressing == changed { woken.clone() } else { users(&mut *tx, provider, &pressing).await? };
+        let later = Vec::from_iter(woken.iter().filter(|it| !first.contains(it)).cloned());
+        let requests = [wakes(&first, QueueClass::Foreground), wakes(&later, QueueClass::AmongOrgs)].concat();
+        enqueue(&mut tx, &self.account(), &requests).await?;
         tx.commit().await?;
         // A scope that came to rely on one of them during the transaction has not seen the change either.
         let mut late = users(&self.reader, provider, &changed).await?;
         late.retain(|scope| !woken.contains(scope));
-        let late = wakes(late);
+        let late = wakes(&late, QueueClass::Foreground);
         if late.is_empty() { Ok(()) } else { self.enqueue(&late).await }
     }
 

@@ -14,6 +14,7 @@ on_both!(
     providers_keep_their_listings_apart,
     a_listing_knows_when_its_object_was_replaced,
     a_change_wakes_the_other_scopes_that_rest_on_it,
+    a_source_goes_before_the_orgs_for_a_replaced_role_and_not_for_a_new_count,
     only_old_listings_that_nothing_uses_are_pruned,
     replicas_store_many_of_the_same_listings_together,
 );
@@ -121,6 +122,21 @@ async fn a_change_wakes_the_other_scopes_that_rest_on_it(place: &Place) {
         if let Some(turn) = store.claim(&job("org:birch"), at(9)).await.unwrap() {
             store.finish(&turn, &JobOutcome::default()).await.unwrap();
         }
+    }
+}
+
+async fn a_source_goes_before_the_orgs_for_a_replaced_role_and_not_for_a_new_count(place: &Place) {
+    let store = place.open().await;
+    let (pulse, source) = (hold(&store, "pulse").await.lease, hold(&store, "source:D.S.T").await);
+    put_now(&store, &pulse, at(1), &[(role("A"), object(0, 1))].into()).await.unwrap();
+    let planned = Planned { uses: [(role("A"), Reliance::Used)].into(), ..Planned::default() };
+    planned.save(&store, &source.lease).await.unwrap();
+    store.finish(&source, &Default::default()).await.unwrap();
+    store.enqueue(&[request("org:acme", Reason::Edit, 1)]).await.unwrap();
+    for (second, answer, first) in [(2, object(0, 2), "org:acme"), (3, object(1, 2), "source:D.S.T")] {
+        put_now(&store, &pulse, at(second), &[(role("A"), answer)].into()).await.unwrap();
+        let backlog = store.backlog(at(9)).await.unwrap();
+        assert_eq!((backlog.len(), &backlog[0].0), (2, &job(first)));
     }
 }
 
