@@ -75,9 +75,7 @@ impl<'a, C: Connector> PlanContext<'a, C> {
             input.runs = engine.store.run_facts(org).await?;
         }
         if !options.is_preview() {
-            let sources = scopes
-                .iter()
-                .filter_map(|scope| if let Scope::Source(table) = scope { Some(table) } else { None });
+            let sources = scopes.iter().filter_map(Scope::source);
             input.runs.columns = engine.store.column_baselines(&Vec::from_iter(sources)).await?;
         }
         let (failed, failed_check, outage, looked_up) = Default::default();

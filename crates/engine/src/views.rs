@@ -59,7 +59,7 @@ pub(crate) fn resource_view<S: Viewable>(
         held_by: status.hold,
         attempts: status.attempts.clone(),
         detail: status.detail.clone(),
-        source: if let Scope::Source(table) = scope { Some(table.to_string()) } else { None },
+        source: scope.source().map(ToString::to_string),
         contact: resource.contact.clone(),
         fix_sql: advice.map(|it| it.sql.clone()).unwrap_or_default(),
         run_as: advice.and_then(|it| it.run_as.clone()),

@@ -96,12 +96,7 @@ pub fn import(snapshot: &Snapshot, names: &Naming) -> Import {
 }
 
 fn needs(catalog: &Catalog, org: &Key) -> BTreeSet<Name> {
-    let org = &catalog.orgs[org];
-    let installed = org
-        .installs
-        .iter()
-        .filter_map(|(app, install)| Some(install.tables(catalog.version_of(app, install)?).into_values()));
-    installed.flatten().chain(org.reads.clone()).collect()
+    catalog.tables_read_by(&catalog.orgs[org])
 }
 
 impl<'a> Importer<'a> {

@@ -19,7 +19,7 @@ use crate::{Grant, Grantee, Query, Rights, Securable, created_on, fix::Missing};
 type Cx<'a> = Context<'a, Spec, Query>;
 
 fn source_of<'a>(cx: &Cx<'a>) -> Option<&'a Name> {
-    if let Scope::Source(table) = cx.scope { Some(table) } else { None }
+    cx.scope.source()
 }
 
 fn is_absent(cx: &Cx) -> bool {

@@ -125,7 +125,9 @@ pub async fn run(action: Action, out: &Output) -> Outcome {
         match editor.patch_at(parent, out, &flags, &["orgs", spelled], change).await {
             Err(error)
                 if parent.is_some()
-                    && error.downcast_ref().is_some_and(|it: &Failure| it.error == FailureKind::Conflict) => {
+                    && error.downcast_ref().is_some_and(|it: &Failure| it.error == FailureKind::Conflict) =>
+            {
+                continue;
             }
             outcome => return outcome,
         }
