@@ -24,7 +24,8 @@ use crate::{
 };
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const USUAL_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// The work goes on while a server restarts, so the wait does too.
 const OUTAGE_LIMIT: Duration = Duration::from_secs(15);
 /// A list names this many, and counts the rest.
@@ -242,15 +243,21 @@ pub async fn repeat<T, Asking: Future<Output = Result<T>>>(
 ) -> Result<T> {
     let (began, mut answered) = (Instant::now(), Instant::now());
     loop {
+        let asked = Instant::now();
         match ask().await {
             Ok(value) if is_done(&value) => return Ok(value),
             Ok(_) => answered = Instant::now(),
             Err(error) if may_pass(&error) && answered.elapsed() < OUTAGE_LIMIT => {}
             Err(error) => return Err(error),
         }
-        // So the wait is at most a twentieth longer than the work.
-        tokio::time::sleep((began.elapsed() / 20).clamp(FIRST_PAUSE, LONGEST_PAUSE)).await;
+        tokio::time::sleep(pause(began.elapsed(), asked.elapsed())).await;
     }
+}
+
+/// The wait is at most a twentieth longer than the work. An answer about thousands of orgs takes the server's time
+/// from that work, so a slow one is asked for less often.
+fn pause(waited: Duration, last_answer: Duration) -> Duration {
+    (waited / 20).clamp(FIRST_PAUSE, (last_answer * 20).clamp(USUAL_PAUSE, LONGEST_PAUSE))
 }
 
 fn may_pass(error: &anyhow::Error) -> bool {
@@ -349,4 +356,24 @@ pub fn trouble(trouble: &Trouble, accounts: Accounts) -> String {
         &format!("Trouble: {}{}", trouble.cause, place_of(trouble, accounts)),
         [("why", trouble.message.clone()), ("holds up", some(&trouble.scopes))],
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pause_grows_with_the_wait_and_with_the_time_of_an_answer() {
+        for (reason, waited, last_answer, millis) in [
+            ("just begun", 0, 1, 20),
+            ("a short wait", 4_000, 1, 200),
+            ("a long wait", 600_000, 1, 500),
+            ("a slow answer", 600_000, 100, 2_000),
+            ("a slow answer early on", 4_000, 100, 200),
+            ("an answer that timed out", 600_000, 60_000, 5_000),
+        ] {
+            let pause = pause(Duration::from_millis(waited), Duration::from_millis(last_answer));
+            assert_eq!(pause.as_millis(), millis, "{reason}");
+        }
+    }
 }
