@@ -80,7 +80,7 @@ def schedule_one_for_each_org(server: Server, folder: Path, platform: platforms.
     entries = platforms.org_entries(platform, platform.org_numbers())
     chosen = [org["installs"]["app0"]["variants"]["v0"] for org in entries["orgs"].values()]
     # It overwrites the edited titles.
-    make_due(chosen, 70 + platform.orgs / 200, lambda: server.run("apply", write(folder / "schedules.yaml", entries), "--force"))
+    make_due(chosen, 70 + platform.orgs / 80, lambda: server.run("apply", write(folder / "schedules.yaml", entries), "--force"))
 
 
 def wait_for_one_of_each_org(server: Server, orgs: int) -> None:
