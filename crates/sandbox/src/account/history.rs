@@ -11,7 +11,8 @@ pub(super) const SCHEMA: &str = "
     CREATE TABLE history (seq INTEGER UNIQUE, query_id, query_text, database_name, schema_name, query_type, session_id,
         user_name, role_name, warehouse_name, query_tag, execution_status, error_code, error_message, start_time, end_time);
     CREATE INDEX history_by_time ON history (start_time);
-    CREATE INDEX history_by_end ON history (end_time);";
+    CREATE INDEX history_by_end ON history (end_time);
+    CREATE INDEX history_by_user ON history (user_name, end_time);";
 
 /// The view's columns, which the table has under the same names.
 pub const HISTORY_COLUMNS: &str = "QUERY_ID, QUERY_TEXT, DATABASE_NAME, SCHEMA_NAME, QUERY_TYPE, SESSION_ID:n, USER_NAME, \

@@ -111,7 +111,10 @@ impl Translator<'_> {
         let Arguments { wanted, from, to, limit } = self.history_arguments(dimension, call)?;
         self.reads_tables = true;
         let account = self.access.account;
-        let (user, warehouses) = (self.user_name(), self.watched_warehouses());
+        let user = self.user_name();
+        // A user sees all its own statements, and an account may have thousands of warehouses to look through.
+        let is_own = dimension == Dimension::User && wanted == Value::from(user.as_str());
+        let warehouses = if is_own { Vec::new() } else { self.watched_warehouses() };
 
         // Those that still run come first, then those that ended last.
         let is_listed = |entry: &&Entry| {
