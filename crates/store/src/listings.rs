@@ -7,7 +7,9 @@ use evergrant_reconcile::{Inventory, InventoryQuery, Listing, Recorded, Reliance
 use jiff::Timestamp;
 
 use crate::{
-    Details, Job, Lease, QueueClass, Reason, Request, Result, Store, listing_history,
+    Details, Job, Lease, QueueClass, Reason, Request, Result, Store,
+    database::Transaction,
+    listing_history,
     query::Place,
     query::{BATCH, Query, Row, insert, json, row, sql},
     queue::enqueue,
@@ -54,6 +56,15 @@ struct Read {
     answer: String,
     identity: String,
     recorded: Option<Recorded>,
+}
+
+/// The queries whose answers have changed.
+#[derive(Default)]
+struct Changes {
+    all: Vec<String>,
+    /// Without those that still show the same object. Each org that gets a proxy role changes the role's count of
+    /// holders. If its source went first each time, a large apply would sync every source once for each of its orgs.
+    pressing: Vec<String>,
 }
 
 impl Store {
@@ -159,17 +170,16 @@ impl Store {
                 digests.insert(query, row.text(5)?);
             }
         }
-        let (mut rows, mut changed, mut history) = (Vec::new(), Vec::new(), BTreeMap::new());
-        let mut pressing = Vec::new();
+        let (mut rows, mut changes, mut history) = (Vec::new(), Changes::default(), BTreeMap::new());
         for Read { query, answer, identity, recorded } in
             reads.iter().filter(|read| !overtaken.contains(&read.query))
         {
             history.extend(recorded.as_ref().map(|it| (query.as_str(), it)));
             let (digest, Counters { reads, writes }) = (digest(answer), seen(query));
             if digests.get(query) != Some(&digest) {
-                changed.push(query.clone());
+                changes.all.push(query.clone());
                 let is_same_object = !identity.is_empty() && identities.get(query) == Some(identity);
-                pressing.extend((!is_same_object).then(|| query.clone()));
+                changes.pressing.extend((!is_same_object).then(|| query.clone()));
             }
             let (query, answer, identity) = (query.as_str(), answer.as_str(), identity.as_str());
             rows.push(row![
@@ -194,10 +204,21 @@ impl Store {
             WHERE inventory.writes = excluded.writes AND (inventory.reads < excluded.reads OR inventory.read_at < excluded.read_at)";
         insert(&mut tx, "INSERT INTO inventory VALUES", rows, replace).await?;
         listing_history::put(&mut tx, provider, read_at, history).await?;
-        if changed.is_empty() {
+        if changes.all.is_empty() {
             return tx.commit().await;
         }
+        self.commit_and_wake(tx, lease, provider, read_at, changes).await
+    }
 
+    /// Wakes the other scopes that rely on a changed listing.
+    async fn commit_and_wake(
+        &self,
+        mut tx: Transaction,
+        lease: &Lease,
+        provider: &ProviderId,
+        read_at: Timestamp,
+        Changes { all: changed, pressing }: Changes,
+    ) -> Result<()> {
         let wakes = |scopes: &[Scope], class: QueueClass| -> Vec<Request> {
             let others = scopes.iter().cloned().map(Job::Sync).filter(|job| *job != lease.job);
             let details = Details { class, ..Details::default() };
@@ -205,8 +226,6 @@ impl Store {
                 .map(|job| Request { details: details.clone(), ..Request::new(job, Reason::Wake, read_at) })
                 .collect()
         };
-        // Each org that gets a proxy role changes the role's count of holders. If its source went first each time, a
-        // large apply would sync every source once for each of its orgs.
         let woken = users(&mut *tx, provider, &changed).await?;
         let first =
             if pressing == changed { woken.clone() } else { users(&mut *tx, provider, &pressing).await? };

@@ -401,6 +401,11 @@ impl Store {
         open(&self.reader, target).await
     }
 
+    pub async fn count_installs_with_open_runs(&self) -> Result<u64> {
+        let count = "SELECT COUNT(*) FROM (SELECT DISTINCT org, app, version FROM runs WHERE status IN ('queued', 'running')) o";
+        Ok(sql!(count).number(&self.reader).await?.unsigned_abs())
+    }
+
     /// The run of each of an org's variants that was queued last.
     pub async fn last_records(&self, org: &Key) -> Result<Vec<RunRecord>> {
         let query = "SELECT record, cancelled_by FROM (SELECT org, app, variant, MAX(queued_at) AS queued_at FROM runs \

@@ -138,7 +138,7 @@ views! {
         pub backlog: u64,
         /// Whether an `observe` is under way.
         pub observing: bool,
-        /// Runs that are queued or running.
+        /// Installs that have a queued or running run.
         pub open_runs: u64,
     }
 

@@ -29,7 +29,7 @@ fn together(one: Queued, other: Queued) -> Queued {
 impl Engine {
     pub async fn cost(&self, _: &Access) -> Result<Cost> {
         let mut all = Cost {
-            open_runs: self.store.run_facts(None).await?.active.len() as u64,
+            open_runs: self.store.count_installs_with_open_runs().await?,
             scopes: 0,
             observe_statements: 0,
             sync_statements: 0,
