@@ -117,6 +117,9 @@ const LOGIN_RIVALS: [[&str; 2]; 3] =
     [["private_key_file", "token"], ["private_key_file", "token_file"], ["token", "token_file"]];
 const PREFIX: &str = "EVERGRANT_";
 const ADMIN_KEY: &str = "EVERGRANT_ADMIN_KEY";
+const MODE: &str = "EVERGRANT_SYNC__MODE";
+/// Other names without `__` are passed over. To pass over these would have the engine write when it was told not to.
+const MISSPELLED_MODES: [&str; 2] = ["EVERGRANT_MODE", "EVERGRANT_SYNC_MODE"];
 
 struct Value {
     text: String,
@@ -211,6 +214,10 @@ impl Given {
                     self.faults.push(format!("{variable}: unknown setting{}", advice(&name, variable_of)))
                 }
             }
+        }
+        for variable in MISSPELLED_MODES.iter().filter(|it| env.contains_key(**it) && !env.contains_key(MODE))
+        {
+            self.faults.push(format!("{variable}: unknown setting; did you mean {MODE}?"));
         }
         if let Some(key) = env.get(ADMIN_KEY).filter(|key| !key.trim().is_empty()) {
             self.values.insert("server.admin_key".into(), value(ADMIN_KEY, key));

@@ -190,6 +190,15 @@ fn every_fault_is_reported_at_once_with_its_place_and_a_suggestion() {
 }
 
 #[test]
+fn a_misspelled_variable_for_the_mode_does_not_leave_the_engine_writing() {
+    for variable in ["EVERGRANT_MODE", "EVERGRANT_SYNC_MODE", "EVERGRANT_SNYC__MODE"] {
+        let report = load(LEAST, &[(variable, "observe")]).err().unwrap();
+        assert!(report.contains("did you mean EVERGRANT_SYNC__MODE?"), "{report}");
+    }
+    assert!(load(LEAST, &[("EVERGRANT_MODE", "observe"), ("EVERGRANT_SYNC__MODE", "observe")]).is_ok());
+}
+
+#[test]
 fn a_number_out_of_range_is_refused() {
     for key in KEYS.iter().filter(|key| {
         key.ends_with("_seconds")
