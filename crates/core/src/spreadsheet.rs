@@ -36,9 +36,12 @@ fn marked_places(text: &str) -> Vec<usize> {
 }
 
 fn with_apostrophes(text: &str, places: Vec<usize>) -> String {
-    let mut text = text.to_owned();
-    places.into_iter().rev().for_each(|at| text.insert(at, '\''));
-    text
+    let (mut marked, mut places) = (String::new(), places.into_iter().peekable());
+    for (at, char) in text.char_indices() {
+        marked.extend(places.next_if_eq(&at).map(|_| '\''));
+        marked.push(char);
+    }
+    marked
 }
 
 /// For a report, whose numbers and dates are meant as such.
@@ -52,11 +55,9 @@ pub fn escape(text: &str) -> String {
 }
 
 pub fn unescape(cell: &str) -> String {
-    let mut text = cell.to_owned();
-    for at in marked_places(cell).into_iter().rev().filter(|at| cell[*at..].starts_with('\'')) {
-        text.remove(at);
-    }
-    text
+    let mut places = marked_places(cell).into_iter().peekable();
+    let kept = cell.char_indices().filter(|(at, char)| places.next_if_eq(at).is_none() || *char != '\'');
+    kept.map(|(_, char)| char).collect()
 }
 
 #[cfg(test)]

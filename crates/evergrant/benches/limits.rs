@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 const MOST_SECONDS: f64 = 1.0;
+const TIME: &str = "env time --format '%e %M'";
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -24,10 +25,13 @@ async fn main() -> ExitCode {
         slow.extend((seconds > MOST_SECONDS).then_some(name));
     };
     println!("{:28} seconds peak MiB", "past the limit on");
-    for case in oversized::yaml().chain(oversized::folders()).chain(oversized::templates()) {
-        let stderr = case.assert_refused("env time --format '%e %M'").stderr;
-        let (seconds, peak) = stderr.lines().last().and_then(|line| line.split_once(' ')).unwrap();
-        row(case.name, seconds.parse().unwrap(), peak);
+    let catalogs = oversized::yaml().chain(oversized::orgs()).chain(oversized::templates());
+    let catalogs = catalogs.chain(oversized::folders()).chain(oversized::dbt_projects());
+    let server = oversized::capped_server(&[]);
+    let tables = oversized::tables().map(|case| (case.name, case.assert_refused(&server, TIME)));
+    for (name, ended) in catalogs.map(|case| (case.name, case.assert_refused(TIME))).chain(tables) {
+        let (seconds, peak) = ended.stderr.lines().last().and_then(|line| line.split_once(' ')).unwrap();
+        row(name, seconds.parse().unwrap(), peak);
     }
     for case in oversized::requests() {
         // A server of its own, since the system keeps one peak for each process.

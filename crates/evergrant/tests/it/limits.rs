@@ -4,17 +4,23 @@ use crate::oversized;
 
 #[test]
 fn yaml_past_a_limit_is_refused() {
-    oversized::yaml().for_each(|case| _ = case.assert_refused(""));
+    oversized::yaml().chain(oversized::orgs()).for_each(|case| _ = case.assert_refused(""));
 }
 
 #[test]
 fn a_folder_past_a_limit_is_refused() {
-    oversized::folders().for_each(|case| _ = case.assert_refused(""));
+    oversized::folders().chain(oversized::dbt_projects()).for_each(|case| _ = case.assert_refused(""));
 }
 
 #[test]
 fn a_template_past_a_limit_is_refused() {
     oversized::templates().for_each(|case| _ = case.assert_refused(""));
+}
+
+#[test]
+fn a_table_of_orgs_past_a_limit_is_refused() {
+    let stack = oversized::capped_server(&[]);
+    oversized::tables().for_each(|case| _ = case.assert_refused(&stack, ""));
 }
 
 #[tokio::test]

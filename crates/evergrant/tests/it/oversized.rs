@@ -10,6 +10,15 @@ use crate::stack::{ADMIN_KEY, Stack, save};
 const COMMAND_MEMORY_MIB: u64 = 512;
 const SERVER_MEMORY_MIB: u64 = 1024;
 
+/// The binary under a cap on memory. `wrapper` is shell text that goes before it.
+fn capped(wrapper: &str) -> Command {
+    let script = format!("ulimit -d {}; exec {wrapper} \"$0\" \"$@\"", COMMAND_MEMORY_MIB << 10);
+    let mut command = Command::new("sh");
+    // Each thread's stack counts against the cap.
+    command.args(["-c", &script, env!("CARGO_BIN_EXE_evergrant")]).env("TOKIO_WORKER_THREADS", "1");
+    command
+}
+
 pub struct Catalog {
     pub name: &'static str,
     files: Vec<(String, String)>,
@@ -17,20 +26,11 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Validates it under a cap on memory. `wrapper` is shell text that goes before the command.
     pub fn assert_refused(&self, wrapper: &str) -> Ended {
         let folder = TempDir::new().unwrap();
         std::fs::create_dir(folder.path().join("m")).unwrap();
         self.files.iter().for_each(|(name, text)| _ = save(&folder, name, text));
-        let capped =
-            format!("ulimit -d {}; exec {wrapper} \"$0\" validate --json \"$1\"", COMMAND_MEMORY_MIB << 10);
-        let mut command = Command::new("sh");
-        // Each thread's stack counts against the cap.
-        command
-            .args(["-c", &capped, env!("CARGO_BIN_EXE_evergrant")])
-            .arg(folder.path())
-            .env("TOKIO_WORKER_THREADS", "1");
-        let ended = Ended::of(&mut command);
+        let ended = Ended::of(capped(wrapper).args(["validate", "--json"]).arg(folder.path()));
         let Ended { code, stdout, stderr } = &ended;
         assert!(
             *code == Some(2) && stdout.contains(self.says),
@@ -79,6 +79,38 @@ pub fn yaml() -> impl Iterator<Item = Catalog> {
     .map(|(name, text, says)| Catalog { name, files: vec![("c.yaml".into(), text)], says })
 }
 
+pub fn orgs() -> impl Iterator<Item = Catalog> {
+    let list = |key: &str, count, item: fn(usize) -> String| {
+        format!("orgs:\n o:\n  {key}:\n{}", lines(count, |n| format!("   - {}", item(n))))
+    };
+    let grant = |n| format!("{{privileges: [select], on: table O__DB.S.T{n}, to: runner}}");
+    [
+        ("members", list("members", 10_001, |n| format!("m{n}@example.com")), "the limit is 10000"),
+        ("tenant values", list("tenant", 1_001, |n| format!("t{n}")), "the limit is 1000"),
+        ("a tenant value's length", list("tenant", 1, |_| "t".repeat(256)), "255"),
+        ("grants", list("grants", 2_001, grant), "the limit is 2000"),
+        ("accounts to share with", list("share_with", 11, |n| format!("O.A{n}")), "the limit is 10"),
+    ]
+    .into_iter()
+    .map(|(name, text, says)| Catalog { name, files: vec![("c.yaml".into(), text)], says })
+}
+
+pub fn dbt_projects() -> impl Iterator<Item = Catalog> {
+    let project = |files: Vec<(String, String)>| {
+        let app = ("c.yaml".into(), "apps: {a: {versions: {1: {dbt: m}}}}".into());
+        [vec![app, ("m/dbt_project.yml".into(), "name: p\nmodel-paths: [.]".into())], files].concat()
+    };
+    [
+        ("a dbt project's size", vec![("m/big.csv".into(), " ".repeat(49 << 20))]),
+        (
+            "a dbt project's files",
+            Vec::from_iter((0..20_000).map(|n| (format!("m/m{n}.sql"), String::new()))),
+        ),
+    ]
+    .into_iter()
+    .map(move |(name, files)| Catalog { name, files: project(files), says: "20000 files or 48 MiB" })
+}
+
 pub fn folders() -> impl Iterator<Item = Catalog> {
     let many = |count: usize, extension: &str, text: &str| {
         Vec::from_iter((0..count).map(|n| (format!("m/m{n}.{extension}"), text.to_owned())))
@@ -125,6 +157,38 @@ pub fn templates() -> impl Iterator<Item = Catalog> {
     ]
     .into_iter()
     .map(|(name, sql, says)| Catalog { name, files: vec![app(1), ("m/m.sql".into(), sql)], says })
+}
+
+/// A file for `org import`.
+pub struct Table {
+    pub name: &'static str,
+    text: String,
+    says: &'static str,
+}
+
+impl Table {
+    pub fn assert_refused(&self, stack: &Stack, wrapper: &str) -> Ended {
+        let (folder, mut command) = (TempDir::new().unwrap(), capped(wrapper));
+        command.args(["org", "import"]).arg(save(&folder, "orgs.csv", &self.text));
+        command
+            .env("EVERGRANT_URL", &stack.client.url)
+            .env("EVERGRANT_API_KEY", ADMIN_KEY)
+            .env("NO_PROXY", "*");
+        let ended = Ended::of(&mut command);
+        let Ended { code, stderr, .. } = &ended;
+        assert!(*code == Some(2) && stderr.contains(self.says), "{}: {code:?} {stderr:.600}", self.name);
+        ended
+    }
+}
+
+pub fn tables() -> impl Iterator<Item = Table> {
+    [
+        ("a table's size", "#".repeat((16 << 20) + 1), "limit of 16 MiB"),
+        ("a table's rows", format!("org\n{}", "a\n".repeat(8_000_000)), "limit of 20000 rows"),
+        ("a table's columns", format!("org{}", ",".repeat(16_000_000)), "limit of 16384 columns"),
+    ]
+    .into_iter()
+    .map(|(name, text, says)| Table { name, text, says })
 }
 
 pub struct Request {

@@ -11,6 +11,10 @@ use crate::nearest;
 
 /// The header is looked for among this many rows that are not empty.
 const MOST_TITLE_ROWS: usize = 20;
+/// As many as a catalog may have orgs. Empty rows do not count.
+const MOST_ROWS: usize = 20_000;
+/// As many as Excel has.
+const MOST_COLUMNS: usize = 16_384;
 /// A last line of our own. It goes missing if a quote is left open.
 const END: &str = "\u{1}";
 
@@ -47,21 +51,42 @@ pub(super) struct Row {
 
 type Record = (usize, Vec<String>);
 
-/// The records that are not empty, each with its row's number.
+/// The records that are not empty, each with its row's number. One that is too wide ends just past the limit.
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let reader = csv::ReaderBuilder::new()
-        .delimiter(delimiter)
-        .has_headers(false)
-        .flexible(true)
-        .from_reader(text.as_bytes());
-    let mut row = 0;
-    let numbered = reader.into_records().map_while(Result::ok).map(move |record| {
-        // The reader passes over empty lines, which a spreadsheet counts.
-        let start = record.position().map_or(0, |it| it.byte() as usize);
-        row += 1 + text.as_bytes()[start..].iter().take_while(|it| **it == b'\n').count();
-        (row, Vec::from_iter(record.iter().map(|cell| cell.trim().to_owned())))
-    });
-    numbered.filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(delimiter).flexible(true).from_reader(text.as_bytes());
+    // Then the first record is one like any other. With `has_headers(false)` the reader would keep two copies of it.
+    reader.set_headers(csv::StringRecord::new());
+    let (mut row, mut record) = (0, csv::StringRecord::new());
+    std::iter::from_fn(move || {
+        while reader.read_record(&mut record).ok()? {
+            // The reader passes over empty lines, which a spreadsheet counts.
+            let start = record.position().map_or(0, |it| it.byte() as usize);
+            row += 1 + text.as_bytes()[start..].iter().take_while(|it| **it == b'\n').count();
+            if !record.as_slice().trim().is_empty() {
+                let cells = record.iter().take(MOST_COLUMNS + 1).map(|cell| cell.trim().to_owned());
+                return Some((row, Vec::from_iter(cells)));
+            }
+        }
+        None
+    })
+}
+
+/// Why the header and the records after it cannot be read as a table.
+fn misshapen(records: impl Iterator<Item = Record>) -> Option<SheetFault> {
+    let whole_row = |row, message| Some(SheetFault { row: Some(row), column: None, message });
+    let mut unclosed = None;
+    for (place, (row, cells)) in records.enumerate() {
+        let is_end = cells == [END];
+        if cells.len() > MOST_COLUMNS {
+            return whole_row(row, format!("it is over the limit of {MOST_COLUMNS} columns"));
+        }
+        if place > MOST_ROWS && !is_end {
+            return whole_row(row, format!("the file is over the limit of {MOST_ROWS} rows"));
+        }
+        unclosed = (!is_end).then_some((row, cells.len()));
+    }
+    unclosed.map(|(row, column)| SheetFault::at(row, column, "a quote is opened here and never closed"))
 }
 
 /// The delimiter, and the place of the first record that names `org` and the most other columns.
@@ -91,11 +116,12 @@ pub(super) fn read(text: &str) -> Result<(Vec<Row>, Vec<String>), Vec<SheetFault
         );
         return Err(vec![SheetFault { row: None, column: None, message }]);
     };
-    let mut all = Vec::from_iter(records(&text, delimiter).skip(place));
-    if let Some((row, cells)) = all.pop().filter(|(_, cells)| cells != &[END]) {
-        return Err(vec![SheetFault::at(row, cells.len(), "a quote is opened here and never closed")]);
+    if let Some(fault) = misshapen(records(&text, delimiter).skip(place)) {
+        return Err(vec![fault]);
     }
-    let ((header_row, header), mut faults, mut warnings) = (all.remove(0), Vec::new(), Vec::new());
+    let mut all = records(&text, delimiter).skip(place).filter(|(_, cells)| *cells != [END]);
+    let ((header_row, header), mut faults, mut warnings) =
+        (all.next().expect("the header was found there"), Vec::new(), Vec::new());
     let columns = Vec::from_iter(header.iter().map(|cell| cell.parse::<Column>().ok()));
     for (at, name) in header.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
         let fault = |message| SheetFault::at(header_row, at + 1, message);
@@ -113,7 +139,7 @@ pub(super) fn read(text: &str) -> Result<(Vec<Row>, Vec<String>), Vec<SheetFault
         }
     }
     let mut rows = Vec::new();
-    for (number, cells) in all.into_iter().filter(|(_, cells)| *cells != header) {
+    for (number, cells) in all.filter(|(_, cells)| *cells != header) {
         let filled = cells.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
         let stray = filled.clone().find(|(at, _)| header.get(*at).is_none_or(String::is_empty));
         faults.extend(stray.map(|(at, _)| {

@@ -66,6 +66,21 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_row_and_column() {
 }
 
 #[test]
+fn a_table_is_read_up_to_its_limits() {
+    let (rows, columns) = (|count| "x\n,\n".repeat(count), |count| ",".repeat(count));
+    for (text, outcome) in [
+        (format!("org\n{}", rows(20_000)), Ok(20_000)),
+        (format!("org\n{}", rows(20_001)), Err("row 40002: the file is over the limit of 20000 rows")),
+        (format!("org\nx{}", columns(16_383)), Ok(1)),
+        (format!("org\nx{}", columns(16_384)), Err("row 2: it is over the limit of 16384 columns")),
+        (format!("org,title\n{}x", columns(20_000)), Err("row 2: it is over the limit of 16384 columns")),
+    ] {
+        let found = sheet::read(&text).map(|(rows, _)| rows.len()).map_err(|faults| faults[0].to_string());
+        assert_eq!(found, outcome.map_err(str::to_owned));
+    }
+}
+
+#[test]
 fn what_is_written_stays_text_and_reads_as_no_change() {
     let before = catalog(json!({"orgs": {
         "acme": {"title": "=SUM(A1);@x", "contact": "'t Hoekje", "tenant": ["007", " b ", "-c"], "members": ["a@x.example", "b@x.example"]},
