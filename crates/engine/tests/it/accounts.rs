@@ -33,7 +33,7 @@ async fn warehouse(world: &World) -> [String; 3] {
 
 #[tokio::test]
 async fn an_accounts_parameters_change_no_result_and_doctor_names_them() {
-    let world = World::new(Setup::default()).await;
+    let world = World::new(Setup::with(|settings| settings.dbt.processes = 0)).await;
     world
         .outside(OWNER, &format!("CREATE TABLE {TABLE} AS SELECT * FROM VALUES (1), (2), (3) AS t (N)"))
         .await;

@@ -182,6 +182,8 @@ fn doctor_tries_sigma_and_each_alert_channel_and_names_what_fails() {
     ];
     let doctor = |flags: &[&str], env: &[(&str, &str)], code, starts: &[&str]| {
         let mut command = evergrant(&[&["doctor", "--json"], flags].concat());
+        // Trying dbt takes seconds each time.
+        command.env("EVERGRANT_DBT__PROCESSES", "0");
         let ended =
             Ended::of(command.current_dir(sandbox.folder.path()).envs(env.iter().copied())).exits(code);
         assert!(!ended.stdout.contains(SECRET_PATH) && !ended.stdout.contains("hunter2"), "{ended:?}");
