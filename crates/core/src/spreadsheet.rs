@@ -2,6 +2,7 @@
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const CELL_ENDS: [char; 4] = [';', '\t', '\r', '\n'];
 
 /// Where a cell may begin. That includes text after a semicolon, a tab or a line break, for a spreadsheet that does
 /// not split at commas.
@@ -10,7 +11,7 @@ fn formula_places(text: &str) -> impl Iterator<Item = usize> {
     text.char_indices().filter_map(move |(at, char)| {
         let is_formula =
             at_start && text[at..].trim_start_matches('\'').starts_with(|it| "=+-@＝＋－＠".contains(it));
-        at_start = ";\t\r\n".contains(char)
+        at_start = CELL_ENDS.contains(&char)
             || (at_start && (char.is_whitespace() || char.is_control() || char == '"'));
         is_formula.then_some(at)
     })
@@ -29,10 +30,12 @@ fn looks_like_a_value(text: &str) -> bool {
 }
 
 fn marked_places(text: &str) -> Vec<usize> {
-    let mut places =
-        Vec::from_iter(looks_like_a_value(text).then_some(0).into_iter().chain(formula_places(text)));
-    places.dedup();
-    places
+    if !looks_like_a_value(text) {
+        return formula_places(text).collect();
+    }
+    // The apostrophe at its start serves until another cell may begin.
+    let first_end = text.find(CELL_ENDS).unwrap_or(text.len());
+    [0].into_iter().chain(formula_places(text).filter(|at| *at > first_end)).collect()
 }
 
 fn with_apostrophes(text: &str, places: Vec<usize>) -> String {
@@ -81,6 +84,10 @@ mod tests {
             ("007", "'007"),
             ("'007", "''007"),
             ("1E5", "'1E5"),
+            (" -5", "' -5"),
+            (r#""@5"#, r#"'"@5"#),
+            ("1\n -5", "'1\n '-5"),
+            ("\t-5", "'\t'-5"),
             ("Sept 2", "'Sept 2"),
             ("True", "'True"),
             ("'t Hoekje", "'t Hoekje"),
