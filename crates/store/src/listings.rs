@@ -24,7 +24,7 @@ async fn users<'e>(
     on: impl Into<Place<'e>>,
     provider: &ProviderId,
     queries: &[String],
-) -> Result<Vec<Scope>> {
+) -> Result<BTreeSet<Scope>> {
     let query = sql!("SELECT DISTINCT scope FROM reliances WHERE provider = ? AND query IN", provider);
     query.list(queries.iter().cloned()).rows(on).await?.iter().map(|row| row.scope(0)).collect()
 }
@@ -219,8 +219,8 @@ impl Store {
         read_at: Timestamp,
         Changes { all: changed, pressing }: Changes,
     ) -> Result<()> {
-        let wakes = |scopes: &[Scope], class: QueueClass| -> Vec<Request> {
-            let others = scopes.iter().cloned().map(Job::Sync).filter(|job| *job != lease.job);
+        let wakes = |scopes: BTreeSet<Scope>, class: QueueClass| -> Vec<Request> {
+            let others = scopes.into_iter().map(Job::Sync).filter(|job| *job != lease.job);
             let details = Details { class, ..Details::default() };
             others
                 .map(|job| Request { details: details.clone(), ..Request::new(job, Reason::Wake, read_at) })
@@ -229,14 +229,12 @@ impl Store {
         let woken = users(&mut *tx, provider, &changed).await?;
         let first =
             if pressing == changed { woken.clone() } else { users(&mut *tx, provider, &pressing).await? };
-        let later = Vec::from_iter(woken.iter().filter(|it| !first.contains(it)).cloned());
-        let requests = [wakes(&first, QueueClass::Foreground), wakes(&later, QueueClass::AmongOrgs)].concat();
+        let later = &woken - &first;
+        let requests = [wakes(first, QueueClass::Foreground), wakes(later, QueueClass::AmongOrgs)].concat();
         enqueue(&mut tx, &self.account(), &requests).await?;
         tx.commit().await?;
         // A scope that came to rely on one of them during the transaction has not seen the change either.
-        let mut late = users(&self.reader, provider, &changed).await?;
-        late.retain(|scope| !woken.contains(scope));
-        let late = wakes(&late, QueueClass::Foreground);
+        let late = wakes(&users(&self.reader, provider, &changed).await? - &woken, QueueClass::Foreground);
         if late.is_empty() { Ok(()) } else { self.enqueue(&late).await }
     }
 
