@@ -10,8 +10,15 @@ use crate::{groups::orgs, world::*};
 #[tokio::test]
 async fn a_proxy_role_with_more_holders_than_snowflake_lists_is_checked_and_mended() {
     let world = World::green(Setup::default(), &["alpine", "fjord"]).await;
+    let listed = format!("SHOW GRANTS OF ROLE {PROXY}");
     // These stand in for the runners of other orgs.
     for thousand in 0..10 {
+        if thousand == 9 {
+            // By the time of a listing there could be too many, so none is tried.
+            let mark = world.mark().await;
+            world.pulse().await;
+            assert!(world.sent(mark).await.iter().all(|it| it.sql != listed));
+        }
         let each = |n| format!("CREATE ROLE A{thousand}_{n}; GRANT ROLE {PROXY} TO ROLE A{thousand}_{n};");
         world
             .account

@@ -1,6 +1,5 @@
 //! Typed reads of Snowflake's listings, beside the catalog and the scope's ledger.
 
-use crate::TableKind;
 use std::collections::BTreeSet;
 
 use evergrant_access::is_group_role;
@@ -11,7 +10,8 @@ use jiff::Timestamp;
 
 use super::settings::Settings;
 use crate::{
-    Answer, Detail, Grant, GrantForm, GrantRow, Grantee, OWNERSHIP, Object, Query, ROW_CAP, Rights, Securable,
+    Answer, Detail, Grant, GrantForm, GrantRow, Grantee, OWNERSHIP, Object, Query, ROW_CAP, Rights,
+    Securable, TableKind,
 };
 
 /// `None` means unread, and `Some(None)` absent.
@@ -148,10 +148,11 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.rows(query, since.max(row.replaced_at).max(disagrees.then_some(row.read_at)))
     }
 
-    /// Whether a role has more holders than Snowflake lists. They are then read from each holder's side.
+    /// Whether a role may have more holders than Snowflake lists. They are then read from each holder's side.
+    /// The count is as old as the last pulse, and a large apply adds hundreds of holders meanwhile, so it leaves a margin.
     pub fn has_too_many_holders(&mut self, role: &Ident) -> bool {
         let detail = self.object(Securable::Role(role.clone())).flatten().map(|it| &it.detail);
-        matches!(detail, Some(Detail::Role { holders, .. }) if *holders >= ROW_CAP as u64)
+        matches!(detail, Some(Detail::Role { holders, .. }) if *holders >= ROW_CAP as u64 * 9 / 10)
     }
 
     /// What has been granted to a principal of any kind.
