@@ -1,8 +1,8 @@
 """Runs the parts that `bench/run` names. Each keeps its figures in target/bench, so that one can be repeated alone."""
 
 import json
+import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,8 +32,12 @@ def main(names: list[str]) -> None:
         print(f"==> Measuring {name}", file=sys.stderr)
         (RESULTS / f"{name}.json").unlink(missing_ok=True)
         # Under target/, since /tmp may be memory, where a store is faster than on any disk.
-        with tempfile.TemporaryDirectory(dir=RESULTS) as folder:
-            (RESULTS / f"{name}.json").write_text(json.dumps(PARTS[name](Path(folder)), indent=2))
+        folder = RESULTS / name
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        (RESULTS / f"{name}.json").write_text(json.dumps(PARTS[name](folder), indent=2))
+        # A part that fails leaves its store and its logs to be looked at.
+        shutil.rmtree(folder)
     results = {name: json.loads(file.read_text()) for name in PARTS if (file := RESULTS / f"{name}.json").exists()}
     print(report.tables(results))
     if {"reference", "snowddl", "permifrost"} <= results.keys():
