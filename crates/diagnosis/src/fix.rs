@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_api::{Diagnosis, Fix, ResourceView};
-use evergrant_core::{AccountKey, Finding, FindingKind};
-use evergrant_snowflake::sql;
+use evergrant_core::{AccountKey, Finding, FindingKind, Ident};
+use evergrant_snowflake::{fix::lasting_advice, sql};
 
 /// One thing for a person to repair.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +18,8 @@ pub struct Repair {
 }
 
 impl Repair {
-    pub fn of_red(red: &ResourceView) -> Option<Repair> {
+    /// `engine` is its role in that account, if the settings still have the account.
+    pub fn of_red(red: &ResourceView, engine: Option<&Ident>) -> Option<Repair> {
         let title = format!("{} ({})", red.name, red.orgs.join(", "));
         (red.contact.is_some() || !red.fix_sql.is_empty()).then(|| Repair {
             account: red.account.clone(),
@@ -29,7 +30,7 @@ impl Repair {
                 .flatten()
                 .collect(),
             statements: red.fix_sql.clone(),
-            lasting: lasting_fix(red),
+            lasting: engine.and_then(|engine| lasting_fix(red, engine)),
         })
     }
 
@@ -106,15 +107,7 @@ fn script(contact: Option<&str>, role: Option<&str>, repairs: &[&Repair]) -> Str
     script
 }
 
-/// Advice only: it changes a pipeline, or reaches further than this one table.
-fn lasting_fix(red: &ResourceView) -> Option<String> {
-    let table: evergrant_core::Name =
-        red.on.as_ref().filter(|_| red.on_kind.as_deref() == Some("table"))?.parse().ok()?;
-    let (_, to) = red.fix_sql.last().filter(|it| it.starts_with("GRANT "))?.rsplit_once(" TO ROLE ")?;
-    let (privilege, schema, table) = (red.privilege.as_ref()?, sql::name(&table.schema()), sql::name(&table));
-    Some(sql::comment(&format!(
-        "To make it last, have the pipeline keep grants when it rebuilds:\n  CREATE OR REPLACE TABLE {table} COPY GRANTS AS ...\n\
-         or, if that role may have every table of the schema, grant ahead as SECURITYADMIN:\n  \
-         GRANT {privilege} ON FUTURE TABLES IN SCHEMA {schema} TO ROLE {to};"
-    )))
+fn lasting_fix(red: &ResourceView, engine: &Ident) -> Option<String> {
+    let table = red.on.as_ref().filter(|_| red.on_kind.as_deref() == Some("table"))?.parse().ok()?;
+    lasting_advice(&table, red.privilege.as_ref()?, &red.fix_sql, engine)
 }

@@ -3,7 +3,7 @@
 use evergrant_api::Cause;
 use evergrant_catalog::RunnerNames;
 use evergrant_core::shell_word;
-use evergrant_snowflake::{PolicyInForce, Probe, ProbeResult, fix::FixStatement, sql};
+use evergrant_snowflake::{PolicyInForce, Probe, ProbeResult, fix};
 
 use super::{
     Case, Clue, Evidence,
@@ -70,12 +70,9 @@ fn network_policy(case: &Case, runner: &RunnerNames, evidence: &Evidence, error:
         None => "A network policy".into(),
     };
     let text = format!("{user} cannot log in from this server. {which} refuses it: {error}");
-    let change = theirs.zip(ours).and_then(|(theirs, ours)| policy_change(theirs, ours));
+    let change = theirs.zip(ours).and_then(|(theirs, ours)| fix::network_policy(user, theirs, ours));
     // The engine would put back the policy that its settings name.
-    let change = change.filter(|_| case.snowflake.settings.network_policies.runner.is_none());
-    let fix = Vec::from_iter(
-        change.map(|change| FixStatement::AsOwner(None, format!("ALTER USER {} {change}", sql::ident(user)))),
-    );
+    let fix = Vec::from_iter(change.filter(|_| case.snowflake.settings.network_policies.runner.is_none()));
     let or = if fix.is_empty() {
         ""
     } else {
@@ -85,36 +82,4 @@ fn network_policy(case: &Case, runner: &RunnerNames, evidence: &Evidence, error:
         "Ask an account admin, who may have meant it. They can allow this server's address in the policy{or}."
     );
     Gap { symptom: Symptom::NetworkPolicy, fix, ..Gap::new(Cause::NetworkPolicy, user, text).then(step) }
-}
-
-/// The engine's own user gets in from the same address, so its policy lets the runner in, and nobody new.
-fn policy_change(runners: &PolicyInForce, engines: Option<&PolicyInForce>) -> Option<String> {
-    match engines {
-        Some(engines) if engines.name == runners.name => None,
-        Some(PolicyInForce { name, is_own: true }) => {
-            Some(format!("SET NETWORK_POLICY = {}", sql::ident(name)))
-        }
-        _ => runners.is_own.then(|| "UNSET NETWORK_POLICY".into()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use evergrant_core::Ident;
-
-    use super::*;
-
-    #[test]
-    fn the_runner_gets_the_rule_that_lets_the_engine_in() {
-        let policy = |name, is_own| PolicyInForce { name: Ident::exact(name), is_own };
-        for (runners, engines, wanted) in [
-            (policy("OFFICE", false), Some(policy("SERVERS", true)), Some("SET NETWORK_POLICY = SERVERS")),
-            (policy("OFFICE", true), Some(policy("ALL_OF_US", false)), Some("UNSET NETWORK_POLICY")),
-            (policy("OFFICE", true), None, Some("UNSET NETWORK_POLICY")),
-            (policy("OFFICE", false), Some(policy("OFFICE", false)), None),
-            (policy("OFFICE", false), None, None),
-        ] {
-            assert_eq!(policy_change(&runners, engines.as_ref()).as_deref(), wanted);
-        }
-    }
 }

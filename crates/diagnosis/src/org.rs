@@ -7,7 +7,7 @@ use evergrant_reconcile::{Provider, Records, Runs};
 use evergrant_snowflake::{
     Grant, Grantee, OWNERSHIP, OutputFacts, OutputGrantSpec, ProbedObject, SchemaSpec, ScratchSchemaSpec,
     Securable, Spec, TableKind, Traits, WarehouseSpec, created_on, declared_grants,
-    fix::{FixStatement, Missing},
+    fix::{self, FixStatement, Missing},
     sql,
 };
 
@@ -229,11 +229,7 @@ impl<'a> OrgAccess<'a> {
         }
         let text = format!("The warehouse {name} is suspended, and does not resume by itself.");
         let owner = self.evidence.owner(&Securable::Warehouse(name.clone())).cloned();
-        let fix = FixStatement::AsOwner(
-            owner,
-            format!("ALTER WAREHOUSE {} SET AUTO_RESUME = TRUE", sql::ident(name)),
-        );
-        (*suspended && !auto_resume).then(|| mendable(text, vec![fix]))
+        (*suspended && !auto_resume).then(|| mendable(text, vec![fix::auto_resume(name, owner)]))
     }
 
     /// `gaps` gives it its cause and its object.

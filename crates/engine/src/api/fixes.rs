@@ -14,7 +14,9 @@ const MOST_REDIAGNOSED: usize = 10;
 impl Engine {
     pub async fn fixes(&self, access: &Access, filter: &Filter) -> Result<Vec<Fix>> {
         let reds = self.resources(access, &Filter { state: Some(State::Failed), ..filter.clone() }).await?;
-        let mut repairs = Vec::from_iter(reds.iter().filter_map(Repair::of_red));
+        let role = |account| self.accounts.get(account).map(|it| &it.settings.role);
+        let mut repairs =
+            Vec::from_iter(reds.iter().filter_map(|red| Repair::of_red(red, role(&red.account))));
         for repair in self.findings(access, filter).await?.iter().filter_map(Repair::of_finding) {
             repairs.extend((!repair.is_among(&repairs)).then_some(repair));
         }

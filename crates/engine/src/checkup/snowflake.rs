@@ -47,12 +47,12 @@ async fn check_parameters(session: &Session) -> Vec<Check> {
         wrong if wrong.is_empty() => Check::of("parameters", Ok(format!("its user has {}", pins()))),
         wrong => {
             let user = match session.read(&[Query::EngineUser].into()).await.pop() {
-                Some((_, Ok(Answer::User(user)))) => sql::ident(&user),
-                _ => String::new(),
+                Some((_, Ok(Answer::User(user)))) => Some(sql::ident(&user)),
+                _ => None,
             };
             let detail = format!("its user has {wrong}, which changes what its statements mean");
             Check {
-                fix_sql: vec![format!("ALTER USER {user} SET {}", pins())],
+                fix_sql: Vec::from_iter(user.map(|user| format!("ALTER USER {user} SET {}", pins()))),
                 ..Check::of("parameters", Err(detail))
             }
         }

@@ -65,7 +65,8 @@ async fn what_is_watched_is_checked_and_never_written() {
         world.outside(OWNER, &script).await;
         world.observe().await;
         assert_eq!(world.the_one_red().await.managed, managed, "{script}");
-        run_fixes(&world, "pricing@example.com").await;
+        let fix = run_fixes(&world, "pricing@example.com").await;
+        assert!(!fix.contains("FUTURE"), "that would open the whole schema to the proxy's holders: {fix}");
         world.pulse().await;
         assert_eq!(world.in_state(State::Failed).await, [], "{script}");
         assert_eq!(world.in_state(State::Transient).await.len(), usize::from(managed), "{script}");

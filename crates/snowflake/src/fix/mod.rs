@@ -3,7 +3,9 @@
 //! Reds and diagnoses both take their fixes from here, so they print the same. Each reads the account in its own way,
 //! behind [`AccountView`].
 
+mod lasting;
 mod missing;
+mod org;
 mod source;
 
 use evergrant_core::{Ident, Name};
@@ -11,7 +13,9 @@ use evergrant_reconcile::Advice;
 use jiff::Timestamp;
 
 pub use self::{
+    lasting::lasting_advice,
     missing::{Fate, Missing},
+    org::{auto_resume, network_policy},
     source::{ProxyRole, managed_access_note, source_access, undo_columns},
 };
 use crate::{Grant, GrantForm, Object, Securable, sql};
