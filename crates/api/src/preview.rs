@@ -6,7 +6,7 @@ use evergrant_catalog::{Catalog, Fault, Install, Rejection, Runnable, Target, Ve
 use evergrant_core::{Ident, Name, comma_list};
 use serde::{Deserialize, Serialize};
 
-use crate::ModelDiff;
+use crate::{ModelDiff, rollout::Parameters};
 
 /// How much of the working copy a preview takes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,24 @@ pub enum PreviewTrust {
     Ci,
 }
 
+/// The working copy, with one install changed to another version as a rollout would change it.
+pub fn with_version(
+    stored: &Catalog,
+    mut copy: Catalog,
+    Target { org, app, .. }: &Target,
+    number: u32,
+) -> Result<Catalog, Rejection> {
+    let version = copy.apps.get(app).and_then(|it| it.versions.get(&number));
+    let version = version
+        .ok_or_else(|| Rejection::BadRequest(format!("the files have no version {number} of `{app}`")))?;
+    let install = copy.find_install(org, app).or_else(|_| stored.find_install(org, app))?;
+    let upgraded = Parameters::default().upgraded(install, install, number, version);
+    let mut own = copy.find_org(org).or_else(|_| stored.find_org(org))?.clone();
+    own.installs.insert(app.clone(), upgraded);
+    copy.orgs.insert(org.clone(), own);
+    Ok(copy)
+}
+
 /// The stored catalog, with the working copy's version of one install.
 pub fn previewed(
     stored: &Catalog,
@@ -26,6 +44,11 @@ pub fn previewed(
     trust: PreviewTrust,
 ) -> Result<Catalog, Rejection> {
     let Target { org, app, .. } = target;
+    if copy.orgs.contains_key(org) && !stored.orgs.contains_key(org) {
+        return Err(Rejection::NotFound(format!(
+            "org `{org}` is only in these files, and a preview runs in the org's database; apply the org first, with or without this install"
+        )));
+    }
     let (mut catalog, mut own) = (stored.clone(), stored.find_org(org)?.clone());
     let install = copy.find_install(org, app).or_else(|_| stored.find_install(org, app))?;
     let version = copy.version_of(app, install).ok_or_else(|| {

@@ -14,6 +14,9 @@ views! {
         pub org: String,
         pub app: String,
         pub variant: String,
+        /// A version to build in place of the install's, as if it had been rolled out to the org.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub version: Option<u32>,
         /// The working copy, or the part of it that concerns this install. What it lacks is taken from the stored catalog.
         #[schema(value_type = Object)]
         pub catalog: Catalog,

@@ -2,7 +2,7 @@
 
 use evergrant_api::{
     DbtProjectFiles, Preview, PreviewRequest, PreviewTrust, Role, Run, RunStatus, StoredDbtProject, Trigger,
-    previewed,
+    previewed, with_version,
 };
 use evergrant_catalog::{Catalog, Fault, version_path};
 use evergrant_core::Mode;
@@ -37,8 +37,12 @@ impl Engine {
                 access.actor
             )));
         }
-        let ((revision, stored), PreviewRequest { catalog: copy, params, .. }) =
+        let ((revision, stored), PreviewRequest { catalog: copy, params, version, .. }) =
             (self.current().await?, request);
+        let copy = match version {
+            Some(number) => with_version(&stored.catalog, copy, &target, number)?,
+            None => copy,
+        };
         let (platform, checked_target) = (stored.clone(), target.clone());
         let check = move || (previewed(&platform.catalog, &copy, &checked_target, trust), copy);
         let (catalog, copy) = tokio::task::spawn_blocking(check).await?;

@@ -21,6 +21,9 @@ pub struct Args {
     /// As whom to build it; without a variant, `default`
     #[arg(value_name = "ORG/APP/VARIANT", value_parser = run::request)]
     target: RunRequest,
+    /// Build this version in place of the one that the org has, as a rollout would
+    #[arg(long, value_name = "N")]
+    version: Option<u32>,
     /// A parameter's value; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment::<ParamName>)]
     param: Vec<(ParamName, String)>,
@@ -36,16 +39,24 @@ enum Format {
     Markdown,
 }
 
-pub async fn run(Args { path, target, param, format }: Args, out: &Output) -> Outcome {
+pub async fn run(Args { path, target, version, param, format }: Args, out: &Output) -> Outcome {
     let (loaded, api) = (evergrant_catalog::load(&path)?, Api::from_env()?);
     let RunRequest { org, app, variant, .. } = target;
-    let catalog = part_for(&loaded.catalog, &org, &app);
+    let catalog = part_for(&loaded.catalog, &org, &app, version);
     dbt::upload(&api, catalog.dbt_projects().iter().map(|digest| &loaded.projects[digest])).await?;
-    let request = PreviewRequest { org, app, variant, catalog, params: run::one_off(param) };
+    let request = PreviewRequest { org, app, variant, version, catalog, params: run::one_off(param) };
     let Preview { id, .. } = apply::locate(&loaded, api.post(&["previews"], &request).await)?;
     let (path, filter) = (["previews", &id], Filter::default());
     let has_ended = |it: &Preview| !matches!(it.status, RunStatus::Queued | RunStatus::Running);
     let preview = wait::repeat(|| api.get(&path, &filter), has_ended).await?;
+    let newest =
+        preview.app.parse().ok().and_then(|app| loaded.catalog.find_app(&app).ok()?.versions.keys().max());
+    if let Some(newest) = newest.filter(|it| version.is_none() && **it > preview.version) {
+        output::warn(&[format!(
+            "this built version {}, which the org has; add `--version {newest}` to preview the newest",
+            preview.version
+        )]);
+    }
     out.result(&preview, || match format {
         Format::Table => describe(&preview),
         Format::Markdown => markdown(&preview),
@@ -53,13 +64,13 @@ pub async fn run(Args { path, target, param, format }: Args, out: &Output) -> Ou
     Ok(if preview.status == RunStatus::Succeeded { Exit::Fine } else { Exit::Failed })
 }
 
-/// The org, and the app with only the version that the org has in these files.
-fn part_for(files: &Catalog, org: &str, app: &str) -> Catalog {
+/// The org, and the app with only the version that is `asked` for, or else that the org has in these files.
+fn part_for(files: &Catalog, org: &str, app: &str, asked: Option<u32>) -> Catalog {
     let mut part = files.clone().with_orgs(|key| org.parse().as_ref() == Ok(key));
     part.apps = part.apps.into_iter().filter(|(key, _)| app.parse().as_ref() == Ok(key)).collect();
     for (key, app) in &mut part.apps {
         let installed = part.orgs.values().find_map(|org| Some(org.installs.get(key)?.version));
-        app.versions.retain(|number, _| installed.is_none_or(|installed| installed == *number));
+        app.versions.retain(|number, _| asked.or(installed).is_none_or(|wanted| wanted == *number));
     }
     part
 }

@@ -16,7 +16,10 @@ impl Shop {
         self.upload(&files).await;
         let RunRequest { org, app, variant, params, .. } = run_request(path);
         self.engine
-            .start_preview(access, PreviewRequest { org, app, variant, params, catalog: files.catalog })
+            .start_preview(
+                access,
+                PreviewRequest { org, app, variant, version: None, params, catalog: files.catalog },
+            )
             .await
     }
 
