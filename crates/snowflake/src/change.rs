@@ -80,6 +80,14 @@ impl Change {
         path(what).is_some_and(|full| self.names.iter().any(|name| full.parts().ends_with(name.parts())))
     }
 
+    /// Whether it may have changed `what`. A CREATE of something else only reads it.
+    pub(crate) fn touches(&self, what: &Securable) -> bool {
+        match self.names.first() {
+            Some(verb) if is(verb, "CREATE") => self.is_about(what),
+            _ => self.mentions(what),
+        }
+    }
+
     /// The kind that a CREATE, DROP or ALTER is about, and the names that it gives or takes.
     fn subjects(&self) -> Option<(&'static str, Vec<&Name>)> {
         const KINDS: [&str; 9] =
@@ -164,6 +172,34 @@ mod tests {
 
     use super::*;
 
+    fn change(sql: &str) -> Change {
+        Change::new(ChangedBy {
+            user: "U".into(),
+            role: "R".into(),
+            at: Timestamp::UNIX_EPOCH,
+            sql: sql.into(),
+        })
+    }
+
+    #[test]
+    fn a_statement_that_only_reads_a_table_is_not_in_its_history() {
+        for (sql, expected) in [
+            ("CREATE OR REPLACE TABLE D.S.SALES COPY GRANTS AS SELECT 1", true),
+            ("create or alter table sales (a int)", true),
+            ("ALTER TABLE D.S.SALES ADD COLUMN B INT", true),
+            ("GRANT SELECT ON TABLE D.S.SALES TO ROLE R", true),
+            ("CREATE OR REPLACE TABLE D.S.OTHER AS SELECT * FROM D.S.SALES", false),
+            ("create table acme.work.sales as (with sales as (select 1) select * from sales)", false),
+            ("CREATE TABLE D.S.COPY CLONE D.S.SALES", false),
+        ] {
+            assert_eq!(
+                change(sql).touches(&Securable::Table("D.S.SALES".parse().unwrap())),
+                expected,
+                "{sql}"
+            );
+        }
+    }
+
     #[test]
     fn only_a_statement_that_could_have_taken_a_grant_is_blamed() {
         let grant =
@@ -189,9 +225,7 @@ mod tests {
             ("COMMENT ON ROLE X IS 'DROP ROLE PROXY'", false),
         ];
         for (sql, expected) in cases {
-            let by =
-                ChangedBy { user: "U".into(), role: "R".into(), at: Timestamp::UNIX_EPOCH, sql: sql.into() };
-            assert_eq!(Change::new(by).explains(&grant.clone().into()), expected, "{sql}");
+            assert_eq!(change(sql).explains(&grant.clone().into()), expected, "{sql}");
         }
     }
 }

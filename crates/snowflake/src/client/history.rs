@@ -85,7 +85,7 @@ impl Session {
         names
     }
 
-    /// Those of them that name one of `names` or what a broken view among them reads, or that drop or replace what it is in.
+    /// Those of them that change one of `names` or what a broken view among them reads, or that drop or replace what it is in.
     pub async fn changes_to(
         &self,
         warehouse: &Ident,
@@ -106,7 +106,7 @@ impl Session {
         let concerns = |change: &Change| {
             specs
                 .iter()
-                .any(|spec| change.explains(spec) || spec.object().is_some_and(|what| change.mentions(&what)))
+                .any(|spec| change.explains(spec) || spec.object().is_some_and(|what| change.touches(&what)))
         };
         Ok(changes.into_iter().filter(concerns).map(|change| change.by).collect())
     }
