@@ -150,7 +150,15 @@ impl Wait {
         let Ending { progress, failed, unverified, .. } = &ending;
         out.result(&Waited { queued, progress, failed, unverified }, || {
             let entries = ending.problems().into_iter().map(|entry| format!("\n{entry}\n\n"));
-            entries.collect::<String>().replace("\n\n\n", "\n\n") + &output::counts(&progress.counts)
+            let elsewhere = match progress.counts.failed > 0 && failed.is_empty() {
+                true => {
+                    "\nNo failure concerns this command. `evergrant resources --state failed` lists them."
+                }
+                false => "",
+            };
+            entries.collect::<String>().replace("\n\n\n", "\n\n")
+                + &output::counts(&progress.counts)
+                + elsewhere
         })?;
         Ok(ending.exit())
     }
@@ -341,10 +349,9 @@ fn some(names: &[String]) -> String {
         + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-/// Sigma, the store and the alert channels are no account's, though their troubles are filed under the default one.
+/// Sigma, the store, the alert channels and the OpenID provider are no account's, though their troubles are filed under the default one.
 fn is_shared(trouble: &Trouble) -> bool {
-    trouble.account.is_default()
-        && ["sigma_", "store_", "alerts_"].iter().any(|it| trouble.cause.starts_with(it))
+    trouble.account.is_default() && !trouble.is_of_snowflake()
 }
 
 pub fn place_of(trouble: &Trouble, accounts: Accounts) -> String {

@@ -101,6 +101,11 @@ async fn report(api: &Api, query: &AccessQuery, format: Option<Format>, out: &Ou
         tokio::time::sleep(pause).await;
         report = api.get(&["access"], query).await?;
     }
+    if let Some(org) = report.org.as_ref().filter(|_| query.at.is_none() && !report.unread.is_empty()) {
+        output::warn(&[format!(
+            "the report names what was not read; `evergrant sync --org {org} --wait` reads all that the engine may see"
+        )]);
+    }
     if let Some(format) = format {
         let route = match format {
             Format::Csv => "csv",

@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use evergrant_api::{
-    Applied, Approval, Filter, Goal, RollbackRequest, Rollout, RolloutState, RolloutStatus, Run, RunStatus,
-    VariantView,
+    Applied, Approval, Filter, Goal, ResourceView, RollbackRequest, Rollout, RolloutState, RolloutStatus,
+    Run, RunStatus, VariantView,
 };
 
 use super::{apply, rollout};
@@ -31,11 +31,10 @@ pub struct Args {
 pub async fn run(Args { app, org, yes, wait }: Args, out: &Output) -> Outcome {
     let api = Api::from_env()?;
     let filter = Filter { org: org.clone(), app: Some(app.clone()), ..Filter::default() };
-    let expected = Expected::all(Goal::InPlace, filter.clone());
     if let Some(org) = org {
         let applied: Applied = api.post(&["rollback"], &RollbackRequest { org, app, yes }).await?;
         let shown = read_back(&api, &filter, None, wait.is_set()).await?;
-        let exit = apply::finish(&wait, &api, out, &applied, expected).await?;
+        let exit = apply::finish(&wait, &api, out, &applied, Expected::all(Goal::InPlace, filter)).await?;
         return Ok(if shown == Exit::Fine { exit } else { shown });
     }
     let asked: Rollout = api.post(&["rollouts", &app, "rollback"], &Approval { yes }).await?;
@@ -46,7 +45,11 @@ pub async fn run(Args { app, org, yes, wait }: Args, out: &Output) -> Outcome {
         .filter(|it| it.state == RolloutState::RolledBack)
         .map(|it| it.org.as_str())
         .collect();
-    let shown = read_back(&api, &filter, Some(orgs), wait.is_set()).await?;
+    let shown = read_back(&api, &filter, Some(&orgs), wait.is_set()).await?;
+    // An org that the rollout never touched has the app too, and its failures are not the rollback's.
+    let keeps =
+        |it: &ResourceView| it.orgs.is_empty() || it.orgs.iter().any(|org| orgs.contains(org.as_str()));
+    let expected = Expected { goal: Goal::InPlace, filter, keeps: &keeps };
     let exit = wait.finish(&api, out, (&ended, rollout::describe(&ended)), expected).await?;
     Ok(if ended.status == RolloutStatus::RolledBack && shown == Exit::Fine { exit } else { Exit::Failed })
 }
@@ -56,7 +59,7 @@ pub async fn run(Args { app, org, yes, wait }: Args, out: &Output) -> Outcome {
 async fn read_back(
     api: &Api,
     filter: &Filter,
-    orgs: Option<BTreeSet<&str>>,
+    orgs: Option<&BTreeSet<&str>>,
     waits_for_runs: bool,
 ) -> Outcome {
     let app: evergrant_core::Key = filter.app.as_deref().unwrap_or_default().parse()?;
@@ -64,9 +67,8 @@ async fn read_back(
         wait::until_idle(api, filter.org.clone()).await?;
         let mut variants: Vec<VariantView> =
             api.get(&["variants"], &Filter { org: filter.org.clone(), ..Filter::default() }).await?;
-        variants.retain(|it| {
-            it.app == app.as_str() && orgs.as_ref().is_none_or(|orgs| orgs.contains(it.org.as_str()))
-        });
+        variants
+            .retain(|it| it.app == app.as_str() && orgs.is_none_or(|orgs| orgs.contains(it.org.as_str())));
         variants.retain(|it| it.published.as_ref().is_none_or(|shown| shown.version != it.version));
         Ok(variants)
     };

@@ -49,3 +49,13 @@ async fn rollback_returns_when_viewers_read_the_old_results_and_with_no_copy_wai
     stack.ok("rollback sales --org birch --wait");
     assert_eq!(stack.seen_by("BIRCH", "STORE").await, "2");
 }
+
+#[tokio::test]
+async fn a_rollout_and_its_rollback_do_not_fail_for_an_org_that_they_leave_alone() {
+    let stack = Stack::two_orgs();
+    stack.admin("ALTER USER BIRCH__RUNNER SET DISABLED = TRUE").await;
+    stack.ends(1, "sync --org birch --wait");
+    stack.ok("rollout sales --to 2 --org acme --wait");
+    stack.ok("rollback sales --wait").prints("No failure concerns this command.");
+    assert_eq!(stack.seen_by("ACME", "STORE").await, "1");
+}
