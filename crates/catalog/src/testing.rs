@@ -1,6 +1,8 @@
 //! What the unit tests of this crate, and of those that build on it, share.
 
-use evergrant_core::{Key, Mode, Name};
+use std::collections::BTreeSet;
+
+use evergrant_core::{Ident, Key, Mode, Name, Publication, Reach};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -35,4 +37,25 @@ pub fn catalog(patch: Value) -> Catalog {
 
 pub fn platform(patch: Value) -> Platform {
     Platform::new(catalog(patch), Mode::Repair, false)
+}
+
+pub fn idents(words: &str) -> BTreeSet<Ident> {
+    words.split_whitespace().map(Ident::exact).collect()
+}
+
+/// One of version 1 that has read no source, and all of which readers get.
+pub fn publication(tables: &str) -> Publication {
+    Publication {
+        run: String::new(),
+        version: 1,
+        at: at(0),
+        inputs: String::new(),
+        tables: idents(tables),
+        readable: idents(tables),
+        sources_with_rows: Default::default(),
+        reach: Reach { version: 1, sources: Default::default() },
+        set_aside: Default::default(),
+        one_off: Default::default(),
+        state: Default::default(),
+    }
 }

@@ -27,6 +27,7 @@ mod queue;
 mod replies;
 mod reports;
 mod revisions;
+mod run_record;
 mod runs;
 mod schedules;
 mod scopes;
@@ -57,7 +58,8 @@ pub use self::{
     replies::KeyUse,
     revisions::Edition,
     revisions::{AccountChange, Revision},
-    runs::{Admission, Build, BuildMethod, Limits, Restore, RunRecord, RunSelection, Stage},
+    run_record::{Admission, Build, BuildMethod, Restore, RunRecord, Stage},
+    runs::{Limits, RunSelection},
     schedules::{Slot, Slots},
     scopes::Saved,
     sso_logins::{LoginRecord, StoredLogin},

@@ -7,9 +7,6 @@ use evergrant_core::{Ident, Key, Name};
 use super::{Checker, KeyPath};
 use crate::{DeclaredGrant, GrantTarget, OrgRole, RunsAs, TargetKind};
 
-const MOST_GRANTS: usize = 2_000;
-const MOST_ACCOUNTS: usize = 10;
-
 /// Whose each database and warehouse is, and which sources not every org may read whole.
 struct Owners<'a> {
     databases: BTreeMap<Name, &'a Key>,
@@ -41,17 +38,6 @@ fn writes(grant: &DeclaredGrant) -> bool {
 impl Checker<'_> {
     pub(super) fn grants(&mut self) {
         let catalog = self.catalog;
-        for (key, org) in &catalog.orgs {
-            for (name, count, most) in [
-                ("grants", org.grants.len(), MOST_GRANTS),
-                ("share_with", org.share_with.len(), MOST_ACCOUNTS),
-            ] {
-                if count > most {
-                    let message = format!("`{name}` has {count} entries, and the limit is {most}");
-                    return self.fault(&KeyPath::of("orgs", key).at(name), message, "leave some out");
-                }
-            }
-        }
         if catalog.orgs.values().all(|org| org.grants.is_empty()) {
             return;
         }

@@ -4,6 +4,7 @@ mod apps;
 mod columns;
 mod dashboards;
 mod grants;
+mod limits;
 mod names;
 mod orgs;
 mod publishing;
@@ -23,8 +24,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) use self::publishing::LONGEST_TEST_NAME;
+pub(crate) use self::{limits::MOST_ORGS, publishing::LONGEST_TEST_NAME};
 pub use self::{
+    limits::check_size,
     sql::{SqlFlaw, SqlKind, SqlOutline},
     unfiltered::unfiltered_faults,
 };
@@ -74,9 +76,7 @@ pub fn check(catalog: &Catalog) -> Vec<Fault> {
 
 /// Checks a catalog that was read only in part. Nothing at or under an `unread` path is reported as missing.
 pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault> {
-    let sizes =
-        [("sources", catalog.sources.len()), ("apps", catalog.apps.len()), ("orgs", catalog.orgs.len())];
-    let too_large = Vec::from_iter(sizes.into_iter().filter_map(|(name, count)| check_size(name, count)));
+    let too_large = limits::faults(catalog);
     if !too_large.is_empty() {
         return too_large;
     }
@@ -96,18 +96,6 @@ pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault>
     }
     checker.faults
 }
-
-/// The fault of a section with too many entries.
-pub fn check_size(name: &str, count: usize) -> Option<Fault> {
-    let (_, most) = MOST_ENTRIES.into_iter().find(|(section, most)| *section == name && count > *most)?;
-    let message = format!("the catalog has {count} {name}, and the limit is {most}");
-    let help = Some(
-        "divide them between several servers; the limit is for a whole catalog, whatever its accounts".into(),
-    );
-    Some(Fault { path: section(name).0, message, help, other_path: None })
-}
-
-const MOST_ENTRIES: [(&str, usize); 3] = [("sources", 50_000), ("apps", 5_000), ("orgs", 20_000)];
 
 /// Each suggestion searches all candidates, so only this many faults get one; the check stays linear.
 const MAX_SUGGESTIONS: usize = 200;

@@ -9,9 +9,6 @@ use crate::{
     Install, Org, Piece, SCHEDULE_WORDS, Schedule, ScheduleError, Variant, Version, nearest, time_zone,
 };
 
-/// Each is a user in Sigma that the engine keeps.
-const MOST_MEMBERS: usize = 10_000;
-
 impl Checker<'_> {
     pub(super) fn orgs(&mut self) {
         // Most orgs share a few schedules, and proving that one never fires is slow.
@@ -25,11 +22,6 @@ impl Checker<'_> {
                     "a quota is from 0.001 to 1,000,000 credits",
                     help,
                 );
-            }
-            if org.members.len() > MOST_MEMBERS {
-                let message =
-                    format!("`members` has {} entries, and the limit is {MOST_MEMBERS}", org.members.len());
-                self.fault(&KeyPath::of("orgs", key).at("members"), message, "leave some out");
             }
             self.spelling(key, org);
             for (app, install) in &org.installs {

@@ -1,19 +1,18 @@
 //! From the gaps in an org's work, and from its error, to the first cause that applies.
 
 mod complaint;
+mod contact;
+mod notes;
 mod relevance;
 mod unseen;
 
 use std::collections::BTreeSet;
 
-use evergrant_api::{Cause, CustomSetup, Diagnosis, Layer, ResourceView};
-use evergrant_catalog::{Install, Platform, Version};
-use evergrant_core::{
-    ChangedBy, EventKind, FindingKind, Key, Mode, Name, ResourceId, Scope, State, comma_list,
-};
-use evergrant_reconcile::Provider;
+use evergrant_api::{Cause, Diagnosis, Layer, ResourceView};
+use evergrant_catalog::{Install, Platform};
+use evergrant_core::{ChangedBy, EventKind, FindingKind, Key, Mode, Name, State, comma_list};
 use evergrant_snowflake::{
-    Grant, SELECT, Securable, USAGE,
+    SELECT, Securable,
     fix::{self, FixStatement},
 };
 
@@ -43,11 +42,6 @@ pub(super) fn of(case: &Case, work: &Work, evidence: &Evidence) -> Verdict {
         Durations::of(&case.stored.runs),
     );
     Diagnoser { case, platform: case.platform, work, evidence, sources, org, durations }.verdict()
-}
-
-/// The contact that all of them have, if there is one.
-fn common(contacts: impl Iterator<Item = Option<String>>) -> Option<String> {
-    <[Option<String>; 1]>::try_from(distinct(contacts)).ok().and_then(|[contact]| contact)
 }
 
 impl Diagnoser<'_> {
@@ -272,111 +266,6 @@ impl Diagnoser<'_> {
         (1..=3).map(merged).collect()
     }
 
-    fn contact(&self, cause: Cause, table: Option<&Name>) -> Option<String> {
-        let (catalog, work) = (&self.platform.catalog, self.work);
-        let of_source = |table: &Name| {
-            catalog.sources.get(table).filter(|_| self.platform.may_read(&work.org, table))?.contact.clone()
-        };
-        let source = || table.and_then(of_source).or_else(|| of_source(work.beneath()?.0));
-        // A pasted error may be from any of several apps, and is then for no contact that only some of them have.
-        let app =
-            || common(work.installs(self.platform).map(|(app, ..)| catalog.apps.get(app)?.contact.clone()));
-        let maintainers = || {
-            work.installs(self.platform).map(|(_, install, _)| install.custom.as_ref()?.maintainer.clone())
-        };
-        let maintainer = || common(maintainers());
-        let org = || catalog.orgs.get(&work.org)?.contact.clone();
-        match cause {
-            Cause::None => self
-                .sources
-                .iter()
-                .find(|source| source.lost_right().is_some())
-                .and_then(|source| of_source(source.table)),
-            // These are for an account admin, or for whoever runs the engine. The catalog names neither.
-            Cause::ServiceBlip
-            | Cause::DbtUnavailable
-            | Cause::NetworkPolicy
-            | Cause::LoginRefused
-            | Cause::AccountProblem
-            | Cause::DatabaseMissing
-            | Cause::RunnerPrivilegeMissing => None,
-            Cause::SourceBroken | Cause::SourceChanged | Cause::Unknown => source(),
-            Cause::DataError => source()
-                .or_else(|| self.has_run_well().then(|| self.common_contact())?)
-                .or_else(app)
-                .or_else(maintainer)
-                .or_else(org),
-            Cause::UndeclaredSource
-            | Cause::AppError
-            | Cause::CheckFailed
-            | Cause::LimitReached
-            | Cause::ProcedureMissing
-            | Cause::ReaderAccessMissing => app().or_else(maintainer).or_else(org),
-            Cause::DeclaredGrantMissing => maintainers().flatten().next().or_else(org).or_else(app),
-            Cause::WarehouseUnavailable => org().or_else(app),
-            _ => source().or_else(maintainer).or_else(app).or_else(org),
-        }
-    }
-
-    /// The one who looks after all of its sources, if there is one.
-    fn common_contact(&self) -> Option<String> {
-        common(
-            self.work.sources.iter().map(|table| self.platform.catalog.sources.get(table)?.contact.clone()),
-        )
-    }
-
-    fn custom(&self) -> Option<CustomSetup> {
-        let declared = self
-            .work
-            .installs(self.platform)
-            .find_map(|(app, install, _)| Some((app, install.custom.as_ref()?)));
-        let mut reasons =
-            Vec::from_iter(declared.map(|(app, _)| format!("the install of {app} is marked as custom")));
-        let by_source: Vec<_> = self
-            .sources
-            .iter()
-            .map(|source| (source.table, source.custom_reasons()))
-            .filter(|(_, reasons)| !reasons.is_empty())
-            .collect();
-        let keeper = by_source
-            .iter()
-            .find_map(|(table, _)| self.platform.catalog.sources.get(*table)?.contact.clone());
-        reasons.extend(by_source.into_iter().flat_map(|(_, reasons)| reasons));
-        let custom = declared.map(|(_, custom)| custom.clone()).unwrap_or_default();
-        (!reasons.is_empty()).then(|| CustomSetup {
-            reasons,
-            maintainer: custom.maintainer.or(keeper),
-            note: custom.note,
-        })
-    }
-
-    fn disagreements(&self, gaps: &[Gap]) -> Vec<String> {
-        let states = &self.case.stored.states;
-        let rights = self.sources.iter().filter_map(SourceAccess::lost_right);
-        let lost: BTreeSet<ResourceId> =
-            gaps.iter().flat_map(|gap| gap.resources.clone()).chain(rights).collect();
-        // A drift that only the run's own pre-flight found was still green when the run was asked for.
-        let asked_at = self.work.run.as_ref().filter(|_| self.work.just_failed).map(|run| run.queued_at);
-        let drifted_at =
-            |id: &str| self.case.stored.ledgers.values().find_map(|ledger| ledger.get(id)?.sync.drifted_at());
-        let was_green = |id| asked_at.is_some() && drifted_at(id) >= asked_at;
-        let green = lost
-            .iter()
-            .filter_map(|id| states.get(id))
-            .filter(|view| view.state == State::Synced || was_green(&view.id));
-        let in_place =
-            self.sources.iter().flat_map(SourceAccess::in_place).filter_map(|grant| states.get(&grant.id()));
-        let red = in_place.filter(|view| matches!(view.state, State::Failed | State::Observed));
-        let green = green.map(|view| {
-            format!("The engine showed {} as synced, and Snowflake does not have it.", view.name)
-        });
-        green
-            .chain(red.map(|view| {
-                format!("The engine showed {} as {}, and Snowflake has it.", view.name, view.state)
-            }))
-            .collect()
-    }
-
     fn changes(&self, gaps: &[Gap]) -> Vec<ChangedBy> {
         let events = &self.case.stored.events;
         let ids = gaps.iter().flat_map(|gap| &gap.resources);
@@ -414,84 +303,5 @@ impl Diagnoser<'_> {
             ]
         });
         of_sources.chain(self.org.names()).chain(["MANAGE GRANTS".into()]).collect()
-    }
-
-    /// Reds of this org that none of this work needs.
-    fn unrelated_reds(&self) -> Option<String> {
-        let work = self.work;
-        let scopes = work.scopes().into_iter().filter(|scope| matches!(scope, Scope::Source(_)));
-        let mut needed: BTreeSet<ResourceId> = scopes
-            .flat_map(|scope| self.case.snowflake.resources(&scope))
-            .map(|resource| resource.id)
-            .collect();
-        let runner = self.platform.names(&work.org).runner_role();
-        needed.extend(
-            self.sources
-                .iter()
-                .map(|source| Grant::to_role(USAGE, Securable::Role(source.proxy.clone()), &runner).id()),
-        );
-        needed.extend(self.org.ids().cloned());
-        let failed = self
-            .case
-            .stored
-            .states
-            .values()
-            .filter(|view| view.state == State::Failed && !needed.contains(&*view.id));
-        let (count, apps) = (failed.clone().count(), BTreeSet::from_iter(failed.flat_map(|view| &view.apps)));
-        let of_apps = if apps.is_empty() { String::new() } else { format!(" (of {})", comma_list(apps)) };
-        let failed = if count == 1 {
-            "1 unrelated failed resource".into()
-        } else {
-            format!("{count} unrelated failed resources")
-        };
-        (count > 0 && work.role.is_none()).then(|| {
-            format!(
-                "{} has {failed}{of_apps}. Those reds are not its concern: it needs none of them.",
-                work.org
-            )
-        })
-    }
-
-    fn notes(&self, first: &Gap, fixed_by: FixedBy) -> Vec<String> {
-        let work = self.work;
-        let mut notes: Vec<String> = self.sources.iter().flat_map(SourceAccess::notes).collect();
-        if fixed_by != FixedBy::Person
-            && !first.resources.is_empty()
-            && self.platform.mode_of(&work.org) == Mode::Observe
-        {
-            notes.push(format!("{} is observe-only, so the engine mends this only once it is set to repair. Until then, run the SQL.", work.org));
-        }
-        let is_of_code = matches!(first.cause, Cause::AppError | Cause::DataError | Cause::LimitReached);
-        if is_of_code && work.is_pasted() && work.apps.len() > 1 {
-            notes
-                .push("The error does not say which app it is from. Name the app to get its contact.".into());
-        }
-        if self.durations.rescued > 0 {
-            notes.push(format!(
-                "Scheduled runs that failed where a later manual one succeeded: {}.",
-                self.durations.rescued
-            ));
-        }
-        let empty = work.freshness().iter().filter(|source| {
-            source.rows == Some(0) && matches!(first.cause, Cause::AppError | Cause::DataError)
-        });
-        notes.extend(empty.map(|source| format!("{} was empty when the run began.", source.table)));
-        for (app, install, version) in work.installs(self.platform).filter(|_| first.table.is_some()) {
-            let others = self.platform.catalog.apps.get(app).into_iter().flat_map(|app| &app.versions);
-            let reads = |version: &Version| BTreeSet::from_iter(version.sources.values().cloned());
-            for (number, other) in others
-                .rev()
-                .filter(|(number, other)| **number != install.version && reads(other) != reads(version))
-                .take(3)
-            {
-                notes.push(format!(
-                    "Version {number} of {app} reads {}, so orgs on it may fare differently.",
-                    comma_list(reads(other))
-                ));
-            }
-        }
-        notes.extend(self.evidence.failures().map(|(_, message)| format!("Not read: {message}")).take(3));
-        notes.extend(self.unrelated_reds());
-        notes
     }
 }

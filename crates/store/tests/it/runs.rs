@@ -10,6 +10,7 @@ use crate::world::*;
 on_both!(
     a_run_under_way_goes_before_the_oldest_that_waits,
     history_comes_newest_first_and_can_be_narrowed,
+    an_install_with_open_runs_counts_once,
     a_variants_latest_success_outlasts_later_failures,
     racing_replicas_keep_to_the_limits_and_join_one_run,
     slots_pauses_and_cancels_are_kept,
@@ -43,6 +44,19 @@ async fn a_run_under_way_goes_before_the_oldest_that_waits(place: &Place) {
         store.update_run(&lease, &run(id, "acme", Failed, queued), &[]).await.unwrap();
     }
     assert_eq!(next().await, None);
+}
+
+async fn an_install_with_open_runs_counts_once(place: &Place) {
+    let store = place.open().await;
+    for (id, org, status, count) in [
+        ("a", "acme", Failed, 0),
+        ("b", "acme", Running, 1),
+        ("c", "acme", Queued, 1),
+        ("d", "birch", Queued, 2),
+    ] {
+        add(&store, id, org, status, 1).await;
+        assert_eq!(store.count_installs_with_open_runs().await.unwrap(), count, "{id}");
+    }
 }
 
 async fn history_comes_newest_first_and_can_be_narrowed(place: &Place) {

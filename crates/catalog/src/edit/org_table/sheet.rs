@@ -7,12 +7,12 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::Column;
-use crate::nearest;
+use crate::{check::MOST_ORGS, nearest};
 
 /// The header is looked for among this many rows that are not empty.
 const MOST_TITLE_ROWS: usize = 20;
-/// As many as a catalog may have orgs. Empty rows do not count.
-const MOST_ROWS: usize = 20_000;
+/// Empty rows do not count.
+const MOST_ROWS: usize = MOST_ORGS;
 /// As many as Excel has.
 const MOST_COLUMNS: usize = 16_384;
 /// A last line of our own. It goes missing if a quote is left open.
