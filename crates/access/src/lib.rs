@@ -12,6 +12,8 @@ mod period;
 mod reason;
 mod report;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 pub use self::{
     export::*, fact::*, grant::*, graph::*, group::*, period::*, reason::*, report::*, survey::*,

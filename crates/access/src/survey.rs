@@ -181,37 +181,3 @@ fn add_fact(graph: &mut Graph, fact: &Fact) {
         Fact::Complete(_) | Fact::Unread(_) => {}
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use evergrant_core::Ident;
-
-    use super::*;
-
-    #[test]
-    fn a_grant_stands_unless_a_later_read_of_either_end_lacks_it() {
-        let [held, holder] = ["HELD", "HOLDER"].map(|it| Grantee::Role(Ident::exact(it)));
-        let platform = Platform::new(Default::default(), evergrant_core::Mode::Repair, false);
-        let reading = |second, facts| {
-            let at = Timestamp::from_second(second).unwrap();
-            Reading { facts, read_since: at, held_at: at }
-        };
-        for (other, at, stands) in [
-            (Coverage::To(holder.clone()), 4, true),
-            (Coverage::To(holder.clone()), 5, true),
-            (Coverage::To(holder.clone()), 6, false),
-            (Coverage::Holders(held.clone()), 6, false),
-            (Coverage::FutureTo(holder.clone()), 6, true),
-            (Coverage::To(held.clone()), 6, true),
-        ] {
-            let mut survey = Survey::new(Vec::new());
-            survey.add("a".into(), reading(5, vec![Fact::Grant(Grant::of_held(&held, &holder))]));
-            survey.add("b".into(), reading(at, vec![Fact::Complete(other.clone())]));
-            assert_eq!(
-                survey.graph(&platform).above(&held).contains_key(&holder),
-                stands,
-                "{other:?} at {at}"
-            );
-        }
-    }
-}

@@ -126,4 +126,40 @@ mod tests {
             assert_eq!(compare(&slice, &view, None, &engine) == Comparison::InPlace, wanted != rows, "{new}");
         }
     }
+
+    fn slice() -> Slice {
+        let tenant = TenantFilter { column: Ident::exact("BRAND"), values: ["a".into()].into() };
+        Slice { name: name("A._SLICES.V"), source: name("D.S.T"), tenant }
+    }
+
+    #[test]
+    fn a_slice_must_be_secure_and_the_engines_own() {
+        let definition = definition(&create(&slice(), "\"N\""));
+        for (owner, is_secure, wanted) in
+            [("ENGINE", true, "in place"), ("ENGINE", false, "not secure"), ("OTHER", true, "owned by OTHER")]
+        {
+            let object = Object {
+                created_on: at(0),
+                owner: Some(Ident::exact(owner)),
+                detail: Detail::Table(TableKind::View),
+            };
+            let view = Answer::View { object, is_secure, definition: definition.clone() };
+            assert_eq!(compare(&slice(), &view, None, &Ident::exact("ENGINE")).describe(), wanted);
+        }
+    }
+
+    #[test]
+    fn only_a_column_of_text_or_a_number_slices_a_table() {
+        for (column, data_type, fault) in [
+            ("BRAND", "VARCHAR", None),
+            ("BRAND", "NUMBER", None),
+            ("BRAND", "DATE", Some("has BRAND as a DATE, and a tenant column must hold text or be a NUMBER")),
+            ("SHOP", "VARCHAR", Some("has no column BRAND")),
+        ] {
+            let columns = vec![Column { name: Ident::exact(column), data_type: data_type.into() }];
+            assert_eq!(unfit_column(&columns, &slice().tenant.column).as_deref(), fault);
+            let answer = Answer::Columns(columns.clone());
+            assert_eq!(usable_columns(&slice(), &answer), fault.is_none().then_some(&columns[..]));
+        }
+    }
 }

@@ -12,4 +12,7 @@ mod sigma;
 mod sigma_embed;
 mod sqlapi;
 mod support;
+// Its unit test runs here, which saves compiling the whole crate a second time.
+#[path = "../../src/token.rs"]
+mod token;
 mod transcript;

@@ -1,5 +1,8 @@
 //! Which results may be published. All of it is pure.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_catalog::{Logic, Platform};
@@ -102,47 +105,5 @@ pub(super) fn foreseen_layout(
         (_, Some(SentSwap::In(_))) if has_swapped => Some(Layout::Swapped),
         (_, Some(SentSwap::Back(_))) if has_swapped => Some(Layout::Staged),
         _ => None,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rollback_withdraws_the_runs_under_way_and_an_upgrade_does_not() {
-        for (version, installed, shown, wanted) in [
-            (1, Some(1), None, false),
-            (1, Some(1), Some(2), false),
-            (1, Some(2), Some(1), false),
-            (1, Some(2), Some(2), true),
-            (2, Some(1), Some(1), true),
-            (2, Some(1), Some(2), true),
-            (2, None, Some(2), false),
-        ] {
-            assert_eq!(
-                is_withdrawn(version, installed, shown),
-                wanted,
-                "{version}, {installed:?}, {shown:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn nothing_is_listed_beside_the_layout_while_a_swap_may_still_run() {
-        use ReplacementStep::{Abandoned, Published, Returned, Staged, Staging};
-        let (swap_in, back) = (SentSwap::In(jiff::Timestamp::MIN), SentSwap::Back(jiff::Timestamp::MIN));
-        for (step, sent_swap, has_swapped, wanted) in [
-            (Staging, None, false, Some(Layout::Normal)),
-            (Staged { kept: false }, Some(swap_in), true, Some(Layout::Swapped)),
-            (Staged { kept: false }, Some(swap_in), false, None),
-            (Published, Some(back), true, Some(Layout::Staged)),
-            (Published, Some(back), false, None),
-            (Published, None, false, None),
-            (Returned, None, false, None),
-            (Abandoned, None, false, None),
-        ] {
-            assert_eq!(foreseen_layout(step, sent_swap, has_swapped), wanted, "{step:?} {sent_swap:?}");
-        }
     }
 }

@@ -4,13 +4,16 @@
 //! are two swaps. The first puts a stand-in that holds the new tables under the output schema's name. The output
 //! schema, set aside, then gets the same tables, and the second swap brings it back, with whatever others keep in it.
 
-use jiff::Timestamp;
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeSet;
 
 use evergrant_catalog::{
     VariantSchemas, is_previous_table, previous_table, set_aside_table, state_table, table_behind_state,
 };
 use evergrant_core::{Ident, Name, Publication};
+use jiff::Timestamp;
 
 use crate::{
     Answer, Detail, Grant, GrantForm, Grantee, Object, RowKind, SELECT, Securable, TableRow, TableRows,
