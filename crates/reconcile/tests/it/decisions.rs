@@ -195,7 +195,7 @@ fn a_failure_starts_over_when_something_has_changed_and_then_waits_for_a_run_to_
     let cases: [(&str, Change, _); 4] = [
         ("nothing has changed", |_| (), State::Failed),
         ("a person asks", |it| it.command(Command::Retry(vec![BOX.id()])), Transient),
-        ("what it ran against has changed", |it| it.toy.conditions = 1, Transient),
+        ("what it ran against has changed", |it| it.toy.conditions = Some(1), Transient),
         (
             "the catalog asks for something else",
             |it| it.toy.items = [Item { name: BOX, size: 2 }].into(),

@@ -1,5 +1,6 @@
 mod commands;
 mod decisions;
+mod one_plan;
 mod property;
 mod toy;
 mod world;

@@ -2,13 +2,15 @@
 
 use std::{collections::BTreeSet, fmt, time::Duration};
 
-use evergrant_core::{Impact, Key, Mode, Need, RemoteId, ResourceId, Scope, WritePolicy};
+use evergrant_core::{Finding, Impact, Key, Mode, Need, RemoteId, ResourceId, Scope, WritePolicy};
 use evergrant_reconcile::*;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Name {
     Box(u8),
+    /// Vault 1 contains vaults 10 to 19.
     Vault(u8),
     /// From a box to a vault. It goes when either does.
     Link(u8, u8),
@@ -60,6 +62,10 @@ impl ResourceSpec for Item {
     fn holds_data(&self) -> bool {
         matches!(self.name, Name::Vault(_))
     }
+
+    fn contains(&self, other: &Item) -> bool {
+        matches!((self.name, other.name), (Name::Vault(1), Name::Vault(10..20)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,8 +102,35 @@ pub struct Toy {
     pub policy: WritePolicy,
     pub lag: Duration,
     /// What a write runs against.
-    pub conditions: u8,
+    pub conditions: Option<u8>,
+    pub traits: BTreeSet<Trait>,
+    /// These three stand in for the usual answers.
+    pub disposal: Option<Disposal>,
+    pub presence: Option<Presence>,
+    pub dependent: Option<Dependent>,
+    /// What it finds once it has nothing to write.
+    pub findings: Vec<Finding>,
 }
+
+/// Ways in which it behaves as the real providers do at times.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trait {
+    Watched,
+    NeededByNoRun,
+    WithoutIds,
+    Polled,
+    Suspended,
+    Rebuilt,
+    Maintained,
+    /// Its login has its rights while [`RIGHTS`] exists.
+    NeedsRights,
+    /// A write also rests on the listing of [`EXTRA`].
+    ReadsMore,
+}
+
+pub const RIGHTS: Name = Name::Box(100);
+pub const EXTRA: Name = Name::Box(101);
+pub const POLL: Duration = Duration::from_secs(30);
 
 pub fn need() -> Need {
     Need { org: "acme".parse().unwrap(), app: "app".parse().unwrap(), version: 1 }
@@ -106,7 +139,18 @@ pub fn need() -> Need {
 impl Toy {
     pub fn new() -> Toy {
         let policy = WritePolicy { mode: Mode::Repair, is_frozen: false };
-        Toy { items: BTreeSet::new(), policy, lag: Duration::ZERO, conditions: 0 }
+        let (items, lag, traits, disposal, presence, dependent, findings) = Default::default();
+        Toy { items, policy, lag, conditions: Some(0), traits, disposal, presence, dependent, findings }
+    }
+
+    fn is(&self, it: Trait) -> bool {
+        self.traits.contains(&it)
+    }
+
+    fn read_more(&self, cx: &mut ContextOf<Toy>) {
+        if self.is(Trait::ReadsMore) {
+            cx.reader.answer(EXTRA, None);
+        }
     }
 }
 
@@ -130,6 +174,10 @@ impl Scopes for Toy {
     fn policy(&self, _: &Scope) -> WritePolicy {
         self.policy
     }
+
+    fn suspended(&self, _: &Scope) -> Vec<ResourceId> {
+        Vec::from_iter(self.is(Trait::Suspended).then(|| Name::Box(1).id()))
+    }
 }
 
 impl Provider for Toy {
@@ -142,11 +190,13 @@ impl Provider for Toy {
     }
 
     fn resources(&self, _: &Scope) -> Vec<Resource<Item>> {
+        let impact = if self.is(Trait::NeededByNoRun) { Impact::None } else { Impact::Run };
         self.items
             .iter()
             .map(|item| Resource {
                 after: item.links(),
-                ..Resource::new(*item, Impact::Run, [need()].into())
+                managed: !self.is(Trait::Watched),
+                ..Resource::new(*item, impact, [need()].into())
             })
             .collect()
     }
@@ -164,7 +214,7 @@ impl Provider for Toy {
         let if_accepted =
             Ownership::Foreign { id: Some(found.id()), audit: Audit::Passed, former_owner: None };
         let owner = match origin(record, found) {
-            _ if record.owner.id() == Some(&found.id()) => OwnerChange::None,
+            _ if record.owner.id() == Some(&found.id()) || self.is(Trait::WithoutIds) => OwnerChange::None,
             Origin::Ours => OwnerChange::To(record.owner.created(Some(found.id()))),
             _ => OwnerChange::NameTaken { if_accepted, advice: "" },
         };
@@ -183,6 +233,7 @@ impl Provider for Toy {
         _: &Record,
     ) -> Result<WriteOf<Toy>, Blocker> {
         let item = resource.spec;
+        self.read_more(cx);
         Ok(match cx.reader.answer(item.name, None).ok_or(Blocker::Unread)? {
             Some(_) => Write::new(Action::Alter, Op::Resize(item), vec![item.name]),
             None => Write::new(Action::Create, Op::Create(item), vec![item.name]),
@@ -197,6 +248,7 @@ impl Provider for Toy {
         _: Disposal,
     ) -> Presence {
         match cx.reader.answer(resource.spec.name, None) {
+            _ if let Some(presence) = &self.presence => presence.clone(),
             None => Presence::Unread,
             Some(Some(found)) if origin(record, *found) == Origin::Ours => {
                 Presence::Present(Some(found.id()))
@@ -207,11 +259,12 @@ impl Provider for Toy {
 
     fn remove(
         &self,
-        _: &mut ContextOf<Toy>,
+        cx: &mut ContextOf<Toy>,
         resource: &Resource<Item>,
         _: &Record,
         _: Disposal,
     ) -> Option<WriteOf<Toy>> {
+        self.read_more(cx);
         Some(Write::new(Action::Drop, Op::Drop(resource.spec.name), vec![resource.spec.name]))
     }
 
@@ -220,10 +273,54 @@ impl Provider for Toy {
     }
 
     fn conditions(&self, _: &mut ContextOf<Toy>, _: &Resource<Item>, _: &Record) -> Option<Vec<String>> {
-        Some(vec![self.conditions.to_string()])
+        Some(vec![self.conditions?.to_string()])
     }
 
     fn dependent(&self, cx: &mut ContextOf<Toy>, _: &Resource<Item>, _: &Record) -> Option<Dependent> {
-        cx.input.runs.active.contains(&need()).then_some(Dependent::Run)
+        cx.input.runs.active.contains(&need()).then_some(Dependent::Run).or(self.dependent)
+    }
+
+    fn change_detection(&self, _: &ContextOf<Toy>) -> ChangeDetection {
+        if self.is(Trait::Polled) { ChangeDetection::Polling(POLL) } else { ChangeDetection::Pulse }
+    }
+
+    fn adopt(&self, cx: &mut ContextOf<Toy>, resource: &Resource<Item>, record: &mut Record) {
+        match cx.reader.answer(resource.spec.name, None) {
+            Some(Some(found)) => record.owner = Ownership::Adopted { id: found.id(), former_owner: None },
+            _ => record.lifecycle = Lifecycle::Adopting,
+        }
+    }
+
+    fn missing_rights(&self, cx: &mut ContextOf<Toy>, after: Option<&ReadSet<Name>>) -> Option<String> {
+        self.is(Trait::NeedsRights).then_some(())?;
+        cx.reader.answer(RIGHTS, after.and_then(|it| it.newest))?.is_none().then(|| "its rights".into())
+    }
+
+    fn was_rebuilt(&self, _: &mut ContextOf<Toy>, _: &Resource<Item>, _: Timestamp) -> bool {
+        self.is(Trait::Rebuilt)
+    }
+
+    fn was_replaced(&self, _: &mut ContextOf<Toy>, _: &Item, _: Timestamp) -> bool {
+        self.is(Trait::Rebuilt)
+    }
+
+    fn inspect(&self, cx: &mut ContextOf<Toy>) {
+        if !cx.is_writing() {
+            cx.findings.extend(self.findings.clone());
+        }
+    }
+
+    fn disposal(&self, _: &mut ContextOf<Toy>, spec: &Item, record: &Record) -> Disposal {
+        match self.disposal {
+            Some(disposal) if spec.name != Name::Vault(10) => disposal,
+            _ if !record.owner.is_created() => Disposal::Forget,
+            _ if spec.holds_data() => Disposal::Retain,
+            _ => Disposal::Remove,
+        }
+    }
+
+    fn maintain(&self, _: &mut ContextOf<Toy>) -> Vec<(ResourceId, WriteOf<Toy>)> {
+        let items = self.items.iter().filter(|_| self.is(Trait::Maintained));
+        items.map(|item| (item.id(), Write::new(Action::Alter, Op::Resize(*item), Vec::new()))).collect()
     }
 }
