@@ -40,6 +40,13 @@ fn a_grant_has_a_lasting_id_a_sentence_and_two_objects_that_it_needs() {
 }
 
 #[test]
+fn what_has_no_path_of_its_own_still_has_a_name() {
+    let stage =
+        Securable::Other { kind: "stage".into(), name: "D.S.FILES".into(), within: Some(name("D.S")) };
+    assert_eq!(words([securable("tables@"), stage]), "inherited tables in the account stage D.S.FILES");
+}
+
+#[test]
 fn only_usage_hands_a_role_out() {
     for held in ["R", "D.R"] {
         let membership = grant(&format!("A>{held}"));

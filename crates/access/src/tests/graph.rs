@@ -53,6 +53,7 @@ fn public_is_usable_by_roles_and_users_and_is_granted_to_nobody() {
         assert_eq!(names(graph.below(&grantee(principal))), below);
         assert_eq!(names(graph.usable_by(&grantee(principal))), usable);
     }
+    assert_eq!(["B", "Z"].map(|it| graph.has_principal(&grantee(it))), [true, false]);
     let chain = &graph.usable_by(&grantee("user:U"))[&grantee("OPEN")];
     assert_eq!(Vec::from_iter(memberships(chain)), grants("PUBLIC>OPEN"));
     assert_eq!(

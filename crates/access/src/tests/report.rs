@@ -34,6 +34,8 @@ fn a_report_has_the_unexpected_first_and_those_who_cannot_read_yet_apart() {
     ] {
         assert_eq!(who(&report(granted)), [readers, latent], "{granted}");
     }
+    let shared = report("ACME__DB.R SELECT ACME__DB.S.T, share:Z>ACME__DB.R");
+    assert_eq!(shared.latent[0].paths[0].through, ["ACME__DB.R"]);
     let [_, latent] = who(&report("PUBLIC SELECT ACME__DB.HIDDEN.T"));
     assert!(latent.ends_with(" ENGINE") && latent.contains("!GLOBEX__RUNNER"), "{latent}");
 }

@@ -37,7 +37,7 @@ fn a_survey_asks_once_for_the_holders_of_each_role_that_could_matter() {
     for (place, granted, wanted) in [
         ("D.S.T", "".to_owned(), ""),
         ("D.S.T", "R SELECT D.S.T, UP>R, user:U>UP, OTHER SELECT D.S.U".into(), "R UP"),
-        ("D.S.T", "R SELECT tables@D".into(), "R"),
+        ("D.S.T", "R SELECT tables@".into(), "R"),
         ("D.S", "R SELECT D.S.T, F SELECT tables+D.S, E USAGE D".into(), "E F R"),
         ("D.S.T", "PUBLIC SELECT D.S.T, A>B".into(), "PUBLIC"),
         // Who holds a proxy that only enters matters once a reader cannot enter by itself.

@@ -106,3 +106,10 @@ fn once_a_release_has_given_all_back_the_scope_is_planned_again_at_once() {
     );
     assert_eq!(after.plan().next_try, Some(after.ago(0)));
 }
+
+#[test]
+fn an_object_is_dropped_after_its_own_links_and_no_others() {
+    let plan = case(&[BOX, Name::Box(2), VAULT, LINK]).wanting(&[VAULT]).plan();
+    let after = Vec::from_iter(plan.steps.into_iter().map(|it| (it.resource, it.after)));
+    assert_eq!(after, [(LINK.id(), vec![]), (BOX.id(), vec![LINK.id()]), (Name::Box(2).id(), vec![])]);
+}
