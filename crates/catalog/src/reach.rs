@@ -104,4 +104,29 @@ mod tests {
             [Other, Same]
         );
     }
+
+    #[test]
+    fn all_rows_counts_table_by_table_and_a_shared_model_brings_its_sources_along() {
+        let (org, app) = (key("globex"), key("erp"));
+        let erp = |number: &str, change| json!({"apps": {"erp": {"versions": {number: change}}}});
+        let both = |all_rows: &[&str]| json!({"sources": {"t": "ERP.X.ORDERS", "u": "OPEN.S.T"}, "all_rows": all_rows, "logic": {"watched": []}});
+        let before = catalog(erp("1", both(&["t"])));
+        for (all_rows, wanted) in [(&["t"][..], Same), (&["t", "u"], Same), (&["u"], Other)] {
+            let mut upgrade = erp("2", both(all_rows));
+            upgrade["orgs"] = json!({"globex": {"installs": {"erp": {"version": 2}}}});
+            let after = patched(&before, &upgrade).unwrap();
+            assert_eq!(
+                after.reach_change(&org, &app, before.reach(&org, &app).as_ref()),
+                wanted,
+                "{all_rows:?}"
+            );
+        }
+        assert_eq!(before.reach_change(&org, &app, before.reach(&org, &app).as_ref()), Same);
+        let sharing =
+            catalog(erp("1", json!({"shared": {"u": {"app": "sales", "variant": "default", "model": "m"}}})));
+        assert_eq!(
+            Vec::from_iter(sharing.reach(&org, &app).unwrap().sources.into_keys()),
+            ["erp/t", "sales/t"]
+        );
+    }
 }

@@ -89,7 +89,33 @@ pub fn near_values(own: &BTreeSet<String>, found: &[String]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::{patched, testing::*};
+
+    #[test]
+    fn an_edit_is_told_of_if_it_opens_a_sliced_table_to_anyone_new() {
+        let column = |name| json!({"sources": {"OPEN.S.T": {"tenant_column": name}}});
+        let all_rows = || json!({"apps": {"sales": {"versions": {"1": {"all_rows": ["t"]}}}}});
+        let (whole, sliced) = (catalog(json!({})), catalog(column(json!("BRAND"))));
+        let compared = patched(&sliced, &all_rows()).unwrap();
+        for (before, edit, opened, reading) in [
+            (&sliced, column(json!(null)), 1, 0),
+            (&sliced, column(json!("SHOP")), 0, 0),
+            (&whole, column(json!("SHOP")), 0, 0),
+            (&sliced, all_rows(), 0, 2),
+            (&whole, all_rows(), 0, 0),
+            (&compared, json!({}), 0, 0),
+        ] {
+            let after = patched(before, &edit).unwrap();
+            let told = [unsliced(before, &after), newly_reading_all_rows(before, &after)];
+            assert_eq!(told.each_ref().map(Vec::len), [opened, reading], "{edit}");
+            assert!(told.concat().iter().all(|it| it.contains("OPEN.S.T")), "{told:?}");
+        }
+        let slices = [&whole, &sliced].map(|it| it.slice(&key("acme"), &name("OPEN.S.T")).map(|it| it.name));
+        assert_eq!(slices, [None, Some(name("ACME__DB._SLICES.OPEN__S__T"))]);
+    }
 
     #[test]
     fn a_value_is_near_if_it_differs_in_case_marks_leading_zeros_or_by_a_slip() {

@@ -1,5 +1,8 @@
 //! Rules for tenant columns, tenant values and `all_rows`.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 
 use evergrant_core::{Ident, Key, Name};
