@@ -3,7 +3,7 @@ import hooks from "eslint-plugin-react-hooks";
 import { defineConfig } from "eslint/config";
 import ts from "typescript-eslint";
 
-export default defineConfig({ ignores: ["dist", "src/api/schema.d.ts"] }, js.configs.recommended, {
+export default defineConfig({ ignores: ["dist", "generated"] }, js.configs.recommended, {
   files: ["**/*.{ts,tsx}"],
   extends: [ts.configs.recommendedTypeChecked, hooks.configs.flat.recommended],
   languageOptions: { parserOptions: { projectService: true } },

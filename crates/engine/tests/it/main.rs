@@ -50,3 +50,7 @@ mod why;
 mod why_forms;
 mod workbooks;
 mod world;
+
+// The binary's allocator. With glibc's, these tests spend a tenth of their time allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

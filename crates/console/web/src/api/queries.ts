@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery, type Query, type UseQueryResult } from "@ta
 
 import { cache, send } from "./client";
 import { sendOnce } from "./once";
-import type { paths } from "./schema";
+import type { paths } from "../../generated/schema";
 import { proof } from "./session";
 import type { Status } from "./types";
 

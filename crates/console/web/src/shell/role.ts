@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 
 import { useSession, type Session } from "../api/session";
-import type { operations } from "../api/schema";
+import type { operations } from "../../generated/schema";
 
 /** A permission of the role, or one route of the API. Some routes also take a key for all orgs. */
 export type Need = Session["permissions"][number] | keyof operations;
