@@ -49,7 +49,9 @@ test("one account is frozen and unfrozen by itself", async () => {
   await field(dialog(page), "Why").fill("<b>audit</b>");
   await button(dialog(page), "Freeze").click();
   await account(page, "eu").getByText("frozen").waitFor();
-  expect(await page.getByRole("alert").innerText()).toMatch(/^Writes to account eu are frozen by .*: <b>audit<\/b>/);
+  await expect
+    .poll(() => page.getByRole("alert").innerText())
+    .toMatch(/^Writes to account eu are frozen by .*: <b>audit<\/b>/);
   expect(await account(page, "default").innerText()).not.toContain("frozen");
   expect((await status()).accounts?.map(({ frozen }) => Boolean(frozen))).toEqual([false, true]);
   await expectAccessible(page);
@@ -65,7 +67,9 @@ test("a failure is shown with its account, and its history is asked there", asyn
   await expect.poll(() => get<Finding[]>("findings")).toMatchObject([{ kind: "source_changed" }]);
   const page = await visit({ path: "/findings" });
   const finding = card(page, "A source has changed");
-  expect(await finding.locator(".facts").innerText()).toMatch(/Run in\s+eu\s+Run as\s+FREIGHT_DATA\s+Fix\s+ALTER/);
+  await expect
+    .poll(() => finding.locator(".facts").innerText())
+    .toMatch(/Run in\s+eu\s+Run as\s+FREIGHT_DATA\s+Fix\s+ALTER/);
 
   await inEu(`REVOKE SELECT ON TABLE ${TABLE} FROM ROLE ${PROXY}`);
   await expect(evergrant("run", "fjord/fuel", "--wait")).rejects.toThrow();
@@ -91,7 +95,7 @@ test("a source and its resources, which have one name in both accounts, are kept
   const twins = `[data-id=${JSON.stringify(red!.id)}]`;
   const page = await visit();
   await account(page, "eu").getByText("1 org failed").waitFor();
-  expect(await account(page, "default").innerText()).toContain("1 org synced");
+  await expect.poll(() => account(page, "default").innerText()).toContain("1 org synced");
   const open = (name: string): Promise<void> => page.getByRole("link", { name, exact: true }).first().click();
 
   await open("Events");

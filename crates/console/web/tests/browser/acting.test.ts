@@ -95,7 +95,7 @@ test("the retry sequence goes from red through yellow to green, and the graph do
   await told(page, /^Sync of fjord finished: 1 failed/);
   await expect.poll(() => badge(page, "fjord", "failed").innerText()).toBe("1");
   expect(await node(page, "fjord").boundingBox()).toEqual(place);
-  expect(await page.locator(".tries pre").innerText()).toContain(MARKUP);
+  await expect.poll(() => page.locator(".tries pre").innerText()).toContain(MARKUP);
   expect(await page.locator("main img, main i").count()).toBe(0);
 
   await go(page, "/resources?state=failed");
@@ -113,7 +113,9 @@ test("the retry sequence goes from red through yellow to green, and the graph do
   await button(yellow, "Run delays/default").click();
   await told(page, /^Run of fjord\/delays\/default succeeded/);
   await expect.poll(() => badge(page, "fjord", "transient").innerText()).toBe("0");
-  expect(await badge(page, "fjord", "synced").innerText()).toBe(String((await resources("?org=fjord")).length));
+  await expect
+    .poll(() => badge(page, "fjord", "synced").innerText())
+    .toBe(String((await resources("?org=fjord")).length));
 });
 
 test("Refresh works with no org open, and is the only read while Auto is off", async () => {
@@ -176,7 +178,7 @@ test("a failed run leads from its alert, on a phone, through its error and diagn
   await desk.getByText("It has not run yet.").waitFor();
   await button(desk, "Run").click();
   await desk.locator(".path").first().waitFor();
-  expect(await desk.locator("main .card h2").first().innerText()).toContain("Error");
+  await expect.poll(() => desk.locator("main .card h2").first().innerText()).toContain("Error");
   await expectSound(desk);
 
   const run = (await get<Run[]>("runs?status=failed"))[0]!;
@@ -259,8 +261,8 @@ test("an outage shows as one banner and no red", async () => {
   await sandbox("POST", "/sandbox/faults", { match: "^SHOW", fail: "http_503", times: 1_000_000 });
   await button(page, "Trigger resource sync").click();
   await told(page, /^Sync of alpine is held up/);
-  expect(await page.getByRole("alert").innerText()).toMatch(/on hold.*HTTP 503/s);
-  expect(await badge(page, "alpine", "failed").innerText()).toBe("0");
+  await expect.poll(() => page.getByRole("alert").innerText()).toMatch(/on hold.*HTTP 503/s);
+  await expect.poll(() => badge(page, "alpine", "failed").innerText()).toBe("0");
   await expectAccessible(page);
 });
 

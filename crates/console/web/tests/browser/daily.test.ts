@@ -114,10 +114,12 @@ test("a double click acts once, and so does a request whose reply is lost", asyn
 
 test("the audit log says who changed what, from what to what", async () => {
   const page = await visit({ path: "/audit" });
-  expect(await page.locator("tbody tr").first().innerText()).toMatch(
-    /admin.*Change org dune.*title: unset → "Dune".*Done/s,
-  );
-  expect(await page.locator("tbody").innerText()).toMatch(/^[^{}]*Pause the schedules of cove\/km\/default[^{}]*$/s);
+  await expect
+    .poll(() => page.locator("tbody tr").first().innerText())
+    .toMatch(/admin.*Change org dune.*title: unset → "Dune".*Done/s);
+  await expect
+    .poll(() => page.locator("tbody").innerText())
+    .toMatch(/^[^{}]*Pause the schedules of cove\/km\/default[^{}]*$/s);
 });
 
 test("the first screen answers its three questions, and Diagnose now is of now", async () => {
@@ -138,7 +140,9 @@ test("the first screen answers its three questions, and Diagnose now is of now",
   await expect
     .poll(() => answers(page))
     .toEqual(["Yes, in 1 way", "Yes, down in 1 org and stale in 1 org", "4 things"]);
-  expect(await page.locator(".answers").innerText()).toMatch(/concerns cove, dune.*Down: dune. Stale: cove/s);
+  await expect
+    .poll(() => page.locator(".answers").innerText())
+    .toMatch(/concerns cove, dune.*Down: dune. Stale: cove/s);
   await expectSound(page);
   await sql("ACCOUNTADMIN", "REVOKE ROLE COVE__F_APPS_VIEWER FROM USER DUNE__VIEWER");
   await button(page, "Unfreeze").click();
@@ -362,7 +366,9 @@ test("an org is suspended while Sigma is down, then says so everywhere, and no b
   const page = await visit({ path: "/orgs/cove", allowed: /502/ });
   await button(page, "Suspend").click();
   await button(page, "Preview the plan").click();
-  expect(await page.locator(".plan").innerText()).toMatch(/suspended: false → true.*steps cannot be shown.*Sigma/s);
+  await expect
+    .poll(() => page.locator(".plan").innerText())
+    .toMatch(/suspended: false → true.*steps cannot be shown.*Sigma/s);
   await button(dialog(page), "Suspend").click();
   await expect.poll(() => sql("ACCOUNTADMIN", "SHOW GRANTS TO USER COVE__VIEWER")).toEqual([]);
   await page.getByRole("cell", { name: "None while suspended" }).waitFor();
@@ -371,7 +377,7 @@ test("an org is suspended while Sigma is down, then says so everywhere, and no b
     "true",
   ]);
   await go(page, `${OVERVIEW}?org=cove`);
-  expect(await page.locator(".verdicts .tag").innerText()).toBe("Suspended");
+  await expect.poll(() => page.locator(".verdicts .tag").innerText()).toBe("Suspended");
 
   // A shared grant that has been mended is yellow until a run of any of its orgs proves it.
   await sandbox("POST", "/sandbox/faults", { match: "^GRANT SELECT ON TABLE FREIGHT", fail: "sql_error", times: 3 });

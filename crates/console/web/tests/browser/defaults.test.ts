@@ -54,7 +54,7 @@ test("a run with one-off values says so where its publication is shown, and a ba
   await page.getByText(`Readers see this run, ${note}`).waitFor();
   await go(page, `/runs/${runs[1]!.id}`);
   await page.getByText(`By another run, of version 1, ${note}`).waitFor();
-  expect(await card(page, "This run").innerText()).toMatch(/One-off.*2026-03-01.*Refresh\s+Full/s);
+  await expect.poll(() => card(page, "This run").innerText()).toMatch(/One-off.*2026-03-01.*Refresh\s+Full/s);
 
   const customer = await logIn({}, await newKey("birch-desk", "customer", "birch"));
   await card(customer, "sales").getByText(note).waitFor();
@@ -90,7 +90,7 @@ test("giving that table to another org is put up for approval", async () => {
   await field(page, "Version").selectOption("2");
   await field(page, "Table for shipments").fill(OWN);
   await button(page, "Preview the plan").click();
-  expect(await page.getByRole("region", { name: "To approve" }).innerText()).toContain("for birch alone");
+  await expect.poll(() => page.getByRole("region", { name: "To approve" }).innerText()).toContain("for birch alone");
 });
 
 test("a rollout asks only for what an org lacks, and its rollback shows what it changes", async () => {

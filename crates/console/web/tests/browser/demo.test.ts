@@ -42,7 +42,7 @@ test("every page is sound in both themes, and healthy orgs fold away", async () 
   await page.getByRole("link", { name: "Dashboards" }).click();
   const inSigma = (await resources("?org=tidewater")).filter(({ kind }) => kind.startsWith("sigma_"));
   await expect.poll(() => page.locator(".resource").count()).toBe(inSigma.length);
-  expect(await page.locator("[data-kind=sigma] .badge").innerText()).toBe(String(inSigma.length));
+  await expect.poll(() => page.locator("[data-kind=sigma] .badge").innerText()).toBe(String(inSigma.length));
   for (const name of [
     "Access",
     "Runs",
@@ -105,12 +105,14 @@ test("a row that is loaded twice is stopped by a test, and the customer keeps th
   await button(incident, "Cause it").click();
   await incident.locator("[data-step=Found] a", { hasText: "unique_stg_tracking__lanes_lane_id failed" }).click();
   expect(await seen()).toEqual(before);
-  expect(await card(page, "Tests").locator("tbody tr").first().innerText()).toMatch(/Failed.*unique_stg.*FAILED\$.*1/s);
-  expect(await card(page, "Models").innerText()).toMatch(/Succeeded\s+stg_tracking__lanes\s+\d+/);
+  await expect
+    .poll(() => card(page, "Tests").locator("tbody tr").first().innerText())
+    .toMatch(/Failed.*unique_stg.*FAILED\$.*1/s);
+  await expect.poll(() => card(page, "Models").innerText()).toMatch(/Succeeded\s+stg_tracking__lanes\s+\d+/);
   await expectSound(page);
 
   await page.getByRole("link", { name: "delays/default" }).click();
-  expect(await card(page, "Published").innerText()).toMatch(/Run.*Version\s+2.*Made.*LATE_BY_CORRIDOR/s);
+  await expect.poll(() => card(page, "Published").innerText()).toMatch(/Run.*Version\s+2.*Made.*LATE_BY_CORRIDOR/s);
   await expectSound(page);
 
   await go(page, "/demo");
@@ -130,13 +132,13 @@ test("a leak through a service user leads the overview, is drawn, and stays in t
     .getByRole("link", { name: /2 live leaks/ })
     .click();
   const leak = card(page, "An org can reach another’s data").filter({ hasText: "FJORD__VIEWER" });
-  expect(await leak.innerText()).toMatch(
-    /live.*user FJORD__VIEWER holds role ALPINE__F_APPS_VIEWER.*(EVERGRANT|ACCOUNTADMIN).*REVOKE ROLE/s,
-  );
+  await expect
+    .poll(() => leak.innerText())
+    .toMatch(/live.*user FJORD__VIEWER holds role ALPINE__F_APPS_VIEWER.*(EVERGRANT|ACCOUNTADMIN).*REVOKE ROLE/s);
 
   await go(page, "/access?org=alpine");
   await page.locator(".picture g[data-state=failed]", { hasText: "FJORD__VIEWER" }).waitFor();
-  expect(await page.locator("[data-principal]").first().innerText()).toMatch(/FJORD__VIEWER.*not expected/s);
+  await expect.poll(() => page.locator("[data-principal]").first().innerText()).toMatch(/FJORD__VIEWER.*not expected/s);
   await expectSound(page);
   expect(await exported(page)).toMatch(/^(?!.*FJORD).*"\[withheld\]","user","no"/s);
 
@@ -160,10 +162,10 @@ test("a leak through a service user leads the overview, is drawn, and stays in t
 
 test("a table of all customers shows each org's tenant values and slice, and a viewer gets its own rows", async () => {
   const page = await visit({ path: "/sources?table=FREIGHT.BILLING.INVOICES" });
-  expect(await card(page, "Slices").locator("[data-org=kestrel]").innerText()).toMatch(
-    /"Kestrel Air Cargo"\s+"Kestrel Express"\s+Synced.*2 rows/s,
-  );
-  expect(await card(page, "About").innerText()).toContain("Judged on each org’s own rows.");
+  await expect
+    .poll(() => card(page, "Slices").locator("[data-org=kestrel]").innerText())
+    .toMatch(/"Kestrel Air Cargo"\s+"Kestrel Express"\s+Synced.*2 rows/s);
+  await expect.poll(() => card(page, "About").innerText()).toContain("Judged on each org’s own rows.");
   await expectSound(page);
   const total = "SELECT SUM(EUROS) FROM KESTREL__DB.SPEND__DEFAULT.SPEND_BY_MONTH";
   expect(await sql("KESTREL__F_APPS_VIEWER", total, "KESTREL__WH")).toEqual([["370"]]);
@@ -240,7 +242,9 @@ test("two people who edit one org do not overwrite each other, and an edit elsew
   await expect.poll(() => first.locator(".next-times li", { hasText: / 1 .*04:15 CES?T/ }).count()).toBe(6);
   await applyPlan(first, "Apply", "min_hours: 8 → 2", '"30 6 * * 1" → "15 4 1 * *"');
   await button(second, "Apply").click();
-  expect(await dialog(second).getByRole("alert").innerText()).toMatch(/Someone changed north_wind.*8 → 2 \(by admin\)/);
+  await expect
+    .poll(() => dialog(second).getByRole("alert").innerText())
+    .toMatch(/Someone changed north_wind.*8 → 2 \(by admin\)/);
   expect(await get("variants?org=north_wind")).toMatchObject([
     { params: { min_hours: 2 }, schedule: { schedule: "15 4 1 * *", timezone: "Europe/Oslo" } },
   ]);
@@ -336,7 +340,7 @@ test("an app is upgraded in one org, then rolled out to the rest past a halt, an
   expect(await dashboardOf(page)).toContain("LATE_BY_CORRIDOR");
 
   await page.getByRole("link", { name: "Delivery delays" }).click();
-  expect(await page.locator("[data-version='1'] .wide").innerText()).toBe("driftwood, prairie");
+  await expect.poll(() => page.locator("[data-version='1'] .wide").innerText()).toBe("driftwood, prairie");
   await button(page, "Start a rollout").click();
   await field(page, "Canaries").fill("prairie");
   await field(page, "Orgs in a batch").fill("3");
@@ -533,7 +537,9 @@ test("the pages show all_rows, an org with no rows and its near values, and a ke
   };
   await install();
   await button(page, "Preview the plan").click();
-  expect(await dialog(page).getByRole("alert").innerText()).toMatch(/Gull gives gull.*spell the key.*tenant: Gull/s);
+  await expect
+    .poll(() => dialog(page).getByRole("alert").innerText())
+    .toMatch(/Gull gives gull.*spell the key.*tenant: Gull/s);
   await go(page, "/orgs/gull");
   await button(page, "Edit").click();
   await field(page, "Key").selectOption("gull");
@@ -542,12 +548,12 @@ test("the pages show all_rows, an org with no rows and its near values, and a ke
   await applyPlan(page, "Install", `reads every org's rows of ${table}`);
 
   await go(page, `/sources?table=${table}`);
-  expect(await card(page, "Slices").locator("[data-org=gull]").innerText()).toMatch(
-    /All rows, for market\s+No rows yet\s+The table has these, which are near:\s+"Kestrel Express"/,
-  );
-  expect(await card(page, "About").innerText()).toContain("Judged on the whole table");
+  await expect
+    .poll(() => card(page, "Slices").locator("[data-org=gull]").innerText())
+    .toMatch(/All rows, for market\s+No rows yet\s+The table has these, which are near:\s+"Kestrel Express"/);
+  await expect.poll(() => card(page, "About").innerText()).toContain("Judged on the whole table");
   await go(page, "/apps/market");
-  expect(await page.getByTitle("It reads every org’s rows").innerText()).toBe("all rows");
+  await expect.poll(() => page.getByTitle("It reads every org’s rows").innerText()).toBe("all rows");
   for (const [app, rows] of [
     ["market", "every org’s rows"],
     ["spend", "only this org’s rows"],

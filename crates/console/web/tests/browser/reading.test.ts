@@ -29,7 +29,7 @@ describe("the login", () => {
   test("refuses a wrong key and shows nothing of the platform", async () => {
     const page = await arrive({ allowed: /401/ });
     await enterKey(page, "not-the-key");
-    expect(await page.getByRole("alert").innerText()).toContain("refused");
+    await expect.poll(() => page.getByRole("alert").innerText()).toContain("refused");
     await enterKey(page, "“pasted”");
     await page.getByRole("alert").getByText("ASCII").waitFor();
     expect(await page.locator("body").innerText()).not.toMatch(/alpine/i);
@@ -77,7 +77,7 @@ describe("the graph", () => {
       const third = (offset: number, size: number): number => Math.floor((3 * offset) / size);
       const corners: Record<string, string> = {};
       for (const state of STATES) {
-        expect(await badge(page, counts.org, state).innerText()).toBe(String(counts[state]));
+        await expect.poll(() => badge(page, counts.org, state).innerText()).toBe(String(counts[state]));
         const { x, y, width, height } = (await badge(page, counts.org, state).boundingBox())!;
         const row = ["top", "middle", "bottom"][third(y + height / 2 - card.y, card.height)];
         corners[state] = `${row} ${["left", "centre", "right"][third(x + width / 2 - card.x, card.width)]}`;
@@ -165,7 +165,7 @@ describe("the graph", () => {
     await field(page, "Impact").selectOption("dashboard");
     await expectDrawn(["markup", "alpine", "prairie", "watchful"]);
     const counted = (await resources("?org=alpine&app=fuel_cost")).filter(({ impact }) => impact === "dashboard");
-    expect(await badge(page, "alpine", "synced").innerText()).toBe(String(counted.length));
+    await expect.poll(() => badge(page, "alpine", "synced").innerText()).toBe(String(counted.length));
     await badge(page, "alpine", "synced").click();
     await expect
       .poll(async () => (await attributes(page.locator(".resource"), "data-id")).sort())
@@ -174,9 +174,9 @@ describe("the graph", () => {
 
   test("has a line for sweep, backlog and budget", async () => {
     const page = await visit();
-    expect(await page.locator("footer").innerText()).toMatch(
-      /Sweep.*Backlog.*Budget\s+[\d,]+ of 300,000 statements today/s,
-    );
+    await expect
+      .poll(() => page.locator("footer").innerText())
+      .toMatch(/Sweep.*Backlog.*Budget\s+[\d,]+ of 300,000 statements today/s);
   });
 });
 
@@ -219,7 +219,7 @@ describe("the panel", () => {
   test("says of each app whether it is affected", async () => {
     const page = await visit({ query: "?org=watchful" });
     await page.locator("[data-app=fuel_cost]", { hasText: "Runs affected" }).waitFor();
-    expect(await page.locator("[data-app=delays]").innerText()).toContain("Access is fine");
+    await expect.poll(() => page.locator("[data-app=delays]").innerText()).toContain("Access is fine");
   });
 
   test("gives a red its tries, their error, its contact and SQL to copy", async () => {
@@ -344,7 +344,7 @@ test("a server that does not answer leaves the last picture and its age, or an e
   await page.route("**/api/**", (route) => route.abort());
   await page.clock.fastForward("10:10");
   await page.getByRole("alert").getByText("10 min ago").waitFor();
-  expect(await badge(page, "tidewater", "failed").innerText()).toBe("1");
+  await expect.poll(() => badge(page, "tidewater", "failed").innerText()).toBe("1");
   await expectAccessible(page);
 
   await page.reload();
