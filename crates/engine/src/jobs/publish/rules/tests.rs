@@ -108,6 +108,7 @@ fn a_copy_is_put_back_only_if_a_run_would_make_the_same() {
 fn a_rollback_withdraws_the_runs_under_way_and_an_upgrade_does_not() {
     for (version, installed, shown, wanted) in [
         (1, Some(1), None, false),
+        (1, Some(1), Some(1), false),
         (1, Some(1), Some(2), false),
         (1, Some(2), Some(1), false),
         (1, Some(2), Some(2), true),
