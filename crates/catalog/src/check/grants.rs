@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use evergrant_core::{Ident, Key, Name};
 
-use super::{Checker, KeyPath};
+use super::{Checker, KeyPath, limits::MOST_GRANTS};
 use crate::{DeclaredGrant, GrantTarget, OrgRole, RunsAs, TargetKind};
 
 /// Whose each database and warehouse is, and which sources not every org may read whole.
@@ -38,7 +38,9 @@ fn writes(grant: &DeclaredGrant) -> bool {
 impl Checker<'_> {
     pub(super) fn grants(&mut self) {
         let catalog = self.catalog;
-        if catalog.orgs.values().all(|org| org.grants.is_empty()) {
+        // Too many are a fault already, and would take long to check.
+        let most = catalog.orgs.values().map(|org| org.grants.len()).max().unwrap_or(0);
+        if most == 0 || most > MOST_GRANTS {
             return;
         }
         let owners = Owners {

@@ -76,11 +76,11 @@ pub fn check(catalog: &Catalog) -> Vec<Fault> {
 
 /// Checks a catalog that was read only in part. Nothing at or under an `unread` path is reported as missing.
 pub fn check_around(catalog: &Catalog, unread: &BTreeSet<KeyPath>) -> Vec<Fault> {
-    let too_large = limits::faults(catalog);
+    let too_large = limits::section_faults(catalog);
     if !too_large.is_empty() {
         return too_large;
     }
-    let mut checker = Checker { catalog, unread, faults: Vec::new() };
+    let mut checker = Checker { catalog, unread, faults: limits::list_faults(catalog) };
     checker.sources();
     checker.apps();
     checker.orgs();
