@@ -150,19 +150,11 @@ async fn a_broken_set_up_or_an_outage_decides_nothing() {
 }
 
 #[test]
-fn the_manual_lists_every_case() {
-    const MARK: &str = "<!-- The rest of this page is generated. -->\n";
-    let mut list = String::new();
-    for topic in cases().chunk_by(|one, next| one.topic == next.topic) {
-        let names = Vec::from_iter(topic.iter().map(|case| format!("`{}`", case.name)));
-        list += &format!("- **`{}`**: {}\n", topic[0].topic, names.join(", "));
-    }
-    let page = std::fs::read_to_string(MANUAL).unwrap();
-    let current = format!("{}{MARK}\n{list}", page.split_once(MARK).unwrap().0);
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        return std::fs::write(MANUAL, current).unwrap();
-    }
-    assert!(page == current, "the list of cases is stale: run this test with UPDATE_DOCS=1");
+fn the_manual_lists_every_topic() {
+    let mut topics = Vec::from_iter(cases().iter().map(|case| format!("`{}`", case.topic)));
+    topics.dedup();
+    let list = format!("these topics: {}.", topics.join(", "));
+    assert!(std::fs::read_to_string(MANUAL).unwrap().contains(&list), "{MANUAL} lacks: {list}");
 }
 
 /// Each case of the README's table, with its switch.

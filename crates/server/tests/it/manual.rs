@@ -59,7 +59,7 @@ fn fields<'a>(document: &'a Value, schema: &'a Value) -> Vec<(&'a str, bool)> {
 fn the_api_page_has_each_route_with_its_fields_and_no_other() {
     const PAGE: &str = "docs/reference/api.md";
     const MARK: &str = "<!-- The rest of this page is generated. -->\n";
-    let (document, mut list) = (openapi(), String::new());
+    let (document, mut lines) = (openapi(), Vec::<(_, Vec<String>)>::new());
     for (path, methods) in document["paths"].as_object().unwrap() {
         for (method, operation) in methods.as_object().unwrap() {
             let parameters = operation["parameters"].as_array().into_iter().flatten();
@@ -71,11 +71,19 @@ fn the_api_page_has_each_route_with_its_fields_and_no_other() {
                 true => format!("`{name}`"),
                 false => format!("**`{name}`**"),
             }));
-            let route = format!("`{} {}`", method.to_uppercase(), path.strip_prefix("/api/v1/").unwrap());
-            let colon = if taken.is_empty() { "" } else { ": " };
-            list += &format!("- {route}{colon}{}\n", taken.join(", "));
+            let path = path.strip_prefix("/api/v1/").unwrap();
+            let route = format!("`{} {path}`", method.to_uppercase());
+            // Routes that begin alike and take the same fields share a line.
+            let key = (path.split('/').next(), taken.join(", "));
+            match lines.iter_mut().find(|(other, _)| *other == key) {
+                Some((_, routes)) => routes.push(route),
+                None => lines.push((key, vec![route])),
+            }
         }
     }
+    let list = String::from_iter(lines.iter().map(|((_, taken), routes)| {
+        format!("- {}{}{taken}\n", routes.join(", "), if taken.is_empty() { "" } else { ": " })
+    }));
     let page = read(PAGE);
     let current = format!("{}{MARK}\n{list}", page.split_once(MARK).unwrap().0);
     if std::env::var_os("UPDATE_DOCS").is_some() {
