@@ -32,6 +32,7 @@ async fn warehouse(world: &World) -> [String; 3] {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_accounts_parameters_change_no_result_and_doctor_names_them() {
     let world = World::new(Setup::with(|settings| settings.dbt.processes = 0)).await;
     world
@@ -141,6 +142,7 @@ async fn the_power_to_grant_is_a_finding_until_its_sql_has_run() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn listings_page_past_ten_thousand_tables_and_a_refused_one_is_not_sent_again() {
     let world = World::new(Setup::default()).await;
     let mut script = String::from(

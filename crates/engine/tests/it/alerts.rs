@@ -118,6 +118,7 @@ async fn one_cause_in_fifty_orgs_sends_one_message_and_an_org_hears_only_of_itse
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_new_red_is_told_once_however_often_it_is_retried_and_again_if_it_comes_back() {
     let mut setup = Setup::least_privilege();
     let fjord = listen(&mut setup, "fjord", &["fjord"]);

@@ -86,6 +86,7 @@ async fn the_stated_costs_are_within_a_fifth_of_what_is_sent() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn failures_are_grouped_by_cause_until_each_variant_succeeds_and_a_source_shows_its_broken_layer() {
     let world = World::green(Setup::default(), &["alpine", "prairie"]).await;
     let (engine, all) = (&world.engine, Filter::default());

@@ -21,6 +21,7 @@ async fn refusing(world: &World, table: &str, work: impl AsyncFnOnce()) {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn what_was_accepted_is_done_after_the_store_has_refused_writes() {
     for table in ["inventory", "ledger", "commands"] {
         let world = World::green(Setup::default(), &["alpine"]).await;
@@ -63,6 +64,7 @@ async fn what_was_accepted_is_done_after_the_store_has_refused_writes() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_adoption_after_a_release_that_was_held_up_ends_adopted() {
     // The release gets nowhere, or only as far as one kind of statement.
     for held_up in ["^(ALTER|GRANT|REVOKE|DROP)", "^GRANT OWNERSHIP", "^ALTER USER", "^DROP"] {
@@ -109,6 +111,7 @@ async fn restore(world: &World, revision: u64) -> Result<Applied, Error> {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_removed_org_that_is_restored_has_its_data_and_runs_whatever_part_of_the_removal_was_refused() {
     for refused in ["^$", "^DROP USER", "^DROP ROLE", "^REVOKE", "^DROP"] {
         let world = World::green(Setup::default(), &["fjord"]).await;

@@ -107,6 +107,7 @@ async fn the_parts_add_up_to_the_accounts_figure_and_each_run_has_its_own() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn without_a_monitor_a_quota_holds_scheduled_runs_and_leaves_the_rest() {
     let world = World::green(setup(), &["fjord"]).await;
     let hourly = json!({"delays": {"variants": {"default": {"schedule": "0 * * * *"}}}});
@@ -143,6 +144,7 @@ async fn without_a_monitor_a_quota_holds_scheduled_runs_and_leaves_the_rest() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn the_printed_monitor_stops_the_warehouse_why_names_it_and_its_loss_is_told() {
     for setup in [setup(), Setup { manage_grants: false, ..setup() }] {
         let world = World::green(setup, &["fjord"]).await;

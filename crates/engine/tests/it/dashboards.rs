@@ -218,6 +218,7 @@ async fn a_link_shows_a_member_their_own_numbers_once_and_nobody_else_gets_one()
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn each_outside_change_is_named_by_why_and_then_mended_without_a_duplicate() {
     let (world, _) = fjord(&[]).await;
     let sigma = world.account.sigma();
@@ -287,6 +288,7 @@ async fn each_outside_change_is_named_by_why_and_then_mended_without_a_duplicate
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn what_only_a_person_can_mend_is_one_red() {
     let (world, workbook) = fjord(&[]).await;
     let sigma = world.account.sigma();
@@ -355,6 +357,7 @@ async fn a_lost_reply_to_each_kind_of_creation_makes_no_duplicate_and_removal_le
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_upgrade_moves_the_team_after_the_first_success_and_never_leaves_it_without() {
     for switches in [&[][..], &[Switch::SigmaOneGrant]] {
         let (world, _) = fjord(switches).await;
@@ -376,6 +379,7 @@ async fn an_upgrade_moves_the_team_after_the_first_success_and_never_leaves_it_w
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn with_either_service_down_the_other_goes_on_and_nothing_turns_red() {
     let (world, _) = fjord(&[]).await;
     world.account.fault("^SIGMA", "http_503", 1_000_000).await;
@@ -406,6 +410,7 @@ async fn with_either_service_down_the_other_goes_on_and_nothing_turns_red() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_dashboard_works_all_through_a_rotation_even_if_sigma_takes_the_new_key_late() {
     let (world, _) = fjord(&[]).await;
     let old = world.keys_of("FJORD__VIEWER").await;
@@ -468,6 +473,7 @@ async fn a_link_is_signed_only_for_an_embed_member_of_the_expected_account_type(
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_removed_org_leaves_in_sigma_a_team_that_was_adopted_and_all_that_observe_mode_covers() {
     let (world, catalog, _) = prepare(&["fjord", "tidewater"], &[]).await;
     world.account.sigma().call("POST", "/v2/teams", json!({"name": "FJORD__TEAM"})).await;
@@ -489,6 +495,7 @@ async fn a_removed_org_leaves_in_sigma_a_team_that_was_adopted_and_all_that_obse
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn each_variant_shows_the_dashboard_of_the_version_that_made_its_publication() {
     let (world, mut catalog, _) = prepare(&["fjord"], &[]).await;
     catalog.orgs.get_mut(&key("fjord")).unwrap().installs.insert(

@@ -123,6 +123,7 @@ async fn a_sweep_resumes_after_a_restart_and_keeps_what_it_had_read() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn writes_without_an_answer_use_up_no_tries() {
     for fault in ["lost_reply", "http_503", "http_429", "hang"] {
         let world = World::new(Setup::default()).await;
@@ -198,6 +199,7 @@ async fn a_listing_cut_at_ten_thousand_rows_proves_nothing() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_engine_role_that_has_lost_its_rights_says_so_and_nothing_else() {
     let losses = [
         ("REVOKE MANAGE GRANTS ON ACCOUNT FROM ROLE EVERGRANT", "rights_lost"),

@@ -61,6 +61,7 @@ async fn the_orgs_of_a_recreated_proxy_role_get_it_back_without_each_listing_all
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_new_drift_does_not_have_the_history_searched_again_for_hundreds_of_older_ones() {
     let mut setup = Setup { parameters: None, ..Setup::default() };
     setup.sandbox.history_lag = MINUTE * 5;

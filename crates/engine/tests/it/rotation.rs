@@ -78,6 +78,7 @@ async fn no_run_fails_before_during_or_after_a_rotation_and_the_old_key_goes() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn whatever_becomes_of_a_write_runs_go_on_and_the_rotation_ends() {
     let mut world = World::green(Setup::default(), &["fjord"]).await;
     for (statement, fault) in

@@ -318,16 +318,19 @@ async fn each_cause_is_named_and_its_fix_works() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn each_cause_is_named_and_its_fix_works_without_manage_grants() {
     play(Setup::least_privilege(), ANYWHERE).await;
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn manage_grants_tells_what_is_gone_from_what_was_made_anew() {
     play(Setup::default(), WITH_MANAGE_GRANTS).await;
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_lost_right_is_the_cause_only_where_it_stops_the_repair() {
     play(Setup::least_privilege(), WITHOUT_MANAGE_GRANTS).await;
 }

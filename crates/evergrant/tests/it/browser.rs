@@ -33,6 +33,7 @@ async fn the_overview_shows_what_the_api_says() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test-slow runs it"]
 fn the_overviews_buttons_act_on_the_platform() {
     in_chromium(&Stack::start(&[], &[ONE_RESEND]), "acting");
 }
@@ -86,6 +87,7 @@ async fn people_sign_in_through_a_real_provider() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn the_console_holds_up_in_daily_use() {
     let (sandbox, port) = (Sandbox::start(&[]), evergrant_harness::reserve_port().to_string());
     let catalog = catalog_with_dashboards(&sandbox).await;
@@ -96,6 +98,7 @@ async fn the_console_holds_up_in_daily_use() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test-slow runs it"]
 fn the_console_tells_two_accounts_apart() {
     let (home, eu) = std::thread::scope(|scope| {
         let eu = scope.spawn(|| Sandbox::start(&[]));

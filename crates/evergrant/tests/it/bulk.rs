@@ -101,7 +101,7 @@ async fn two_orgs_go_from_a_spreadsheet_to_published_results_and_one_over_its_qu
 }
 
 #[tokio::test]
-#[ignore = "slow; scripts/test-slow runs it"]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn so_do_two_hundred() {
     from_a_spreadsheet_to_a_quota(200).await;
 }

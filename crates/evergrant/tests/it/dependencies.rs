@@ -7,6 +7,7 @@ use evergrant_harness::{Outage, PgBouncer, Postgres, Relay};
 use crate::{binary::eventually, operations::get, stack::*};
 
 #[test]
+#[ignore = "slow: scripts/test-slow runs it"]
 fn a_connection_that_goes_silent_in_a_query_fails_readiness_and_is_given_up() {
     let (sandbox, relay) = (Sandbox::start(&[]), Relay::before(&Postgres::start().url()));
     let Server { client, process } = sandbox.serve(&[("EVERGRANT_STORE__URL", relay.url())]);

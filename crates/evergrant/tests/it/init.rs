@@ -172,6 +172,7 @@ async fn an_oauth_token_of_a_connection_logs_in_until_it_lapses_and_again_once_i
 }
 
 #[test]
+#[ignore = "slow: scripts/test-slow runs it"]
 fn doctor_tries_sigma_and_each_alert_channel_and_names_what_fails() {
     let (sandbox, slack, hook) = (Sandbox::start(&[]), Receiver::start(), Receiver::start());
     let (slack_url, hook_url) = (slack.url(), hook.url());

@@ -61,6 +61,7 @@ fn a_second_server_on_sqlite_is_refused_and_the_first_logs_json() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test-slow runs it"]
 fn while_postgresql_is_away_requests_say_so_and_then_service_resumes() {
     let (postgres, sandbox) = (OwnPostgres::start(), Sandbox::start(&[]));
     let Server { client, process: _process } =

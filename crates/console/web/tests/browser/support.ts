@@ -57,7 +57,7 @@ afterAll(() => browser.close());
 
 export function setting(name: string): string {
   const value = process.env[name];
-  if (!value) throw new Error(`${name} is not set. Run these tests with: cargo test -p evergrant browser`);
+  if (!value) throw new Error(`${name} is not set. Run these tests with cargo, as crates/console/README.md says`);
   return value;
 }
 

@@ -20,6 +20,7 @@ async fn a_past_time_and_a_past_day_have_those_who_could_read_then_and_say_how_f
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn postgresql_keeps_the_past_support_access_and_a_findings_maker() {
     let postgres = evergrant_harness::Postgres::start();
     let world = shops(Setup { store_url: Some(postgres.url()), ..Setup::default() }).await;
@@ -80,6 +81,7 @@ async fn the_past_is_answered(mut world: World) {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn the_history_grows_with_changes_and_not_with_sweeps_or_runs() {
     let world = shops(Setup::default()).await;
     let round = async || {

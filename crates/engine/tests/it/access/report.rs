@@ -57,6 +57,7 @@ async fn a_clean_account_is_quiet_and_each_reader_has_its_reason() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn the_page_of_a_source_counts_every_way_in_and_why_follows_a_database_role() {
     let (world, lanes) = (shops(Setup::default()).await, "FREIGHT.TRACKING.LANES");
     let unexpected = async || {
@@ -90,6 +91,7 @@ async fn the_page_of_a_source_counts_every_way_in_and_why_follows_a_database_rol
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn what_could_not_be_read_is_named() {
     let world = shops(Setup::default()).await;
     world.account.fail_with("^SHOW GRANTS ON DATABASE ACME__DB", "out of order", 1000).await;
@@ -105,6 +107,7 @@ async fn what_could_not_be_read_is_named() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn past_the_limit_of_other_principals_neither_the_report_nor_the_findings_seem_whole() {
     let world = shops(Setup::default()).await;
     world.observe().await;
@@ -134,6 +137,7 @@ async fn an_org_that_has_gone_is_withheld_too() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn the_observe_only_set_up_gives_the_same_report_and_findings_and_sends_no_write() {
     let mut world = shops(Setup::default()).await;
     world

@@ -74,6 +74,7 @@ async fn a_suspension_a_removal_and_an_edit_each_end_the_share() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn another_region_and_a_missing_privilege_are_each_one_red_that_says_so() {
     let world = shops(Setup::default()).await;
     world.account.place_elsewhere("ACMEORG.EU").await;

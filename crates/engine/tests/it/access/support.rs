@@ -61,6 +61,7 @@ async fn it_covers_the_publications_only_raises_nothing_and_ends_on_time_across_
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn while_the_engine_is_frozen_snowflake_ends_it_if_it_can_and_else_it_shows_as_unexpected() {
     for has_timed_grants in [true, false] {
         let world = with_helpdesk().await;
@@ -83,6 +84,7 @@ async fn while_the_engine_is_frozen_snowflake_ends_it_if_it_can_and_else_it_show
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn while_the_engine_is_down_snowflake_ends_it_if_it_can_and_else_the_restart_does() {
     for has_timed_grants in [true, false] {
         let mut world = with_helpdesk().await;

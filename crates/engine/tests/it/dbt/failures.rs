@@ -127,6 +127,7 @@ async fn a_cancellation_a_time_out_and_a_crash_each_end_dbt_and_its_statement() 
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn without_dbt_there_is_one_red_and_all_else_works_and_a_replica_with_no_processes_leaves_runs_to_others()
  {
     let more: Files = &[("m/plain.sql", "SELECT 'plain' AS MARK")];

@@ -62,6 +62,7 @@ async fn a_scheduled_runs_date_is_its_slots_however_late_it_starts() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_backfill_runs_in_order_and_stops_at_a_failure_and_a_procedure_keeps_its_state_through_one_off_params()
  {
     let shop = shop("procedure: {file: appends.sql}").await;

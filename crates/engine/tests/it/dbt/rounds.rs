@@ -93,6 +93,7 @@ select mark || '{{ '?' if adapter.get_relation(gone.database, gone.schema, 'lead
 from {{ source('pos', 'sales') }}";
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_run_takes_two_rounds_before_dbt_and_fourteen_after_it_whatever_the_accounts_parameters() {
     let mut shop = Shop::empty(Setup { parameters: Some(AWKWARD), ..Setup::default() }).await;
     let more: Files = &[

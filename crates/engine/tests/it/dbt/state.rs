@@ -43,6 +43,7 @@ impl Shop {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn only_a_published_run_without_one_off_params_replaces_the_state() {
     let shop = Shop::with(project()).await;
     shop.assert_runs(ACME).await;

@@ -197,6 +197,7 @@ async fn play(case: &Case) {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn every_cause_is_named_with_its_contact_and_what_it_advises_works() {
     let staged = BTreeSet::from_iter(CASES.iter().map(|case| case.cause).chain(ELSEWHERE));
     assert_eq!(staged, Cause::VARIANTS.iter().copied().collect());

@@ -117,6 +117,7 @@ async fn all_four_print_the_same_sql_and_role_and_it_mends() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn with_no_red_fix_sql_prints_a_failed_runs_fix_until_it_is_run_and_a_rerun_at_once_succeeds() {
     let policy = "CREATE NETWORK POLICY OFFICE ALLOWED_IP_LIST = ('203.0.113.0/24'); ALTER USER ACME__RUNNER SET NETWORK_POLICY = OFFICE";
     let rename_view = "ALTER VIEW MARKET.GEO.STORES RENAME TO MARKET.GEO.SHOPS";
@@ -146,6 +147,7 @@ async fn with_no_red_fix_sql_prints_a_failed_runs_fix_until_it_is_run_and_a_reru
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_retry_that_is_said_to_help_does_so_however_many_tries_the_engine_has_used() {
     let lose = "REVOKE SELECT ON TABLE MARKET.POS.SALES FROM ROLE MARKET__POS__SALES__ROLE";
     let said = async |has_right: bool, wait| {
@@ -190,6 +192,7 @@ async fn a_renamed_columns_finding_has_the_fix_before_any_run_fails() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_orgs_renamed_database_or_output_schema_is_renamed_back_and_no_other_is_taken_for_it() {
     for (setup, kind, name, new) in [
         (Setup::least_privilege(), "DATABASE", "ACME__DB", "ACME_OLD"),
@@ -249,6 +252,7 @@ async fn under_managed_access_the_schemas_owner_grants_to_the_proxy_and_that_is_
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_renamed_table_has_its_new_name_and_both_ways_out_and_no_other_is_taken_for_it() {
     let world = World::reporting(Setup::default(), &[]).await;
     world.outside(OWNER, "ALTER TABLE MARKET.POS.SALES RENAME TO MARKET.POS.TAKINGS").await;

@@ -23,6 +23,7 @@ fn real_errors() -> Vec<RealError> {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn no_real_error_gets_a_wrong_answer_with_or_without_a_lost_grant_beside_it() {
     let (world, errors) = (World::reporting(Setup::default(), &[]).await, real_errors());
     let wrappers = BTreeSet::from_iter(errors.iter().map(|it| it.wrapper));

@@ -9,6 +9,7 @@ const LOSE_FUEL: &str =
 const LOSE_SALES: &str = "REVOKE SELECT ON TABLE MARKET.POS.SALES FROM ROLE MARKET__POS__SALES__ROLE";
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn of_two_faults_a_run_gets_the_one_that_failed_it() {
     let rename = "ALTER TABLE MARKET.POS.SALES RENAME COLUMN UNITS TO QUANTITY";
     let viewers = "REVOKE USAGE ON WAREHOUSE ACME__WH FROM ROLE ACME__REPORT_APP__1__READER";

@@ -68,6 +68,7 @@ async fn each_org_is_set_up_mended_run_and_upgraded_in_its_own_account() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn an_org_moves_only_once_nothing_of_it_is_left_behind() {
     let pair = Pair::green(Setup::default()).await;
     let (home, away) = (&pair.home, &pair.away);

@@ -59,6 +59,7 @@ async fn access_and_findings_keep_two_principals_of_one_name_apart() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn a_fault_in_one_account_is_diagnosed_alerted_and_fixed_there() {
     let pair = Pair::green(Setup::default()).await;
     let (home, away) = (&pair.home, &pair.away);
@@ -104,6 +105,7 @@ async fn a_fault_in_one_account_is_diagnosed_alerted_and_fixed_there() {
 }
 
 #[tokio::test]
+#[ignore = "slow: scripts/test-slow runs it"]
 async fn costs_checks_and_figures_are_each_accounts_own_and_a_key_hears_only_of_its_orgs_account() {
     let store_url = Some(evergrant_harness::Postgres::start().url());
     let pair = Pair::green(Setup { store_url, ..Setup::with(|it| it.pulse = HOUR * 1000) }).await;
