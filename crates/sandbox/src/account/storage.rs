@@ -26,6 +26,8 @@ const MAX_ROWS: usize = 1_000_000;
 /// A query holds the whole account, so one that runs away is stopped after this many times `STEPS`.
 const MAX_WORK: u32 = 2_000;
 const STEPS: i32 = 100_000;
+/// The count of work between queries. It is past the limit, so the sandbox's own records are never interrupted.
+const UNLIMITED: u32 = MAX_WORK + 1;
 
 const SCHEMA: &str = "
     CREATE TABLE meta (admin_token TEXT NOT NULL, last_id INTEGER NOT NULL);
@@ -57,7 +59,7 @@ impl Account {
         };
         let zone = ZoneInForce::default();
         crate::runtime::register_functions(&db, &zone)?;
-        let work = Arc::new(AtomicU32::new(0));
+        let work = Arc::new(AtomicU32::new(UNLIMITED));
         let counter = work.clone();
         db.progress_handler(STEPS, Some(move || counter.fetch_add(1, Ordering::Relaxed) == MAX_WORK))?;
         let format: i64 = db.query_row("PRAGMA user_version", [], |row| row.get(0))?;
@@ -213,19 +215,24 @@ impl Account {
         }
     }
 
+    fn with_work_limit<T>(&self, query: impl FnOnce() -> T) -> T {
+        self.work.store(0, Ordering::Relaxed);
+        let outcome = query();
+        self.work.store(UNLIMITED, Ordering::Relaxed);
+        outcome
+    }
+
     /// Runs SQLite's dialect and counts the rows changed.
     pub fn run(&self, sql: &str) -> Outcome<i64> {
-        self.work.store(0, Ordering::Relaxed);
-        Ok(self.db.execute(sql, [])? as i64)
+        Ok(self.with_work_limit(|| self.db.execute(sql, []))? as i64)
     }
 
     /// Runs a query in SQLite's dialect.
     pub fn select(&self, sql: &str) -> Outcome<Vec<Vec<Value>>> {
-        self.work.store(0, Ordering::Relaxed);
         let mut statement = self.db.prepare(sql)?;
         let width = statement.column_count();
         let rows = statement.query_map([], |row| (0..width).map(|index| row.get(index)).collect())?;
-        let rows = rows.take(MAX_ROWS + 1).collect::<Result<Vec<_>, _>>()?;
+        let rows = self.with_work_limit(|| rows.take(MAX_ROWS + 1).collect::<Result<Vec<_>, _>>())?;
         if rows.len() > MAX_ROWS {
             return Err(Failure::unsupported("a result of over 1,000,000 rows"));
         }

@@ -142,7 +142,8 @@ fn execute_at(
     let most = session.parameter(account, "ROWS_PER_RESULTSET").and_then(|it| it.parse().ok());
     rows.data.truncate(most.filter(|most| *most > 0 && depth == 0).unwrap_or(usize::MAX));
     let rows = Arc::new(rows);
-    account.results.insert(request.id.clone(), (session.user, entry.started, rows.clone()), rows.cells());
+    let result = (session.user, entry.started, rows.clone());
+    account.results.insert(request.id.clone(), result, rows.cells(), entry.started);
     session.last_query = Some(request.id.clone());
     Ok(Done { rows, query_type: entry.query_type.clone() })
 }

@@ -167,7 +167,7 @@ impl Service {
         let mut jobs = lock(&self.jobs);
         jobs.unfinished.insert(handle.clone(), job.clone());
         if let Some(key) = request_key {
-            jobs.handles_by_request.insert(key, handle, 0);
+            jobs.handles_by_request.insert(key, handle, 0, job.created);
         }
         tokio::spawn(self.clone().run(job.clone(), submission.session, plan, is_batch));
         Ok(Accepted { job, loses_reply })
@@ -252,6 +252,7 @@ impl Service {
                 job.handle.clone(),
                 job.clone(),
                 outcome.as_ref().map_or(0, |success| success.done.rows.cells()),
+                self.now(),
             );
             job.progress.send_replace(Progress::Finished(outcome.map(Arc::new)));
         }

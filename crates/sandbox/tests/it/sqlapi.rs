@@ -77,6 +77,21 @@ async fn a_long_result_comes_in_partitions() {
 }
 
 #[tokio::test]
+async fn large_results_do_not_push_out_one_whose_partitions_a_client_is_still_fetching() {
+    let values = Vec::from_iter((2..=450).map(|n| format!("({n})"))).join(",");
+    let account =
+        Account::start(&format!("USE ROLE OWNER; USE WAREHOUSE W; INSERT INTO D.S.T VALUES {values}")).await;
+    // This has over 2,000,000 cells.
+    let large = format!("SELECT {} FROM D.S.T A, D.S.T B", ["A.N"; 10].join(", "));
+    let second_partition = format!("{}?partition=1", account.sql("OWNER", &large).await.path());
+    for (seconds, status) in [(59, 200), (1, 422)] {
+        account.clock.advance(seconds);
+        account.sql("OWNER", "SELECT 1").await;
+        assert_eq!(account.get(&second_partition).await.status, status);
+    }
+}
+
+#[tokio::test]
 async fn a_batch_needs_its_count_and_a_warehouse_and_stops_at_its_first_error() {
     let account = Account::start("").await;
     let wrong = account.post(STATEMENTS, batch("SELECT 1; SELECT 2; SELECT 3", 1)).await;
