@@ -52,6 +52,9 @@ pub(crate) struct DbtProbe {
 pub(crate) struct Reads {
     /// Without the listings of group roles.
     pub pulse: u64,
+    /// The same for the pulse before it.
+    #[serde(default)]
+    pub earlier_pulse: Option<u64>,
     #[serde(default)]
     pub groups: u64,
     /// The place of the group role with which the next pulse begins.
@@ -62,6 +65,13 @@ pub(crate) struct Reads {
     /// The store's count of reliances when `narrow` was counted.
     #[serde(default)]
     pub reliances: u64,
+}
+
+impl Reads {
+    /// A pulse whose wide listing fails sends one for each org instead. The next need not wait as if it would too.
+    pub fn usual_pulse(&self) -> u64 {
+        self.earlier_pulse.map_or(self.pulse, |earlier| earlier.min(self.pulse))
+    }
 }
 
 /// The sweep that is under way.

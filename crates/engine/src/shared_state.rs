@@ -39,7 +39,7 @@ impl AccountEngine {
         let (survey, confirmed) = cycle.map_or((0, 0), |cycle| (cycle.survey, cycle.confirmed));
         let used_today = self.store.statements_sent(utc_day(now)).await?;
         let costs = Costs {
-            pulse: reads.pulse,
+            pulse: reads.usual_pulse(),
             groups: reads.groups,
             sweep: reads.narrow.saturating_sub(confirmed) + survey,
             used_today,

@@ -56,7 +56,9 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
         None => {
             let (reliances, narrow) = count_narrow(engine, &before).await?;
             let next_group = (first + count) % groups.max(1);
-            engine.set_note(READS, &Reads { pulse, groups, next_group, narrow, reliances }).await?;
+            let earlier_pulse = Some(before.pulse).filter(|count| *count > 0);
+            let reads = Reads { pulse, earlier_pulse, groups, next_group, narrow, reliances };
+            engine.set_note(READS, &reads).await?;
             super::groups::request_regrouping(engine).await?;
             JobOutcome::default()
         }

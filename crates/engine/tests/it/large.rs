@@ -2,6 +2,8 @@
 
 use evergrant_api::*;
 use evergrant_core::*;
+use evergrant_snowflake::{Query, Session};
+use evergrant_sqlapi::Priority;
 use evergrant_store::Store;
 use serde_json::json;
 
@@ -87,6 +89,20 @@ async fn a_new_drift_does_not_have_the_history_searched_again_for_hundreds_of_ol
     assert_eq!(world.sent(mark).await.iter().filter(|it| it.sql.contains("QUERY_HISTORY")).count(), 1);
     world.pass(MINUTE * 12).await;
     assert_eq!(unexplained().await, 0);
+}
+
+#[tokio::test]
+async fn a_listing_of_the_account_that_fails_is_sent_again_before_one_for_each_of_many_orgs() {
+    let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
+    for (orgs, failures, statements) in [(100, 1, 2), (100, 2, 102), (20, 1, 21)] {
+        let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
+        let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+        let roles = (0..orgs).map(|n| Query::role(&Ident::exact(&format!("ORG{n}__VIEWER")))).collect();
+        world.account.fault("^SHOW ROLES LIMIT", "sql_error", failures).await;
+        let mark = world.mark().await;
+        assert!(session.read(&roles).await.iter().all(|(_, answer)| answer.is_ok()));
+        assert_eq!(world.sent(mark).await.len(), statements, "{orgs} orgs, {failures} failures");
+    }
 }
 
 #[tokio::test]

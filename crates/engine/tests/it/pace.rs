@@ -48,3 +48,20 @@ async fn runs_edits_and_what_people_ask_for_leave_the_budget_to_the_search_for_d
     world.pulse().await;
     assert!(world.status().await.budget.statements_today > before);
 }
+
+#[tokio::test]
+async fn one_costly_pulse_does_not_delay_the_next_and_two_in_a_row_do() {
+    let setup = Setup { parameters: None, ..Setup::with(|settings| settings.statements_per_day = 10_000) };
+    let world = World::new(setup).await;
+    world.apply(crate::groups::orgs(6)).await;
+    world.pass(MINUTE * 3).await;
+    for (failures, is_slowed) in [(1, false), (2, true)] {
+        world.account.fault("^SHOW ROLES LIMIT", "sql_error", failures).await;
+        let mark = world.mark().await;
+        world.pass(MINUTE * failures as u32).await;
+        assert_eq!(world.sent(mark).await.iter().filter(|it| !it.ok).count() as u64, failures);
+        let budget = world.status().await.budget;
+        assert_eq!(budget.pulse_seconds > 60, is_slowed, "{budget:?}");
+        world.pass(MINUTE).await;
+    }
+}

@@ -12,6 +12,9 @@ use crate::{
     Answer, Detail, Object, OtherLogin, Query, Securable, client::Session, publishing::STAND_IN_COMMENT, sql,
 };
 
+/// A listing of the whole account that fails is sent once more, if this many narrow ones would replace it.
+const WORTH_A_SECOND_TRY: usize = 100;
+
 /// The kinds whose names are unique in the account.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
@@ -154,7 +157,11 @@ impl Session {
         // The pulse asks again every minute, so it pays to learn the account's size.
         let is_learning = self.priority == Priority::Pulse && !self.pool.knows_size(&Topic::Named(kind));
         if is_learning || self.pool.prefers_whole(&Topic::Named(kind), alike.len()) {
-            let found = self.list(kind, "", &[]).await;
+            let mut found = self.list(kind, "", &[]).await;
+            let may_pass = found.as_ref().is_err_and(|failure| failure.cause != Obstacle::CutOff);
+            if may_pass && worth_splitting(&found) && alike.len() >= WORTH_A_SECOND_TRY {
+                found = self.list(kind, "", &[]).await;
+            }
             self.pool.note_whole(Topic::Named(kind), found.as_ref().map(BTreeMap::len));
             if !worth_splitting(&found) {
                 return answers(alike.into_values().flatten().collect(), &found);
