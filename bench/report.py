@@ -101,13 +101,14 @@ def large_targets(small: Figures, large: Figures) -> Iterator[Target]:
 
 
 def targets(found: Iterator[Target]) -> str:
-    return table(["Target", "Measured", "Met"], [[what, measured, "yes" if is_met else "**no**"] for what, measured, is_met in found])
+    return table(["Target", "Measured"], [[what, measured + ("" if is_met else " (**missed**)")] for what, measured, is_met in found])
 
 
 def tables(results: Figures) -> str:
     costs = ["Time", "Statements", "Peak memory"]
-    rows = [[what, tool, *cost(results[part][work])] for work, what in WORK.items() for part, tool in TOOLS.items() if part in results]
-    parts = [table(["Work", "Tool", *costs], rows), targets(reference_targets(results))]
+    tools = {part: tool for part, tool in TOOLS.items() if part in results}
+    rows = [[what, *("; ".join(cost(results[part][work])) for part in tools)] for work, what in WORK.items()]
+    parts = [table(["Time, statements and peak memory", *tools.values()], rows), targets(reference_targets(results))]
     sizes = results.get("scale", {}) | results.get("large", {})
     measured = [(what, int(orgs), it[work]) for work, what in SCALE_WORK.items() for orgs, it in sizes.items() if work in it]
     if rows := [[what, f"{orgs:,}", *cost(it), duration(it["cpu_seconds"])] for what, orgs, it in measured]:
