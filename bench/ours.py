@@ -12,6 +12,7 @@ import platforms
 from platforms import REFERENCE, org_key, proxy_role, write
 from stack import (
     LATENCY,
+    QUERY,
     REPEATS,
     ROOT,
     Figures,
@@ -23,8 +24,8 @@ from stack import (
 )
 
 REPAIRS = 10
-# In seconds. A repair takes as long at any pace, and ten of them would otherwise take ten minutes.
-QUICK_PULSE = 10
+# In seconds. A repair takes as long at any pace, and twenty of them would otherwise take twenty minutes.
+QUICK_PULSE = 15
 
 
 def keep(name: str, sent: list[str]) -> None:
@@ -35,6 +36,7 @@ def keep(name: str, sent: list[str]) -> None:
 def reference(folder: Path) -> Figures:
     catalog = platforms.catalog(REFERENCE, folder / "catalog")
     with Sandbox(folder, LATENCY, platforms.source_sql(REFERENCE)) as sandbox:
+        sandbox.slow_down_queries()
         with Server(sandbox) as server:
             provision, sent = server.measure("apply", catalog)
             keep("provision", sent)
@@ -44,8 +46,10 @@ def reference(folder: Path) -> Figures:
             figures |= {"sync": sync_beside_a_check(server), "unasked": unasked(server)}
         with Server(sandbox, EVERGRANT_OBSERVE__PULSE_SECONDS=str(QUICK_PULSE)) as server:
             wait_for_a_pulse(server)
-            repairs = [repair(server, table) for table in range(REPAIRS)]
-            figures["repair"] = {**median(repairs), "most_statements": max(it["statements"] for it in repairs)}
+            figures["repair"] = repairs(server, range(REPAIRS))
+            sandbox.end_slowdown()
+            figures["repair_with_quick_query"] = repairs(server, range(REPAIRS, 2 * REPAIRS))
+            sandbox.slow_down_queries()
         with Server(sandbox) as server:
             server.measure("sync", "--org", org_key(0))
             figures["add_org"] = add_org(server, folder)
@@ -94,30 +98,38 @@ def sync_beside_a_check(server: Server) -> Figures:
     return {"idle_seconds": statistics.median(idle), "busy_seconds": statistics.median(busy)}
 
 
+def repairs(server: Server, tables: range) -> Figures:
+    each = [repair(server, table) for table in tables]
+    return {**median(each), "most_statements": max(it["statements"] for it in each)}
+
+
 def repair(server: Server, table: int) -> Figures:
-    """Nobody tells the server. The time runs from the pulse's first statement until all is green, and the count a second longer."""
+    """Nobody tells the server. The time runs from the pulse's first statement until the server is idle, and the count a second longer."""
     sandbox, role = server.sandbox, proxy_role(table)
     before, events = sandbox.standing_of(role), len(server.get("events"))
     sandbox.sql(f"CREATE OR REPLACE ROLE {role}")
     sandbox.sent()
     server.peak_megabytes()
-    sent: list[str] = []
-
-    def has_begun() -> bool:
-        sent.extend(sandbox.sent())
-        return bool(sent)
-
-    until("the pulse comes", has_begun, pause=0.02)
     # The log has a statement once it has ended.
-    began = time.monotonic() - LATENCY
-    until("the repair ends", lambda: len(server.get("events")) > events and server.get("progress")["idle"])
+    ended: list[tuple[float, str]] = []
+
+    def read_log() -> bool:
+        ended.extend((time.monotonic(), statement) for statement in sandbox.sent())
+        return bool(ended)
+
+    until("the pulse comes", read_log, pause=0.02)
+    began = ended[0][0] - LATENCY
+    until("the repair ends", lambda: read_log() and len(server.get("events")) > events and server.get("progress")["idle"])
     seconds = time.monotonic() - began
     time.sleep(1)
-    sent += sandbox.sent()
+    read_log()
+    sent = [statement for _, statement in ended]
+    # The query only asks who caused the fault.
+    read_back = max(at for at, statement in ended if not re.match(QUERY, statement)) - began
     keep("repair", sent)
     server.green_resources()
     require(sandbox.standing_of(role) == before, "the recreated role has its grants and holders back")
-    return {"seconds": seconds, "statements": len(sent), "megabytes": server.peak_megabytes()}
+    return {"seconds": seconds, "read_back_seconds": read_back, "statements": len(sent), "megabytes": server.peak_megabytes()}
 
 
 def add_org(server: Server, folder: Path) -> Figures:

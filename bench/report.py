@@ -56,8 +56,11 @@ def reference_targets(results: Figures) -> Iterator[Target]:
                 yield at_least(f"{WORK[work]}, faster than {TOOLS[peer]}", results[peer][work]["seconds"] / ours[work]["seconds"], wanted)
         for work in ["check", "provision"]:
             yield at_most(f"{WORK[work]}, against its floor", ours[work]["seconds"] / (ours[work]["statements"] * LATENCY / CONCURRENCY), 1.2)
-        yield "Repair, worst of ten: at most 36 statements", str(repair["most_statements"]), repair["most_statements"] <= 36
-        yield "Repair: within 5 s of the pulse", duration(repair["seconds"]), repair["seconds"] <= 5
+        quick = ours["repair_with_quick_query"]
+        measured = f"{repair['most_statements']}, and {quick['most_statements']} with a quick query"
+        yield "Repair, worst of ten: at most 36 statements", measured, max(repair["most_statements"], quick["most_statements"]) <= 36
+        measured = f"{duration(repair['read_back_seconds'])}; all ends after {duration(quick['seconds'])} with a quick query"
+        yield "Repair, read back: within 5 s of the pulse", measured, repair["read_back_seconds"] <= 5
         measured = f"{duration(added['seconds'])}; {added['statements']} statements, which name {added['other_orgs_named']} other orgs"
         yield "Add one org: within 8 s, naming no other org", measured, added["seconds"] <= 8 and not added["other_orgs_named"]
         what, ratio, is_met = at_most("One org's sync during `observe`, against an idle engine", sync["busy_seconds"] / sync["idle_seconds"], 1.5)

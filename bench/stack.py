@@ -20,6 +20,8 @@ BINARY = Path(os.environ.get("EVERGRANT_BENCH_BINARY", ROOT / "target/release/ev
 LATENCY = 0.35
 CONCURRENCY = 32
 REPEATS = 3
+# What needs a warehouse. Python and the sandbox read this alike.
+QUERY = r"(?is)^\s*(SELECT|WITH)\b.*\bFROM\b"
 ADMIN_KEY = "the-admin-key-of-the-benchmarks"
 # Only ends a benchmark that hangs.
 PATIENCE = 7200
@@ -97,6 +99,13 @@ class Sandbox(Process):
             rows += call(f"{self.url}/api/v2/statements/{reply['statementHandle']}?partition={number}", self.token)["data"]
         return about["rowType"], rows
 
+    def slow_down_queries(self) -> None:
+        """From now on, a query on a warehouse takes ten times the latency."""
+        call(f"{self.url}/sandbox/faults", self.token, {"match": QUERY, "fail": "slow", "times": sys.maxsize})
+
+    def end_slowdown(self) -> None:
+        OPENER.open(urllib.request.Request(f"{self.url}/sandbox/faults", headers={"Authorization": f"Bearer {self.token}"}, method="DELETE")).close()
+
     def sent(self) -> list[str]:
         """The statements since this was last asked, other than the benchmark's own."""
         log = call(f"{self.url}/sandbox/log?since={self.seen}", self.token)
@@ -161,11 +170,11 @@ class Server(Process):
     def after_restart(self, began: float) -> Figures:
         resources, sent = self.green_resources(), list[str]()
 
-        def has_pulsed() -> bool:
+        def is_at_rest() -> bool:
             sent.extend(self.sandbox.sent())
             return bool(sent) and self.get("progress")["idle"]
 
-        until("the server is at rest after its first pulse", has_pulsed, pause=0.01)
+        until("the server has reached the account and is idle", is_at_rest, pause=0.01)
         seconds = time.monotonic() - began
         return {"seconds": seconds, "statements": len(sent), "megabytes": self.peak_megabytes(), "cpu_seconds": self.cpu_seconds(), "resources": resources}
 

@@ -15,7 +15,11 @@ pub enum Trouble {
     SqlError,
     LostReply,
     Hang,
+    Slow,
 }
+
+/// A slow statement takes this many times the latency.
+pub const SLOWDOWN: u32 = 10;
 
 /// Marks a response that must never arrive.
 #[derive(Clone)]

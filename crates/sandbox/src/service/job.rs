@@ -14,7 +14,7 @@ use tokio::sync::watch;
 
 use super::{
     Service,
-    faults::{Trouble, strike},
+    faults::{SLOWDOWN, Trouble, strike},
     lock,
     plan::{Submission, batch_failure, requests, timeout},
 };
@@ -74,7 +74,8 @@ pub struct Accepted {
 
 struct Planned {
     request: Arc<Request>,
-    hangs: bool,
+    /// `None` if it hangs.
+    latency: Option<Duration>,
 }
 
 impl Job {
@@ -147,9 +148,14 @@ impl Service {
                 Some((Trouble::Http503, _)) => return Err(StatusCode::SERVICE_UNAVAILABLE),
                 Some((Trouble::SqlError, failure)) => request.piece = Err(failure),
                 Some((Trouble::LostReply, _)) => loses_reply = true,
-                Some((Trouble::Hang, _)) | None => {}
+                Some((Trouble::Hang | Trouble::Slow, _)) | None => {}
             }
-            plan.push((Planned { request: Arc::new(request), hangs: trouble == Some(Trouble::Hang) }, at));
+            let latency = match trouble {
+                Some(Trouble::Hang) => None,
+                Some(Trouble::Slow) => Some(self.options.latency.saturating_mul(SLOWDOWN)),
+                _ => Some(self.options.latency),
+            };
+            plan.push((Planned { request: Arc::new(request), latency }, at));
             if matches!(trouble, Some(Trouble::Hang | Trouble::SqlError)) {
                 break;
             }
@@ -157,11 +163,8 @@ impl Service {
 
         let handle = if is_batch { uuid::Uuid::new_v4().to_string() } else { plan[0].0.request.id.clone() };
         let timeout = timeout(account, &session, submission.timeout);
-        let busy = self
-            .options
-            .latency
-            .saturating_mul(plan.iter().filter(|(each, _)| !each.hangs).count() as u32)
-            .min(timeout);
+        let latencies = plan.iter().filter_map(|(each, _)| each.latency);
+        let busy = latencies.fold(Duration::ZERO, Duration::saturating_add).min(timeout);
         let job = Job::new(handle.clone(), &session, self.now(), timeout, busy);
         *lock(&job.waiting) = Some(announce(account, &session, &plan[0].0.request));
         let mut jobs = lock(&self.jobs);
@@ -181,15 +184,14 @@ impl Service {
         is_batch: bool,
     ) {
         let (mut left, mut parts) = (job.timeout, Vec::new());
-        let latency = self.options.latency;
         let mut plan = plan.into_iter().peekable();
-        while let Some((Planned { request, hangs }, at)) = plan.next() {
-            if hangs {
+        while let Some((Planned { request, latency }, at)) = plan.next() {
+            let Some(latency) = latency else {
                 job.progress.send_if_modified(|progress| {
                     matches!(progress, Progress::Running).then(|| *progress = Progress::Hung).is_some()
                 });
                 return;
-            }
+            };
             if !latency.is_zero() {
                 self.sleep_unless_finished(&job, latency.min(left)).await;
             }

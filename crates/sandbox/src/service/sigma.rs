@@ -133,11 +133,12 @@ impl Service {
                     Some(refuse(Refusal::new(code.unwrap_or(500), "fault", failure.message)))
                 }
                 Some((Trouble::Hang, _)) => None,
-                lost @ (Some((Trouble::LostReply, _)) | None) => {
+                struck @ (Some((Trouble::LostReply | Trouble::Slow, _)) | None) => {
+                    let is_lost = matches!(struck, Some((Trouble::LostReply, _)));
                     let mut sigma = lock(&service.sigma);
                     let answer = work(&mut sigma, account, &caller);
                     let answer = sigma.save(account).map_err(Refusal::from).and(answer);
-                    Some(wire::losing(answer.unwrap_or_else(refuse), lost.is_some()))
+                    Some(wire::losing(answer.unwrap_or_else(refuse), is_lost))
                 }
             };
             let code = response.as_ref().map_or(NO_STATUS, |response| response.status().as_u16());

@@ -134,6 +134,18 @@ async fn latency_applies_to_each_statement_and_counts_towards_the_time_out() {
 }
 
 #[tokio::test]
+async fn a_slow_statement_takes_ten_times_the_latency() {
+    let account =
+        Account::start_with(Options { latency: Duration::from_secs(2), ..Options::default() }, "").await;
+    account.fault(json!({"match": "^SELECT 2", "fail": "slow", "times": 2})).await;
+    let start = account.clock.now();
+    assert_eq!(account.post(STATEMENTS, batch("SELECT 1; SELECT 2; SELECT 3", 3)).await.status, 200);
+    assert_eq!(account.clock.now().duration_since(start).as_secs(), 24);
+    let hasty = json!({"statement": "SELECT 2", "timeout": 19});
+    assert_eq!(account.post(STATEMENTS, hasty).await.outcome(), (408, "000630"));
+}
+
+#[tokio::test]
 async fn a_resend_runs_again_without_retry_or_with_the_switch() {
     for (switches, retry, rows) in
         [(vec![], true, 2), (vec![], false, 3), (vec![Switch::ResendRunsTwice], true, 3)]
