@@ -107,6 +107,19 @@ async fn the_parts_add_up_to_the_accounts_figure_and_each_run_has_its_own() {
 }
 
 #[tokio::test]
+async fn a_day_without_drift_keeps_the_history_warehouse_under_half_a_credit() {
+    let usual = evergrant_engine::Settings::default().costs;
+    let setup = Setup::with(|it| (it.pulse, it.sweep, it.costs) = (HOUR, HOUR * 6, usual));
+    let world = World::green(setup, &["fjord"]).await;
+    world.pass(DAY + MINUTE * 5).await;
+    let metered = "SELECT SUM(credits_used) AS N FROM SNOWFLAKE.ACCOUNT_USAGE.WAREHOUSE_METERING_HISTORY WHERE warehouse_name = 'EVERGRANT_WH'";
+    let rows = world.account.sql_on(ADMIN, "INGEST", metered).await;
+    let credits: f64 = rows[0]["N"].as_ref().unwrap().parse().unwrap();
+    // Eight reads of the costs, each billed for at least a minute at a credit an hour.
+    assert!((0.13..0.5).contains(&credits), "{credits}");
+}
+
+#[tokio::test]
 #[ignore = "slow: scripts/test-slow runs it"]
 async fn without_a_monitor_a_quota_holds_scheduled_runs_and_leaves_the_rest() {
     let world = World::green(setup(), &["fjord"]).await;

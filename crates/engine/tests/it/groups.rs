@@ -1,7 +1,14 @@
 //! Group roles: what the pulse finds through them, what they save, and that nothing depends on them.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex},
+};
 
+use axum::{
+    body::Bytes,
+    http::{HeaderMap, Method, Uri, header},
+};
 use evergrant_catalog::Catalog;
 use evergrant_core::*;
 use serde_json::json;
@@ -197,6 +204,48 @@ async fn where_a_group_cannot_be_made_or_listed_the_sweep_finds_the_loss_and_not
         assert_eq!(world.events(EventKind::Repaired).await.len(), 1, "{refused}");
         world.assert_green().await;
     }
+}
+
+/// The address of a proxy for `url`, which answers each listing of a group role as it did the first time.
+async fn with_stale_group_listings(url: String) -> String {
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let first_replies = Arc::new(Mutex::new(BTreeMap::new()));
+    let forward = move |method: Method, uri: Uri, mut headers: HeaderMap, body: Bytes| async move {
+        let request = serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default();
+        let sql = request["statement"].as_str().unwrap_or_default().to_owned();
+        headers.remove(header::ACCEPT_ENCODING);
+        let reply = client.request(method, format!("{url}{uri}")).headers(headers).body(body);
+        let reply = reply.send().await.unwrap();
+        let reply = (reply.status(), reply.bytes().await.unwrap());
+        if sql.starts_with("SHOW") && sql.contains(&format!("{GROUP} INCLUDE HIERARCHY")) {
+            return first_replies.lock().unwrap().entry(sql).or_insert(reply).clone();
+        }
+        reply
+    };
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(forward)).into_future());
+    address
+}
+
+#[tokio::test]
+async fn a_groups_listing_that_disagrees_with_a_sample_of_its_roles_confirms_nothing() {
+    let mut world = World::green(Setup::default(), &["fjord"]).await;
+    world.engine = world.replica(&with_stale_group_listings(world.account.url()).await).await;
+    world.observe().await;
+
+    // Each role changes, so that any sample shows the listing to be out of date.
+    world.outside(ADMIN, &format!("CREATE DATABASE OTHER; {REVOKE}")).await;
+    let roles = world.column(&format!("SHOW GRANTS TO ROLE {GROUP} INCLUDE HIERARCHY"), "grantee_name").await;
+    for role in roles.iter().filter(|it| !["PUBLIC", GROUP].contains(&it.as_str())) {
+        for what in ["USAGE ON DATABASE OTHER", "SELECT ON FUTURE VIEWS IN DATABASE OTHER"] {
+            world.outside(ADMIN, &format!("GRANT {what} TO ROLE {role}")).await;
+        }
+    }
+    world.pass(MINUTE * 2).await;
+    assert_eq!(world.events(EventKind::Repaired).await.len(), 0, "the stale listing hides the loss");
+    world.observe().await;
+    assert_eq!(world.events(EventKind::Repaired).await.len(), 1);
 }
 
 #[tokio::test]

@@ -92,6 +92,19 @@ async fn large_results_do_not_push_out_one_whose_partitions_a_client_is_still_fe
 }
 
 #[tokio::test]
+async fn a_query_that_runs_away_is_stopped_and_the_next_statements_run() {
+    let values = Vec::from_iter((2..=1000).map(|n| format!("({n})"))).join(",");
+    let account =
+        Account::start(&format!("USE ROLE OWNER; USE WAREHOUSE W; INSERT INTO D.S.T VALUES {values}")).await;
+    let sql = "SELECT COUNT(*) FROM D.S.T A, D.S.T B, D.S.T C";
+    let stopped =
+        account.post(STATEMENTS, json!({"statement": sql, "role": "OWNER", "warehouse": "W"})).await;
+    assert!(stopped.body.to_string().contains("over 200 million steps"), "{}", stopped.body);
+    assert_eq!(account.sql("OWNER", "SHOW DATABASES").await.status, 200);
+    assert_eq!(account.count().await, 1000);
+}
+
+#[tokio::test]
 async fn a_batch_needs_its_count_and_a_warehouse_and_stops_at_its_first_error() {
     let account = Account::start("").await;
     let wrong = account.post(STATEMENTS, batch("SELECT 1; SELECT 2; SELECT 3", 1)).await;
