@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import chart
@@ -35,7 +36,10 @@ def main(names: list[str]) -> None:
         folder = RESULTS / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        (RESULTS / f"{name}.json").write_text(json.dumps(PARTS[name](folder), indent=2))
+        # Linux starts a child's peak memory at its parent's, so a peer must not be started by what measured `large`.
+        with ProcessPoolExecutor(1) as process:
+            figures = process.submit(PARTS[name], folder).result()
+        (RESULTS / f"{name}.json").write_text(json.dumps(figures, indent=2))
         # A part that fails leaves its store and its logs to be looked at.
         shutil.rmtree(folder)
     results = {name: json.loads(file.read_text()) for name in PARTS if (file := RESULTS / f"{name}.json").exists()}
