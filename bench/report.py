@@ -60,7 +60,7 @@ def reference_targets(results: Figures) -> Iterator[Target]:
         measured = f"{repair['most_statements']}, and {quick['most_statements']} with a quick query"
         yield "Repair, worst of ten: at most 36 statements", measured, max(repair["most_statements"], quick["most_statements"]) <= 36
         measured = f"{duration(repair['read_back_seconds'])}; all ends after {duration(quick['seconds'])} with a quick query"
-        yield "Repair, read back: within 5 s of the pulse", measured, repair["read_back_seconds"] <= 5
+        yield "Repair, read back: within 5 s of the pulse", measured, max(repair["read_back_seconds"], quick["seconds"]) <= 5
         measured = f"{duration(added['seconds'])}; {added['statements']} statements, which name {added['other_orgs_named']} other orgs"
         yield "Add one org: within 8 s, naming no other org", measured, added["seconds"] <= 8 and not added["other_orgs_named"]
         what, ratio, is_met = at_most("One org's sync during `observe`, against an idle engine", sync["busy_seconds"] / sync["idle_seconds"], 1.5)

@@ -48,10 +48,10 @@ def until(what: str, is_so: Callable[[], object], pause: float = 0.05) -> None:
         time.sleep(pause)
 
 
-def call(url: str, token: str, body: Any = None) -> Any:
+def call(url: str, token: str, body: Any = None, method: str | None = None) -> Any:
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Accept": "application/json"}
     data = None if body is None else json.dumps(body).encode()
-    with OPENER.open(urllib.request.Request(url, data, headers), timeout=PATIENCE) as reply:
+    with OPENER.open(urllib.request.Request(url, data, headers, method=method), timeout=PATIENCE) as reply:
         return json.load(gzip.open(reply) if reply.headers["Content-Encoding"] == "gzip" else reply)
 
 
@@ -104,7 +104,7 @@ class Sandbox(Process):
         call(f"{self.url}/sandbox/faults", self.token, {"match": QUERY, "fail": "slow", "times": sys.maxsize})
 
     def end_slowdown(self) -> None:
-        OPENER.open(urllib.request.Request(f"{self.url}/sandbox/faults", headers={"Authorization": f"Bearer {self.token}"}, method="DELETE")).close()
+        call(f"{self.url}/sandbox/faults", self.token, method="DELETE")
 
     def sent(self) -> list[str]:
         """The statements since this was last asked, other than the benchmark's own."""
