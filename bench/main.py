@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import chart
+import day
 import others
 import ours
 import report
@@ -19,7 +20,7 @@ PARTS: dict[str, Callable[[Path], Figures]] = {
     "reference": ours.reference,
     "snowddl": others.snowddl,
     "permifrost": others.permifrost,
-    "day": ours.day,
+    "day": day.without_runs,
     "scale": scale.up_to_a_thousand,
     "large": scale.ten_thousand,
 }

@@ -1,13 +1,11 @@
 """evergrant on the reference platform."""
 
-import json
 import re
 import statistics
-import subprocess
 import time
 from pathlib import Path
 
-import faults
+import planting
 import platforms
 from platforms import REFERENCE, org_key, proxy_role, write
 from stack import (
@@ -53,7 +51,7 @@ def reference(folder: Path) -> Figures:
         with Server(sandbox) as server:
             server.measure("sync", "--org", org_key(0))
             figures["add_org"] = add_org(server, folder)
-            faults.end_leaks(server, faults.find_all(server, REFERENCE.orgs))
+            figures["planted"] = planting.find_all(server, sandbox, folder, REFERENCE)
         return figures
 
 
@@ -139,11 +137,3 @@ def add_org(server: Server, folder: Path) -> Figures:
     named = {name.lower() for statement in sent for name in re.findall(r"ORG\d+", statement)}
     require(org_key(REFERENCE.orgs) in named, "the new org is made")
     return {**figures, "other_orgs_named": len(named) - 1}
-
-
-def day(folder: Path) -> Figures:
-    """A day passes in minutes only on the tests' clock, so this part is in Rust."""
-    catalog, sql = platforms.catalog(REFERENCE, folder / "catalog"), write(folder / "init.sql", platforms.source_sql(REFERENCE))
-    command = ["cargo", "bench", "--quiet", "--frozen", "--bench", "day", "--", str(catalog), str(sql)]
-    figures: Figures = json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout)
-    return figures

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import due_runs
-import faults
+import planting
 import platforms
 import response_times
 from platforms import org_key, proxy_role, write
@@ -56,9 +56,7 @@ def at_size(folder: Path, orgs: int) -> Iterator[tuple[str, Figures]]:
                 due_runs.schedule_one_for_each_org(server, folder, platform)
                 yield "runs", measure(server, lambda: due_runs.wait_for_one_of_each_org(server, orgs))
                 yield "proxy", common_proxy(server, orgs)
-            leaks = faults.find_all(server, orgs)
             if orgs == USUAL_SIZE:
-                faults.end_leaks(server, leaks)
                 yield "sweep", response_times.during_a_sweep(server, response_times.SWEEP_SECONDS, orgs)
                 yield "observe", response_times.during_a_check(server)
                 yield "access", response_times.of_access(server)
@@ -66,6 +64,8 @@ def at_size(folder: Path, orgs: int) -> Iterator[tuple[str, Figures]]:
         if orgs == USUAL_SIZE:
             with Server(sandbox, response_times.HURRIED_SECONDS) as server:
                 yield "hurried", response_times.during_a_sweep(server, response_times.HURRIED_SECONDS, orgs)
+        with Server(sandbox, sweep_seconds=None) as server:
+            yield "planted", planting.find_all(server, sandbox, folder, platform)
 
 
 def measure(server: Server, work: Callable[[], object]) -> Figures:

@@ -78,18 +78,25 @@ class Process:
         self.child.wait()
 
 
-class Sandbox(Process):
+class Account:
+    """A sandbox's account, as its administrator has it."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self.token = url, token
+
+    def sql(self, statement: str, role: str = "ACCOUNTADMIN") -> list[dict[str, str]]:
+        reply = call(f"{self.url}/api/v2/statements", self.token, {"statement": statement, "role": role})
+        columns = [column["name"] for column in reply["resultSetMetaData"]["rowType"]]
+        return [dict(zip(columns, row)) for row in reply["data"]]
+
+
+class Sandbox(Process, Account):
     def __init__(self, folder: Path, latency: float, init: str = "") -> None:
         self.data = folder / "sandbox"
         script = ["--init", str(write(folder / "init.sql", init))] if init else []
         super().__init__(folder / "sandbox.log", ["sandbox", "--data", str(self.data), "--latency-ms", str(round(latency * 1000)), *script])
         self.token = json.loads((self.data / "sandbox.json").read_text())["admin_token"]
         self.seen = 0
-
-    def sql(self, statement: str, role: str = "ACCOUNTADMIN") -> list[dict[str, str]]:
-        reply = call(f"{self.url}/api/v2/statements", self.token, {"statement": statement, "role": role})
-        columns = [column["name"] for column in reply["resultSetMetaData"]["rowType"]]
-        return [dict(zip(columns, row)) for row in reply["data"]]
 
     def table(self, statement: str, role: str, warehouse: str) -> tuple[list[dict[str, Any]], list[list[str | None]]]:
         """The columns of a query's result, and the rows of all its partitions."""
@@ -150,11 +157,27 @@ class Server(Process):
     def get(self, path: str) -> Any:
         return call(f"{self.url}/api/v1/{path}", ADMIN_KEY)
 
-    def run(self, *arguments: object) -> Any:
+    def client(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         env = environment(EVERGRANT_URL=self.url, EVERGRANT_API_KEY=ADMIN_KEY)
-        ended = subprocess.run([str(BINARY), "--json", *map(str, arguments)], env=env, capture_output=True, text=True, check=False)
+        return subprocess.run([str(BINARY), "--json", *map(str, arguments)], env=env, capture_output=True, text=True, check=False)
+
+    def run(self, *arguments: object) -> Any:
+        ended = self.client(*arguments)
         require(ended.returncode == 0, f"`{arguments[0]}` succeeds; it said:\n{ended.stdout[:4000]}{ended.stderr}")
         return json.loads(ended.stdout)
+
+    def act(self, action: str, argument: str = "") -> None:
+        if action == "check":
+            # It exits with an error if something is red, which the caller judges.
+            self.client("observe", "--wait")
+        else:
+            self.run(action, *["--org"] * (action == "sync"), argument, "--wait")
+
+    def findings(self) -> list[Any]:
+        return list(self.run("findings"))
+
+    def not_green(self) -> list[Any]:
+        return [it for state in ["transient", "observed", "pending", "failed"] for it in self.run("resources", "--state", state)]
 
     def peak_megabytes(self) -> float:
         """Since the start, or since this was last asked."""

@@ -6,8 +6,11 @@ mod world;
 
 use std::{collections::BTreeSet, path::Path, time::Duration};
 
-use evergrant_core::EventKind;
+use evergrant_api::Edit;
+use evergrant_core::State;
 use evergrant_engine::Settings;
+use serde_json::json;
+use tokio::task::spawn_blocking;
 use world::*;
 
 /// Shorter than any auto-suspend, so that a warehouse that was resumed is seen running.
@@ -37,15 +40,35 @@ async fn main() {
     }
     let statements = world.sent(mark).await.len();
 
-    // Quiet that came from checking less would miss this, and a blind look at the warehouses the next.
-    world.outside(ADMIN, "REVOKE USAGE ON WAREHOUSE ORG0099__WH FROM ROLE ORG0099__F_APPS_VIEWER").await;
-    world
-        .outside(ADMIN, "ALTER PROCEDURE ORG0098__DB.APP0.APP0_1(VARCHAR, VARCHAR, VARCHAR) EXECUTE AS OWNER")
-        .await;
-    world.pass(HOUR + MINUTE).await;
-    assert_eq!(world.events(EventKind::Repaired).await.len(), 2);
-    world.assert_green().await;
+    // A blind look at the warehouses would miss this.
     world.outside(ADMIN, "ALTER WAREHOUSE ORG0099__WH RESUME").await;
     assert!(running_warehouses(&world).await.any(|name| name == "ORG0099__WH"));
-    println!("{}", serde_json::json!({ "statements": statements, "warehouses_resumed": resumed.len() }));
+    let figures = json!({ "statements": statements, "warehouses_resumed": resumed.len() });
+    println!(
+        "{}",
+        json!({ "figures": figures, "url": world.account.url(), "token": world.account.admin_token() })
+    );
+
+    // The caller now plants faults, and names an action on each line.
+    while let Some(line) = spawn_blocking(|| std::io::stdin().lines().next()).await.unwrap() {
+        act(&world, &line.unwrap()).await;
+        let not_green =
+            Vec::from_iter(world.resources().await.into_iter().filter(|it| it.state != State::Synced));
+        println!("{}", json!({ "findings": world.findings().await, "not_green": not_green }));
+    }
+}
+
+async fn act(world: &World, line: &str) {
+    match line.split_once(' ').unwrap() {
+        ("apply", folder) => {
+            let catalog = evergrant_catalog::load(Path::new(folder)).unwrap().catalog;
+            world.engine.apply(&admin(), &Edit { catalog, ..Edit::default() }).await.unwrap();
+        }
+        ("run", variant) => world.assert_runs(variant).await,
+        ("sync", key) => _ = world.engine.sync(&admin(), &org(key)).await.unwrap(),
+        // Nobody asks for it, so what is found was found at the pace of the day that was counted.
+        ("check", _) => world.pass(HOUR + MINUTE).await,
+        _ => panic!("there is no action `{line}`"),
+    }
+    world.settle().await;
 }
