@@ -106,9 +106,13 @@ pub fn regroup(
         let leaving = Vec::from_iter(group.members.iter().filter(|it| !staying.contains(it)).cloned());
         kept.push((name, group, staying.len(), leaving));
     }
+    // A group that is new, or has yet to be listed, is probably like the largest one that was.
+    let largest = groups.values().max_by_key(|it| it.size.map(|size| size.members));
+    let usual = largest.map_or(MOST_MEMBERS, |it| it.members_for(FULL_ROWS));
     let mut missing = missing.into_iter();
     for (name, group, staying, leaving) in kept {
-        let room = if group.is_held { 0 } else { group.members_for(FULL_ROWS).saturating_sub(staying) };
+        let full = group.size.map_or(usual, |_| group.members_for(FULL_ROWS));
+        let room = if group.is_held { 0 } else { full.saturating_sub(staying) };
         let joining = Vec::from_iter(missing.by_ref().take(room));
         if staying == 0 && joining.is_empty() {
             changes.push(GroupChange::Drop(name.clone()));
@@ -118,10 +122,7 @@ pub fn regroup(
         changes.extend((!joining.is_empty()).then(|| GroupChange::Add(name.clone(), joining)));
     }
     let names = (1..).map(|number| group_role(engine_role, number)).filter(|it| !is_taken(it));
-    // New members are probably like those of the largest group.
-    let largest = groups.values().max_by_key(|it| it.size.map(|size| size.members));
-    let room = largest.map_or(MOST_MEMBERS, |it| it.members_for(FULL_ROWS));
-    for (joining, name) in Vec::from_iter(missing).chunks(room).zip(names) {
+    for (joining, name) in Vec::from_iter(missing).chunks(usual).zip(names) {
         changes.extend([GroupChange::Create(name.clone()), GroupChange::Add(name, joining.into())]);
     }
     changes
@@ -218,6 +219,33 @@ mod tests {
                 }
             };
             assert_eq!(Vec::from_iter(found.iter().map(describe)).join(", "), changes);
+        }
+    }
+
+    #[test]
+    fn while_roles_keep_coming_no_group_is_overfilled_however_seldom_the_groups_are_listed() {
+        let (engine, rows_each) = (Ident::exact("E"), 60);
+        let size = |members: usize| Some(GroupSize { members, rows: members * rows_each });
+        for (arriving, listed_each_round) in [(30, 0), (250, 0), (250, 1), (700, 2), (700, 50)] {
+            let first = Group { members: roles(0..100), size: size(100), is_held: false };
+            let mut groups = BTreeMap::from([(group_role(&engine, 1), first)]);
+            for round in 1..=8 {
+                let wanted = roles(0..100 + round * arriving);
+                for change in regroup(&groups, &wanted, &[].into(), &engine, |it| groups.contains_key(it)) {
+                    assert!(matches!(change, GroupChange::Create(_) | GroupChange::Add(..)), "{change:?}");
+                    groups
+                        .entry(change.group().clone())
+                        .or_default()
+                        .members
+                        .extend(change.members().to_vec());
+                }
+                for group in groups.values_mut().filter(|it| it.size.is_none()).take(listed_each_round) {
+                    group.size = size(group.members.len());
+                }
+                let counts = Vec::from_iter(groups.values().map(|it| it.members.len()));
+                assert_eq!(counts.iter().sum::<usize>(), wanted.len());
+                assert!(counts.iter().all(|count| count * rows_each <= FULL_ROWS), "{counts:?}");
+            }
         }
     }
 }
