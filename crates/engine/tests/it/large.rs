@@ -2,7 +2,7 @@
 
 use evergrant_api::*;
 use evergrant_core::*;
-use evergrant_snowflake::{Query, Session};
+use evergrant_snowflake::{Answer, Query, Securable, Session};
 use evergrant_sqlapi::Priority;
 use evergrant_store::Store;
 use serde_json::json;
@@ -102,6 +102,30 @@ async fn a_listing_of_the_account_that_fails_is_sent_again_before_one_for_each_o
         let mark = world.mark().await;
         assert!(session.read(&roles).await.iter().all(|(_, answer)| answer.is_ok()));
         assert_eq!(world.sent(mark).await.len(), statements, "{orgs} orgs, {failures} failures");
+    }
+}
+
+#[tokio::test]
+async fn more_warehouses_than_snowflake_lists_take_a_few_statements_and_not_one_each() {
+    let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
+    let create = |n| format!("CREATE WAREHOUSE ORG{n}__WH INITIALLY_SUSPENDED = TRUE;");
+    world
+        .account
+        .sql("EVERGRANT", &format!("BEGIN {} END", String::from_iter((0..10_050).map(create))))
+        .await;
+    let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
+    let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+    let query = |n| Query::Object(Securable::Warehouse(Ident::exact(&format!("ORG{n}__WH"))));
+    for (asked, most_statements) in [(0..10_060, 12), (0..10_060, 11), (10_048..10_052, 4)] {
+        let mark = world.mark().await;
+        let answers = session.read(&asked.clone().map(query).collect()).await;
+        let count =
+            |wanted: fn(&Answer) -> bool| answers.iter().filter(|it| wanted(it.1.as_ref().unwrap())).count();
+        assert_eq!(
+            (count(|it| matches!(it, Answer::Object(_))), count(|it| *it == Answer::Absent)),
+            (10_050 - asked.start, asked.end - 10_050)
+        );
+        assert!(world.sent(mark).await.len() <= most_statements, "{asked:?}");
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
     Answer, Detail, Object, OtherLogin, Query, Securable, client::Session, publishing::STAND_IN_COMMENT, sql,
 };
 
-/// A listing of the whole account that fails is sent once more, if this many narrow ones would replace it.
+/// A listing of the whole account that fails is sent once more, or in parts, if this many narrow ones would replace it.
 const WORTH_A_SECOND_TRY: usize = 100;
 
 /// The kinds whose names are unique in the account.
@@ -163,6 +163,15 @@ impl Session {
                 found = self.list(kind, "", &[]).await;
             }
             self.pool.note_whole(Topic::Named(kind), found.as_ref().map(BTreeMap::len));
+            if !worth_splitting(&found) {
+                return answers(alike.into_values().flatten().collect(), &found);
+            }
+        }
+        if kind == Kind::Warehouse
+            && alike.len() >= WORTH_A_SECOND_TRY
+            && self.pool.is_cut_off(&Topic::Named(kind))
+        {
+            let found = self.list(kind, "", &Vec::from_iter(alike.values().flatten().map(name_of))).await;
             if !worth_splitting(&found) {
                 return answers(alike.into_values().flatten().collect(), &found);
             }

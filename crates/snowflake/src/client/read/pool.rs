@@ -91,6 +91,10 @@ impl Pool {
         self.state().sizes.contains_key(topic)
     }
 
+    pub(super) fn is_cut_off(&self, topic: &Topic) -> bool {
+        self.state().sizes.get(topic) == Some(&usize::MAX)
+    }
+
     pub(super) fn trusts_key_pairs(&self) -> bool {
         self.state().key_pairs.next_read()
     }
