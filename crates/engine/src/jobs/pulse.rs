@@ -70,11 +70,11 @@ pub(super) async fn take(context: &JobContext) -> Result<JobOutcome> {
     Ok(outcome)
 }
 
-/// Reading all reliances takes seconds on a large platform, so that is done only when their number has changed.
+/// Reading all reliances takes seconds on a large platform, so that is done only when their number has changed by a hundredth.
 async fn count_narrow(engine: &AccountEngine, before: &Reads) -> Result<(u64, u64)> {
     let reliances = engine.store.count_reliances(&engine.account.id).await?;
-    if reliances == before.reliances {
-        return Ok((reliances, before.narrow));
+    if reliances.abs_diff(before.reliances) * 100 <= before.reliances {
+        return Ok((before.reliances, before.narrow));
     }
     let uses = engine.store.uses::<Query>(&engine.account.id, None).await?;
     Ok((reliances, uses.keys().filter(|query| !query.is_shared()).count() as u64))

@@ -256,6 +256,12 @@ impl Roles {
         false
     }
 
+    /// The objects on which these roles have any grant. `None` if the roles are too many to go through.
+    pub fn granted_objects(&self, account: &Account) -> Option<BTreeSet<Id>> {
+        let grants = self.found.iter().flat_map(|role| account.grants_to(*role));
+        self.complete.then(|| grants.map(|grant| grant.on).collect())
+    }
+
     /// A direct grant on the object to one of these roles, of those that `wanted` accepts.
     pub fn find<'a>(
         &self,

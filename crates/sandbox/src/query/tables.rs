@@ -3,7 +3,7 @@
 use super::{Relation, Translator};
 use crate::{
     access::Purpose,
-    account::{Body, Id, Kind, Object},
+    account::{Body, Id, Kind, Object, ROOT},
     value::{Rows, Value},
 };
 
@@ -53,8 +53,24 @@ impl Translator<'_> {
     }
 
     pub(super) fn visible_tables(&self, information_schema: Id) -> impl Iterator<Item = &Object> {
-        let schemas = self.visible(self.access.account.get(information_schema).parent, Kind::Schema);
-        schemas.flat_map(|schema| self.visible(schema.id, Kind::Table))
+        let (access, account) = (self.access, self.access.account);
+        let database = account.get(information_schema).parent;
+        // A tenant sees a few of thousands of tables, and this rules out the rest more quickly than `sees` does.
+        let granted = access.roles().granted_objects(account);
+        let granted = granted.filter(|_| account.imported_database(database).is_none());
+        let tables = self.visible(database, Kind::Schema).flat_map(move |schema| {
+            let is_covered =
+                [ROOT, database, schema.id].iter().any(|it| account.standing_grants(*it).next().is_some());
+            account.children(schema.id, Kind::Table, "").map(move |table| (table, is_covered))
+        });
+        tables
+            .filter(move |(table, is_covered)| {
+                *is_covered
+                    || granted.as_ref().is_none_or(|it| it.contains(&table.id))
+                    || access.owns(table.id)
+            })
+            .map(|(table, _)| table)
+            .filter(move |table| access.sees(table.id, Purpose::Use))
     }
 
     /// The provider's original of an imported table, and any other table itself.
