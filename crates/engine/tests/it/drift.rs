@@ -227,3 +227,29 @@ async fn a_grant_that_keeps_being_revoked_flaps_and_backs_off() {
     world.observe().await;
     assert_eq!(world.findings().await, []);
 }
+
+#[tokio::test]
+async fn an_object_whose_loss_the_pulse_sees_only_by_its_grants_is_back_with_them_within_two_pulses() {
+    let world = World::green(Setup::default(), &["fjord"]).await;
+    world.assert_runs("fjord/delays/default").await;
+    for script in [
+        "DROP WAREHOUSE FJORD__WH",
+        "CREATE OR REPLACE WAREHOUSE FJORD__WH WAREHOUSE_SIZE = MEDIUM",
+        "DROP PROCEDURE FJORD__DB.DELAYS.DELAYS_2(VARCHAR, VARCHAR, VARCHAR, NUMBER)",
+        "DROP SCHEMA FJORD__DB.DELAYS",
+        "DROP SCHEMA FJORD__DB.DELAYS__DEFAULT__WORK",
+    ] {
+        // So long that the losses do not add up to a grant that flaps.
+        world.clock.advance(HOUR * 25);
+        world.observe().await;
+        let mark = world.mark().await;
+        world.outside(ADMIN, script).await;
+        world.pass(MINUTE * 2).await;
+        assert_eq!(world.not_green().await, [].into(), "{script}");
+        assert!(world.writes(mark).await.iter().any(|sql| sql.starts_with("GRANT")), "{script}");
+        let query = "SELECT * FROM FJORD__DB.DELAYS__DEFAULT.LATE_BY_LANE";
+        let read = world.account.try_sql_on("FJORD__F_APPS_VIEWER", "FJORD__WH", query).await;
+        assert_eq!(read.err(), None, "{script}");
+        world.assert_runs("fjord/delays/default").await;
+    }
+}

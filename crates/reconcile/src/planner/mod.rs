@@ -32,9 +32,12 @@ pub fn plan<P: Provider>(
         planner.out.is_complete = false;
         return planner.finish();
     }
-    let mut blockers = Vec::new();
+    let (mut blockers, doubts) = (Vec::new(), observe::doubted_since(resources, &planner.cx.ledger));
     for resource in resources {
-        blockers.push(planner.with_record(resource, |planner, record| planner.observe(resource, record)));
+        let doubted_since = doubts.get(&resource.id).copied();
+        blockers.push(
+            planner.with_record(resource, |planner, record| planner.observe(resource, record, doubted_since)),
+        );
     }
     for (resource, blocker) in resources.iter().zip(blockers) {
         planner.with_record(resource, |planner, record| planner.decide(resource, record, blocker));

@@ -1,13 +1,35 @@
 //! The first stage: compare each resource with the listings, and write what has changed into its record.
 
-use evergrant_core::{EventKind, Finding, FindingKind};
+use std::collections::BTreeMap;
+
+use evergrant_core::{EventKind, Finding, FindingKind, ResourceId};
 use jiff::Timestamp;
 
 use super::state::Planner;
 use crate::{
-    Blocker, Comparison, Gather, Lifecycle, OwnerChange, Provider, Purpose, Record, RecordLookup, ResourceOf,
-    ResourceSpec, SyncState, context::Reading,
+    Blocker, Comparison, Gather, Lifecycle, OwnerChange, Provider, Purpose, Record, RecordLookup, Resource,
+    ResourceOf, ResourceSpec, SyncState, WriteState, context::Reading,
 };
+
+/// All that a refused write rests on, with the time of the refusal. One of them may have gone since it was last read.
+pub(super) fn doubted_since<'r, S>(
+    resources: &'r [Resource<S>],
+    ledger: &impl RecordLookup,
+) -> BTreeMap<&'r ResourceId, Timestamp> {
+    let mut doubted = BTreeMap::new();
+    // A resource comes after those that it rests on.
+    for resource in resources.iter().rev() {
+        let refused_at = match ledger.record(&resource.id).map(|it| &it.write) {
+            Some(WriteState::Refused { at, .. }) => Some(*at),
+            _ => None,
+        };
+        let Some(since) = refused_at.max(doubted.get(&resource.id).copied()) else { continue };
+        for id in &resource.after {
+            doubted.entry(id).and_modify(|it| *it = since.max(*it)).or_insert(since);
+        }
+    }
+    doubted
+}
 
 impl<'a, P: Provider> Planner<'a, P> {
     pub(super) fn read(
@@ -24,8 +46,9 @@ impl<'a, P: Provider> Planner<'a, P> {
         &mut self,
         resource: &'a ResourceOf<P>,
         record: &mut Record,
+        doubted_since: Option<Timestamp>,
     ) -> Result<(), Blocker> {
-        let reading = self.read_well_enough(resource, record);
+        let reading = self.read_well_enough(resource, record, doubted_since);
         let result = if reading.evidence.is_stale {
             Err(Blocker::Unread)
         } else {
@@ -36,10 +59,15 @@ impl<'a, P: Provider> Planner<'a, P> {
     }
 
     /// Good news may rest on old listings. Bad news has to be confirmed.
-    fn read_well_enough(&mut self, resource: &ResourceOf<P>, record: &mut Record) -> Reading<P::Query> {
+    fn read_well_enough(
+        &mut self,
+        resource: &ResourceOf<P>,
+        record: &mut Record,
+        doubted_since: Option<Timestamp>,
+    ) -> Reading<P::Query> {
         // Whatever took away the resources that it rests on has probably taken this one too.
         let drifts = resource.after.iter().filter_map(|id| self.cx.ledger.record(id)?.sync.drifted_at());
-        let since = drifts.max().unwrap_or(Timestamp::MIN);
+        let since = drifts.chain(doubted_since).max().unwrap_or(Timestamp::MIN);
         let is_adopted = record.lifecycle != Lifecycle::ToAdopt || self.adopt(resource, record);
         let mut reading = self.read(resource, record, since);
         if let Some(fresher) = self.confirm_since(record, &reading) {

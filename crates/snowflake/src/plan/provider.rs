@@ -282,7 +282,11 @@ impl Provider for Snowflake {
         if let Some(grant) = resource.spec.grant()
             && matches!(
                 grant.on,
-                Securable::Database(_) | Securable::Schema(_) | Securable::Table(_) | Securable::Role(_)
+                Securable::Database(_)
+                    | Securable::Schema(_)
+                    | Securable::Table(_)
+                    | Securable::Role(_)
+                    | Securable::Warehouse(_)
             )
             && !grant.on.path().is_some_and(is_among_slices)
         {
