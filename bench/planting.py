@@ -54,16 +54,17 @@ def require_mended(engine: Engine, account: Account, drifts: list[faults.Drift])
     require_clean(engine, "after the repairs")
 
 
-def require_reported(engine: Engine, account: Account, changes: list[Reported]) -> None:
+def require_reported(engine: Engine, account: Account, changes: list[Reported], *action: str) -> None:
     def missing() -> list[Reported]:
         said = [(it["kind"], json.dumps([it["detail"], it["paths"], it.get("fix_sql")])) for it in engine.findings()]
-        said += [(None, it["id"]) for it in engine.not_green()]
+        if any(it.kind is None for it in changes):
+            said += [(None, it["id"]) for it in engine.not_green()]
         return [it for it in changes if not any(kind == it.kind and it.words in text for kind, text in said)]
 
     require(missing() == changes, "nothing is reported before it is planted")
     for change in changes:
         send(account, change.script)
-    engine.act("check")
+    engine.act(*action)
     require(not missing(), "each is reported, but not:\n" + "\n".join(it.script[:200] for it in missing()))
 
 
@@ -86,8 +87,8 @@ def find_all(engine: Engine, account: Account, folder: Path, platform: Platform)
     require_clean(engine, "before anything is planted")
 
     require_mended(engine, account, drifts)
-    require_reported(engine, account, [*reported, repeated])
-    require_reported(engine, account, [faults.RIGHTS_LOST])
+    require_reported(engine, account, [*reported, repeated], "check")
+    require_reported(engine, account, [faults.RIGHTS_LOST], "sync", orgs[0].key)
     return {"mended": len(drifts), "reported": len(reported) + 2}
 
 

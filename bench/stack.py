@@ -167,11 +167,12 @@ class Server(Process):
         return json.loads(ended.stdout)
 
     def act(self, action: str, argument: str = "") -> None:
-        if action == "check":
-            # It exits with an error if something is red, which the caller judges.
-            self.client("observe", "--wait")
+        command = {"check": ["observe"], "sync": ["sync", "--org", argument]}.get(action)
+        if command:
+            # These exit with an error if something is red, which the caller judges.
+            self.client(*command, "--wait")
         else:
-            self.run(action, *["--org"] * (action == "sync"), argument, "--wait")
+            self.run(action, argument, "--wait")
 
     def findings(self) -> list[Any]:
         return list(self.run("findings"))

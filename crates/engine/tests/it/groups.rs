@@ -113,6 +113,22 @@ async fn a_role_or_a_privilege_that_crosses_orgs_is_reported_by_the_next_pulse()
 }
 
 #[tokio::test]
+async fn a_future_grant_across_orgs_is_reported_within_one_sweep_whenever_it_is_made() {
+    let world = World::green(Setup::sweeping(), &["alpine", "fjord"]).await;
+    world.pass(HOUR * 2).await;
+    let what = "SELECT ON FUTURE TABLES IN SCHEMA ALPINE__DB.DELAYS__DEFAULT";
+    for minutes in [1, 20, 20] {
+        world.pass(MINUTE * minutes).await;
+        world.outside(ADMIN, &format!("GRANT {what} TO ROLE FJORD__F_APPS_VIEWER")).await;
+        world.pass(HOUR).await;
+        world.the_one_finding(FindingKind::CrossOrgAccess).await;
+        world.outside(ADMIN, &format!("REVOKE {what} FROM ROLE FJORD__F_APPS_VIEWER")).await;
+        world.pass(HOUR).await;
+        assert_eq!(world.findings().await, []);
+    }
+}
+
+#[tokio::test]
 async fn a_pulse_takes_four_statements_and_a_check_six_more_for_each_org_with_one_app() {
     let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
     let mut counts = Vec::new();

@@ -11,7 +11,10 @@ use evergrant_snowflake::{
 use evergrant_store::ReadTicket;
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{known::stored_groups, watch::AT_ONCE};
+use super::{
+    known::stored_groups,
+    watch::{AT_ONCE, wake_users},
+};
 use crate::{Result, connectors::Batch, job_context::JobContext};
 
 /// So many of each group's roles are also read by themselves. If one disagrees, the group confirms nothing.
@@ -59,7 +62,7 @@ pub(in crate::jobs) async fn confirm(
         let row = shared.found.get(&Query::role(role));
         row.is_some_and(|row| confirms_holders(stored, row, &all.memberships, &engine.account.settings.role))
     });
-    Ok((holders.await?.len() + all.listings.len()) as u64)
+    Ok((holders.await?.0.len() + all.listings.len()) as u64)
 }
 
 impl Confirming<'_> {
@@ -103,8 +106,10 @@ impl Confirming<'_> {
             tracing::warn!(%group, "a group role's listing disagrees with a role's own, so this sweep reads role by role");
             return Ok(Confirmed::default());
         }
-        let listings =
+        let (listings, changed) =
             self.keep_those(answers.keys().cloned(), |query, stored| answers[query] == *stored).await?;
+        // They were last confirmed a whole period ago, and their scopes' turns may be another period away.
+        wake_users(self.context, &changed).await?;
         Ok(Confirmed { listings, memberships })
     }
 
@@ -116,20 +121,21 @@ impl Confirming<'_> {
         found.iter().all(|(query, answer)| answer.as_ref().ok() == answers.get(query))
     }
 
-    /// Gives the stored listings that still hold the time of the sweep's start. Returns their queries.
+    /// Gives the stored listings that still hold the time of the sweep's start. Returns their queries, and those of the others.
     async fn keep_those(
         &self,
         queries: impl Iterator<Item = Query>,
         still_holds: impl Fn(&Query, &Answer) -> bool,
-    ) -> Result<BTreeSet<Query>> {
+    ) -> Result<(BTreeSet<Query>, BTreeSet<Query>)> {
         let (engine, began) = (&self.context.engine, self.context.began);
         let queries = Vec::from_iter(queries.filter(|it| self.used.contains(it)));
         let mut stored = engine.store.listings(&engine.account.id, &queries).await?;
-        stored
-            .retain(|query, it| !it.is_invalidated && it.read_at <= began && still_holds(query, &it.answer));
+        stored.retain(|_, it| !it.is_invalidated && it.read_at <= began);
+        let others =
+            stored.extract_if(.., |query, it| !still_holds(query, &it.answer)).map(|it| it.0).collect();
         let batch = Batch::new(began, stored.into_iter().map(|(query, it)| (query, Ok(it.answer))));
         self.context.keep(&self.ticket, &batch).await?;
-        Ok(batch.found.into_keys().collect())
+        Ok((batch.found.into_keys().collect(), others))
     }
 }
 

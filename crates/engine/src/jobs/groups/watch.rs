@@ -87,9 +87,15 @@ async fn wake_suspects(context: &JobContext, hierarchy: &Hierarchy, began: Times
             suspects.insert(query);
         }
     }
+    wake_users(context, &suspects).await
+}
+
+/// Has the scopes that rely on these listings read them again, at once.
+pub(super) async fn wake_users(context: &JobContext, suspects: &BTreeSet<Query>) -> Result<()> {
     if suspects.is_empty() {
         return Ok(());
     }
-    engine.store.invalidate(context.lease(), provider, &suspects, engine.now()).await?;
-    engine.wake(engine.store.users_of(provider, &suspects).await?).await
+    let (engine, provider) = (&context.engine, &context.engine.account.id);
+    engine.store.invalidate(context.lease(), provider, suspects, engine.now()).await?;
+    engine.wake(engine.store.users_of(provider, suspects).await?).await
 }
