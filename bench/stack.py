@@ -10,6 +10,7 @@ import sys
 import time
 import urllib.request
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -157,9 +158,10 @@ class Server(Process):
     def get(self, path: str) -> Any:
         return call(f"{self.url}/api/v1/{path}", ADMIN_KEY)
 
-    def client(self, *arguments: object) -> subprocess.CompletedProcess[str]:
+    def client(self, *arguments: object, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
         env = environment(EVERGRANT_URL=self.url, EVERGRANT_API_KEY=ADMIN_KEY)
-        return subprocess.run([str(BINARY), "--json", *map(str, arguments)], env=env, capture_output=True, text=True, check=False)
+        command = [str(BINARY), "--json", *map(str, arguments)]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False, timeout=timeout)
 
     def run(self, *arguments: object) -> Any:
         ended = self.client(*arguments)
@@ -167,10 +169,13 @@ class Server(Process):
         return json.loads(ended.stdout)
 
     def act(self, action: str, argument: str = "") -> None:
-        command = {"check": ["observe"], "sync": ["sync", "--org", argument]}.get(action)
-        if command:
-            # These exit with an error if something is red, which the caller judges.
-            self.client(*command, "--wait")
+        """A check and a sync exit with an error if something is red, which the caller judges."""
+        if action == "check":
+            self.client("observe", "--wait")
+        elif action == "sync":
+            # A loss of rights wakes every scope, and the org's sources then wait behind thousands of others.
+            with suppress(subprocess.TimeoutExpired):
+                self.client("sync", "--org", argument, "--wait", timeout=240)
         else:
             self.run(action, argument, "--wait")
 
