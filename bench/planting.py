@@ -11,7 +11,7 @@ from platforms import Platform
 from stack import Account, require
 
 # The columns that may differ although the thing is as good as it was.
-VOLATILE = {"created_on", "updated_on", "resumed_on", "granted_by", "granted_on", "state", "uuid", "started_clusters", "last_success_login"}
+VOLATILE = {"created_on", "updated_on", "resumed_on", "granted_by", "state", "uuid", "started_clusters", "last_success_login"}
 
 
 class Engine(Protocol):
@@ -29,13 +29,15 @@ def send(account: Account, script: str) -> None:
         account.sql(statement)
 
 
-def shown(account: Account, statement: str) -> set[str]:
+def shown(account: Account, drift: faults.Drift) -> set[str]:
+    # A grant's row names the kind of its object, and a source may come back as another kind.
+    ignored, statement = VOLATILE | ({"granted_on"} if "CREATE VIEW" in drift.script else set()), drift.shown_by
     try:
         rows = account.sql(statement)
     except HTTPError as refusal:
         require("does not exist" in (said := refusal.read().decode()), f"`{statement}` runs; the sandbox said: {said}")
         return set()
-    return {json.dumps({name: cell for name, cell in row.items() if name not in VOLATILE}) for row in rows}
+    return {json.dumps({name: cell for name, cell in row.items() if name not in ignored}) for row in rows}
 
 
 def require_clean(engine: Engine, when: str) -> None:
@@ -44,12 +46,12 @@ def require_clean(engine: Engine, when: str) -> None:
 
 
 def require_mended(engine: Engine, account: Account, drifts: list[faults.Drift]) -> None:
-    before = {drift: shown(account, drift.shown_by) for drift in drifts}
+    before = {drift: shown(account, drift) for drift in drifts}
     for drift in drifts:
         send(account, drift.script)
-        require(shown(account, drift.shown_by) != before[drift], f"`{drift.script}` shows")
+        require(shown(account, drift) != before[drift], f"`{drift.script}` shows")
     engine.act("check")
-    left = [f"{it.script}: {differing}" for it in drifts if (differing := shown(account, it.shown_by) ^ before[it])]
+    left = [f"{it.script}: {differing}" for it in drifts if (differing := shown(account, it) ^ before[it])]
     require(not left, "each drift is mended, but these rows differ:\n" + "\n".join(left))
     require_clean(engine, "after the repairs")
 

@@ -10,7 +10,6 @@ import sys
 import time
 import urllib.request
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -158,10 +157,10 @@ class Server(Process):
     def get(self, path: str) -> Any:
         return call(f"{self.url}/api/v1/{path}", ADMIN_KEY)
 
-    def client(self, *arguments: object, timeout: float | None = None) -> subprocess.CompletedProcess[str]:
+    def client(self, *arguments: object) -> subprocess.CompletedProcess[str]:
         env = environment(EVERGRANT_URL=self.url, EVERGRANT_API_KEY=ADMIN_KEY)
         command = [str(BINARY), "--json", *map(str, arguments)]
-        return subprocess.run(command, env=env, capture_output=True, text=True, check=False, timeout=timeout)
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
     def run(self, *arguments: object) -> Any:
         ended = self.client(*arguments)
@@ -173,9 +172,7 @@ class Server(Process):
         if action == "check":
             self.client("observe", "--wait")
         elif action == "sync":
-            # A loss of rights wakes every scope, and the org's sources then wait behind thousands of others.
-            with suppress(subprocess.TimeoutExpired):
-                self.client("sync", "--org", argument, "--wait", timeout=240)
+            self.client("sync", "--org", argument, "--wait")
         else:
             self.run(action, argument, "--wait")
 

@@ -141,7 +141,7 @@ impl AccountEngine {
         let session = self.session(Priority::Sync);
         let rights = session.rights().await;
         self.tally(&session);
-        if rights?.0.is_read_only() {
+        if rights?.is_read_only() {
             return Err(Error::Conflict(
                 "the engine's role may only observe; have an admin run what `evergrant setup-sql` prints"
                     .into(),

@@ -84,7 +84,7 @@ pub(super) async fn checkup(
         return vec![Check::of("role", Err(format!("{why}; set {section}.role to a role of its own")))];
     }
     let rights = match session.rights().await {
-        Ok((rights, _)) => rights,
+        Ok(rights) => rights,
         Err(failure) => return vec![Check::of("snowflake", Err(failure.message))],
     };
     let mut checks = vec![Check::of("snowflake", Ok(format!("logged in, with role {role}")))];

@@ -253,3 +253,17 @@ async fn an_object_whose_loss_the_pulse_sees_only_by_its_grants_is_back_with_the
         world.assert_runs("fjord/delays/default").await;
     }
 }
+
+#[tokio::test]
+async fn a_red_grant_on_a_warehouse_is_tried_again_once_that_is_another_warehouse() {
+    let world = World::green(Setup::default(), &["fjord"]).await;
+    let grant = "USAGE ON WAREHOUSE FJORD__WH";
+    world.account.fault(&format!("^GRANT {grant} TO ROLE FJORD__F_APPS_VIEWER"), "sql_error", 3).await;
+    world.outside(ADMIN, &format!("REVOKE {grant} FROM ROLE FJORD__F_APPS_VIEWER")).await;
+    world.pass(MINUTE * 5).await;
+    assert_eq!(Vec::from_iter(world.not_green().await.into_values().map(|it| it.0)), [State::Failed]);
+
+    world.outside(ADMIN, "DROP WAREHOUSE FJORD__WH").await;
+    world.observe().await;
+    world.assert_green().await;
+}

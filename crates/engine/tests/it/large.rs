@@ -130,6 +130,60 @@ async fn more_warehouses_than_snowflake_lists_take_a_few_statements_and_not_one_
 }
 
 #[tokio::test]
+async fn rights_that_come_through_other_roles_are_found_without_a_listing_of_a_large_accounts_roles() {
+    let world = World::new(Setup { parameters: None, ..Setup::least_privilege() }).await;
+    let many = String::from_iter((0..3000).map(|n| format!("CREATE ROLE R{n};")));
+    world.account.sql("EVERGRANT", &format!("BEGIN {many} END")).await;
+    let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
+    let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+    session.read(&[Query::GroupRoles].into()).await;
+    for (script, manages_grants) in [
+        ("CREATE ROLE A_B; CREATE ROLE AXB; GRANT MANAGE GRANTS ON ACCOUNT TO ROLE A_B", false),
+        ("GRANT ROLE AXB TO ROLE EVERGRANT", false),
+        ("GRANT ROLE A_B TO ROLE AXB", true),
+        ("REVOKE ROLE AXB FROM ROLE EVERGRANT", false),
+        ("GRANT MANAGE GRANTS ON ACCOUNT TO ROLE EVERGRANT", true),
+    ] {
+        world.outside(ADMIN, script).await;
+        let mark = world.mark().await;
+        let rights = session.rights().await.unwrap();
+        assert_eq!(rights.manages_grants(), manages_grants, "{script}");
+        assert!(world.sent(mark).await.iter().all(|it| !it.sql.starts_with("SHOW ROLES LIMIT")), "{script}");
+        let by_listing = session.read(&[Query::Rights, Query::HeldRoles].into()).await;
+        assert!(by_listing.contains(&(Query::Rights, Ok(Answer::Rights(rights)))), "{script}");
+    }
+}
+
+#[tokio::test]
+async fn a_loss_of_rights_has_no_source_read_again_what_it_could_not_trust() {
+    let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
+    let tables = Vec::from_iter((0..8).map(|n| format!("FREIGHT.TRACKING.T{n}")));
+    let create = Vec::from_iter(tables.iter().map(|it| format!("CREATE TABLE {it} (N INT)")));
+    world.outside(ADMIN, &create.join("; ")).await;
+    let sources = serde_json::Map::from_iter(tables.iter().map(|it| (it.clone(), json!({}))));
+    world.patch(json!({"sources": sources, "orgs": {"acme": {"reads": tables}}})).await;
+    world.outside(ADMIN, "REVOKE MANAGE GRANTS ON ACCOUNT FROM ROLE EVERGRANT").await;
+    world.pulse().await;
+    world.the_one_finding(FindingKind::RightsLost).await;
+
+    // Each of these wakes its source, which finds it amiss.
+    let revoke =
+        |it: &String| format!("REVOKE SELECT ON TABLE {it} FROM ROLE {}__ROLE", it.replace('.', "__"));
+    world.outside(ADMIN, &Vec::from_iter(tables.iter().map(revoke)).join("; ")).await;
+    let mark = world.mark().await;
+    world.pulse().await;
+    let sent = Vec::from_iter(world.sent(mark).await.into_iter().map(|it| it.sql));
+    let count = |start: &str| sent.iter().filter(|it| it.starts_with(start)).count();
+    let counts = ["SHOW GRANTS TO ROLE FREIGHT__", "SHOW GRANTS ON ACCOUNT", "SHOW TABLES"].map(count);
+    assert_eq!(counts, [8, 1, 1], "{sent:#?}");
+
+    world.outside(ADMIN, "GRANT MANAGE GRANTS ON ACCOUNT TO ROLE EVERGRANT").await;
+    world.pulse().await;
+    world.assert_green().await;
+    assert!(world.can_read("ACME__F_APPS_RUNNER", &tables[7]).await);
+}
+
+#[tokio::test]
 async fn an_orgs_part_of_the_catalog_has_no_other_org_and_no_source() {
     let world = World::new(Setup::default()).await;
     world.engine.apply(&admin(), &Edit { catalog: orgs(3), ..Edit::default() }).await.unwrap();

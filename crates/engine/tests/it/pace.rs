@@ -65,3 +65,16 @@ async fn one_costly_pulse_does_not_delay_the_next_and_two_in_a_row_do() {
         world.pass(MINUTE).await;
     }
 }
+
+#[tokio::test]
+async fn a_sweep_that_the_budget_stretches_gets_longer_as_orgs_are_added() {
+    let setup = Setup::with(|settings| (settings.sweep, settings.statements_per_day) = (HOUR, 1000));
+    let (world, mut seconds) = (World::new(Setup { parameters: None, ..setup }).await, Vec::new());
+    for count in [2, 8] {
+        world.apply(crate::groups::orgs(count)).await;
+        // The budget has slowed the pulse too.
+        world.pass(MINUTE * 25).await;
+        seconds.push(world.status().await.budget.sweep_seconds);
+    }
+    assert!(3600 < seconds[0] && seconds[0] * 2 < seconds[1], "{seconds:?}");
+}

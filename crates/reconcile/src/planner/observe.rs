@@ -70,6 +70,11 @@ impl<'a, P: Provider> Planner<'a, P> {
         let since = drifts.chain(doubted_since).max().unwrap_or(Timestamp::MIN);
         let is_adopted = record.lifecycle != Lifecycle::ToAdopt || self.adopt(resource, record);
         let mut reading = self.read(resource, record, since);
+        // Without its rights the engine could confirm nothing, and their return wakes the scope.
+        if reading.observation.is_amiss() && self.missing_rights(None).0.is_some() {
+            reading.evidence.is_stale = true;
+            return reading;
+        }
         if let Some(fresher) = self.confirm_since(record, &reading) {
             reading = self.read(resource, record, fresher.max(since));
         }
@@ -151,5 +156,44 @@ impl<'a, P: Provider> Planner<'a, P> {
         let after =
             reading.observation.replaced.as_deref().unwrap_or(reading.observation.comparison.describe());
         self.emit_event(EventKind::Drift, &resource.spec, "in place", after).not_before = Some(placement.at);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use evergrant_core::Impact;
+
+    use super::*;
+    use crate::Records;
+
+    #[test]
+    fn a_refusal_casts_doubt_on_all_below_it_and_the_latest_counts() {
+        let id = |name: char| ResourceId::new("toy", "item", name);
+        let resource = |(name, after): (char, &str)| Resource {
+            id: id(name),
+            spec: (),
+            managed: true,
+            impact: Impact::None,
+            needed_by: [].into(),
+            variant: None,
+            after: after.chars().map(id).collect(),
+            contact: None,
+        };
+        let resources = [('a', ""), ('b', "a"), ('c', "b"), ('d', "a"), ('e', "cd")].map(resource);
+        let at = |(name, second): &(char, i64)| (id(*name), Timestamp::from_second(*second).unwrap());
+        for (refused, doubted) in [
+            (vec![], vec![]),
+            (vec![('a', 1)], vec![]),
+            (vec![('c', 1)], vec![('a', 1), ('b', 1)]),
+            (vec![('c', 1), ('d', 2)], vec![('a', 2), ('b', 1)]),
+            (vec![('c', 2), ('d', 1)], vec![('a', 2), ('b', 2)]),
+            (vec![('c', 2), ('e', 1)], vec![('a', 2), ('b', 2), ('c', 1), ('d', 1)]),
+        ] {
+            let record =
+                |at| Record { write: WriteState::Refused { at, error: String::new() }, ..Record::default() };
+            let ledger = Records::from_iter(refused.iter().map(at).map(|(id, at)| (id, record(at))));
+            let found = doubted_since(&resources, &ledger).into_iter().map(|(id, at)| (id.clone(), at));
+            assert_eq!(Vec::from_iter(found), Vec::from_iter(doubted.iter().map(at)), "{refused:?}");
+        }
     }
 }

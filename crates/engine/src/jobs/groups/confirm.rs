@@ -33,6 +33,12 @@ struct Confirmed {
     memberships: BTreeSet<Grant>,
 }
 
+/// What became of the stored listings that a bulk read was compared with.
+struct Compared {
+    confirmed: BTreeSet<Query>,
+    contradicted: BTreeSet<Query>,
+}
+
 /// `shared` is the read of the shared listings. Returns how many others need no statement of their own in this sweep.
 pub(in crate::jobs) async fn confirm(
     context: &JobContext,
@@ -62,7 +68,7 @@ pub(in crate::jobs) async fn confirm(
         let row = shared.found.get(&Query::role(role));
         row.is_some_and(|row| confirms_holders(stored, row, &all.memberships, &engine.account.settings.role))
     });
-    Ok((holders.await?.0.len() + all.listings.len()) as u64)
+    Ok((holders.await?.confirmed.len() + all.listings.len()) as u64)
 }
 
 impl Confirming<'_> {
@@ -106,11 +112,11 @@ impl Confirming<'_> {
             tracing::warn!(%group, "a group role's listing disagrees with a role's own, so this sweep reads role by role");
             return Ok(Confirmed::default());
         }
-        let (listings, changed) =
+        let Compared { confirmed, contradicted } =
             self.keep_those(answers.keys().cloned(), |query, stored| answers[query] == *stored).await?;
         // They were last confirmed a whole period ago, and their scopes' turns may be another period away.
-        wake_users(self.context, &changed).await?;
-        Ok(Confirmed { listings, memberships })
+        wake_users(self.context, &contradicted).await?;
+        Ok(Confirmed { listings: confirmed, memberships })
     }
 
     async fn agrees_with_sample(&self, answers: &BTreeMap<Query, Answer>) -> bool {
@@ -121,21 +127,21 @@ impl Confirming<'_> {
         found.iter().all(|(query, answer)| answer.as_ref().ok() == answers.get(query))
     }
 
-    /// Gives the stored listings that still hold the time of the sweep's start. Returns their queries, and those of the others.
+    /// Gives the stored listings that still hold the time of the sweep's start.
     async fn keep_those(
         &self,
         queries: impl Iterator<Item = Query>,
         still_holds: impl Fn(&Query, &Answer) -> bool,
-    ) -> Result<(BTreeSet<Query>, BTreeSet<Query>)> {
+    ) -> Result<Compared> {
         let (engine, began) = (&self.context.engine, self.context.began);
         let queries = Vec::from_iter(queries.filter(|it| self.used.contains(it)));
         let mut stored = engine.store.listings(&engine.account.id, &queries).await?;
         stored.retain(|_, it| !it.is_invalidated && it.read_at <= began);
-        let others =
+        let contradicted =
             stored.extract_if(.., |query, it| !still_holds(query, &it.answer)).map(|it| it.0).collect();
         let batch = Batch::new(began, stored.into_iter().map(|(query, it)| (query, Ok(it.answer))));
         self.context.keep(&self.ticket, &batch).await?;
-        Ok((batch.found.into_keys().collect(), others))
+        Ok(Compared { confirmed: batch.found.into_keys().collect(), contradicted })
     }
 }
 

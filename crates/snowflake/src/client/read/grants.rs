@@ -1,14 +1,11 @@
-//! Grants, and the engine's own rights.
+//! The grants to, of and on one thing.
 
-use std::collections::BTreeSet;
-
-use evergrant_core::{Failure, Ident, Obstacle};
-use evergrant_sqlapi::{Row, Rows};
+use evergrant_core::{Failure, Obstacle};
+use evergrant_sqlapi::Row;
 
 use super::rows;
 use crate::{
-    Answer, ENGINE_PRIVILEGES, Grant, GrantRow, Grantee, OWNERSHIP, Query, RESOLVE_ALL, Rights,
-    SHARE_PRIVILEGES, Securable, TableKind, USAGE, client::Session, sql,
+    Answer, Grant, GrantRow, Grantee, OWNERSHIP, Query, Securable, TableKind, USAGE, client::Session, sql,
 };
 
 const TO: &[&str] = &["privilege", "granted_on", "name"];
@@ -83,38 +80,5 @@ impl Session {
             }
             Err(failure) => Err(failure),
         }
-    }
-
-    /// What the engine's role may do, and the roles of other people that it holds.
-    pub async fn rights(&self) -> Result<(Rights, BTreeSet<Ident>), Failure> {
-        const COLUMNS: &[&str] = &["privilege", "granted_on", "granted_to", "grantee_name"];
-        // The role's own grants are the second choice: in a large account they pass the row cap.
-        let own = format!("SHOW GRANTS TO ROLE {}", sql::ident(&self.role));
-        let found = match self.show_whole("SHOW GRANTS ON ACCOUNT", COLUMNS).await? {
-            Some(found) if found.first().is_some() => found,
-            _ => self.show_whole(&own, COLUMNS).await?.ok_or(Failure {
-                cause: Obstacle::Unreadable,
-                message: format!("Snowflake refused {own}"),
-            })?,
-        };
-        let held_by = |roles: &BTreeSet<Ident>, known: &[&str]| -> BTreeSet<String> {
-            let ours = |row: &Row| matches!(whole_row(*row).map(|it| it.grant.to), Some(Grantee::Role(role)) if role == self.role || roles.contains(&role));
-            let on_account = found.iter().filter(|row| row.get("granted_on") == Some("ACCOUNT")).filter(ours);
-            on_account
-                .filter_map(|row| row.get("privilege"))
-                .filter(|it| known.contains(it))
-                .map(Into::into)
-                .collect()
-        };
-        let mut roles = BTreeSet::new();
-        if held_by(&roles, &ENGINE_PRIVILEGES).len() < ENGINE_PRIVILEGES.len() {
-            let pages = self.show_paged("SHOW ROLES", &["name", "is_inherited", "owner"]).await?;
-            let inherited = pages.iter().flat_map(Rows::iter).filter(|row| row.flag("is_inherited"));
-            let others =
-                inherited.filter(|row| row.text("owner").map(rows::ident).as_ref() != Some(&self.role));
-            roles.extend(others.filter_map(|row| row.get("name")).map(Ident::exact));
-        }
-        let optional = held_by(&roles, &[&SHARE_PRIVILEGES[..], &[RESOLVE_ALL]].concat());
-        Ok((Rights { account: held_by(&roles, &ENGINE_PRIVILEGES), optional }, roles))
     }
 }

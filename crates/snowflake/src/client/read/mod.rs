@@ -8,6 +8,7 @@ mod hierarchy;
 mod keys;
 mod objects;
 mod pool;
+mod rights;
 pub mod rows;
 mod tables;
 mod usage;
@@ -92,14 +93,7 @@ impl Session {
             Topic::Schemas => self.schemas(names).await,
             Topic::Views(schema) => self.views(&schema, names).await,
             Topic::Tables => self.tables(tables).await,
-            Topic::OwnRole => {
-                let found = self.rights().await;
-                let held = found.clone().map(|(_, roles)| Answer::Roles(roles));
-                vec![
-                    (Query::Rights, found.map(|(rights, _)| Answer::Rights(rights))),
-                    (Query::HeldRoles, held),
-                ]
-            }
+            Topic::OwnRole => self.own_role(&keys).await,
             Topic::One(key) => vec![(key.clone(), self.read_one(&key).await)],
         }
     }
