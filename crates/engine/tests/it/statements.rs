@@ -7,7 +7,7 @@ use evergrant_snowflake::{Pool, Session};
 use evergrant_sqlapi::Priority;
 use futures::{FutureExt, future::join_all};
 
-use crate::world::*;
+use crate::{groups::orgs, world::*};
 
 async fn sql_since(world: &World, mark: u64) -> Vec<String> {
     world.sent(mark).await.into_iter().map(|entry| entry.sql).collect()
@@ -27,6 +27,34 @@ async fn an_org_is_added_without_a_word_on_the_others_and_a_check_reads_nothing_
     world.observe().await;
     let sent = sql_since(&world, mark).await;
     assert_eq!(BTreeSet::from_iter(&sent).len(), sent.len(), "{sent:#?}");
+}
+
+/// The writes, and the reads other than the listings that scopes share if they happen to ask together.
+async fn own_statements(world: &World, mark: u64) -> (usize, usize) {
+    let shared = ["ROLES", "USERS", "DATABASES", "SCHEMAS", "TABLES", "WAREHOUSES", "GRANTS ON ACCOUNT"];
+    let mut sent = sql_since(world, mark).await;
+    sent.retain(|sql| !shared.iter().any(|it| sql.starts_with(&format!("SHOW {it}"))));
+    let writes = sent.iter().filter(|sql| is_write(sql)).count();
+    (writes, sent.len() - writes)
+}
+
+#[tokio::test]
+async fn provisioning_and_the_repair_of_a_proxy_role_keep_within_their_statements() {
+    let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
+    world.apply(orgs(1)).await;
+    let mark = world.mark().await;
+    world.apply(orgs(4)).await;
+    let (writes, reads) = own_statements(&world, mark).await;
+    assert!(writes == 3 * 29 + 1 && reads <= 3 * 25, "three orgs take {writes} writes and {reads} reads");
+
+    world.pass(MINUTE * 2).await;
+    world.outside(ADMIN, &format!("CREATE OR REPLACE ROLE {PROXY}")).await;
+    let mark = world.mark().await;
+    world.pulse().await;
+    let (writes, reads) = own_statements(&world, mark).await;
+    // With the pulse's three shared listings, that makes the 36 statements that a repair may take.
+    assert!(writes == 3 + 4 && reads <= 26, "the repair takes {writes} writes and {reads} reads");
+    world.assert_green().await;
 }
 
 /// Sessions of one pool, in an account whose roles are `R0__X` and on.
