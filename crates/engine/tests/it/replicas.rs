@@ -119,11 +119,12 @@ async fn replicas_keep_to_one_budget() {
 #[tokio::test]
 async fn a_sweep_that_is_stuck_in_a_read_makes_way_for_the_scopes_own_work() {
     let world = World::green(Setup::default(), &["fjord"]).await;
-    world.outside(ADMIN, "REVOKE USAGE ON WAREHOUSE FJORD__WH FROM ROLE FJORD__F_APPS_VIEWER").await;
     let (engine, freezer) = freezing_at(&world, "^DESC USER FJORD__RUNNER").await;
     engine.observe(&admin()).await.unwrap();
     let ask = async {
         freezer.frozen.cancelled().await;
+        // Any earlier, the sweep's start would see it and wake the scope, whose turn would then be no sweep.
+        world.outside(ADMIN, "REVOKE USAGE ON WAREHOUSE FJORD__WH FROM ROLE FJORD__F_APPS_VIEWER").await;
         engine.sync(&admin(), &org("fjord")).await.unwrap();
     };
     // It is never thawed. The limit only turns a hang into a failure.
