@@ -9,6 +9,24 @@ use serde_json::json;
 
 use crate::{groups::orgs, world::*};
 
+fn pulse_session(world: &World) -> Session {
+    let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
+    Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse)
+}
+
+/// Makes this many sources, which the org `acme` reads.
+async fn add_sources(world: &World, count: usize) -> Vec<String> {
+    let tables = Vec::from_iter((0..count).map(|n| format!("FREIGHT.TRACKING.T{n}")));
+    for_each(world, &tables, |it| format!("CREATE TABLE {it} (N INT)")).await;
+    let sources = serde_json::Map::from_iter(tables.iter().map(|it| (it.clone(), json!({}))));
+    world.patch(json!({"sources": sources, "orgs": {"acme": {"reads": tables}}})).await;
+    tables
+}
+
+async fn for_each(world: &World, tables: &[String], sql: fn(&String) -> String) {
+    world.outside(ADMIN, &Vec::from_iter(tables.iter().map(sql)).join("; ")).await;
+}
+
 #[tokio::test]
 async fn a_proxy_role_with_more_holders_than_snowflake_lists_is_checked_and_mended() {
     let world = World::green(Setup::default(), &["alpine", "fjord"]).await;
@@ -68,12 +86,8 @@ async fn a_new_drift_does_not_have_the_history_searched_again_for_hundreds_of_ol
     let mut setup = Setup { parameters: None, ..Setup::default() };
     setup.sandbox.history_lag = MINUTE * 5;
     let world = World::new(setup).await;
-    let tables = Vec::from_iter((0..40).map(|n| format!("FREIGHT.TRACKING.T{n}")));
-    let each = |sql: fn(&String) -> String| Vec::from_iter(tables.iter().map(sql)).join("; ");
-    world.outside(ADMIN, &each(|it| format!("CREATE TABLE {it} (N INT)"))).await;
-    let sources = serde_json::Map::from_iter(tables.iter().map(|it| (it.clone(), json!({}))));
-    world.patch(json!({"sources": sources, "orgs": {"acme": {"reads": tables}}})).await;
-    world.outside(ADMIN, &each(|it| format!("CREATE OR REPLACE ROLE {}__ROLE", it.replace('.', "__")))).await;
+    let tables = add_sources(&world, 40).await;
+    for_each(&world, &tables, |it| format!("CREATE OR REPLACE ROLE {}__ROLE", it.replace('.', "__"))).await;
     world.pulse().await;
     world.pass(MINUTE / 2).await;
     let unexplained = async || {
@@ -95,8 +109,7 @@ async fn a_new_drift_does_not_have_the_history_searched_again_for_hundreds_of_ol
 async fn a_listing_of_the_account_that_fails_is_sent_again_before_one_for_each_of_many_orgs() {
     let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
     for (orgs, failures, statements) in [(100, 1, 2), (100, 2, 102), (20, 1, 21)] {
-        let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
-        let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+        let session = pulse_session(&world);
         let roles = (0..orgs).map(|n| Query::role(&Ident::exact(&format!("ORG{n}__VIEWER")))).collect();
         world.account.fault("^SHOW ROLES LIMIT", "sql_error", failures).await;
         let mark = world.mark().await;
@@ -113,8 +126,7 @@ async fn more_warehouses_than_snowflake_lists_take_a_few_statements_and_not_one_
         .account
         .sql("EVERGRANT", &format!("BEGIN {} END", String::from_iter((0..10_050).map(create))))
         .await;
-    let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
-    let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+    let session = pulse_session(&world);
     let query = |n| Query::Object(Securable::Warehouse(Ident::exact(&format!("ORG{n}__WH"))));
     for (asked, most_statements) in [(0..10_060, 12), (0..10_060, 11), (10_048..10_052, 4)] {
         let mark = world.mark().await;
@@ -134,8 +146,7 @@ async fn rights_that_come_through_other_roles_are_found_without_a_listing_of_a_l
     let world = World::new(Setup { parameters: None, ..Setup::least_privilege() }).await;
     let many = String::from_iter((0..3000).map(|n| format!("CREATE ROLE R{n};")));
     world.account.sql("EVERGRANT", &format!("BEGIN {many} END")).await;
-    let parts = parts(&world.settings, &world.store, &world.clock, &world.account.url());
-    let session = Session::new(parts.client, parts.login, Ident::exact("EVERGRANT"), Priority::Pulse);
+    let session = pulse_session(&world);
     session.read(&[Query::GroupRoles].into()).await;
     for (script, manages_grants) in [
         ("CREATE ROLE A_B; CREATE ROLE AXB; GRANT MANAGE GRANTS ON ACCOUNT TO ROLE A_B", false),
@@ -157,11 +168,7 @@ async fn rights_that_come_through_other_roles_are_found_without_a_listing_of_a_l
 #[tokio::test]
 async fn a_loss_of_rights_has_no_source_read_again_what_it_could_not_trust() {
     let world = World::new(Setup { parameters: None, ..Setup::default() }).await;
-    let tables = Vec::from_iter((0..8).map(|n| format!("FREIGHT.TRACKING.T{n}")));
-    let create = Vec::from_iter(tables.iter().map(|it| format!("CREATE TABLE {it} (N INT)")));
-    world.outside(ADMIN, &create.join("; ")).await;
-    let sources = serde_json::Map::from_iter(tables.iter().map(|it| (it.clone(), json!({}))));
-    world.patch(json!({"sources": sources, "orgs": {"acme": {"reads": tables}}})).await;
+    let tables = add_sources(&world, 8).await;
     world.outside(ADMIN, "REVOKE MANAGE GRANTS ON ACCOUNT FROM ROLE EVERGRANT").await;
     world.pulse().await;
     world.the_one_finding(FindingKind::RightsLost).await;
@@ -169,7 +176,7 @@ async fn a_loss_of_rights_has_no_source_read_again_what_it_could_not_trust() {
     // Each of these wakes its source, which finds it amiss.
     let revoke =
         |it: &String| format!("REVOKE SELECT ON TABLE {it} FROM ROLE {}__ROLE", it.replace('.', "__"));
-    world.outside(ADMIN, &Vec::from_iter(tables.iter().map(revoke)).join("; ")).await;
+    for_each(&world, &tables, revoke).await;
     let mark = world.mark().await;
     world.pulse().await;
     let sent = Vec::from_iter(world.sent(mark).await.into_iter().map(|it| it.sql));

@@ -52,7 +52,7 @@ async fn provisioning_and_the_repair_of_a_proxy_role_keep_within_their_statement
     let mark = world.mark().await;
     world.pulse().await;
     let (writes, reads) = own_statements(&world, mark).await;
-    // With the pulse's three shared listings, that makes the 36 statements that a repair may take.
+    // The shared listings come on top, so only the benchmark holds a repair to its 36 statements.
     assert!(writes == 3 + 4 && reads <= 26, "the repair takes {writes} writes and {reads} reads");
     world.assert_green().await;
 }

@@ -20,33 +20,23 @@ impl AccountGrants {
         Rights { account, optional }
     }
 
-    /// Whether `own` has all that the engine needs by itself, so that the roles that it holds do not matter.
-    fn suffice_for(&self, own: &Ident) -> bool {
-        self.rights(own, &BTreeSet::new()).account.len() == ENGINE_PRIVILEGES.len()
-    }
-
-    /// The roles that have a privilege that was not granted to `own` itself.
-    fn roles_with_more_than(&self, own: &Ident) -> BTreeSet<&Ident> {
-        let Rights { account, optional } = self.rights(own, &BTreeSet::new());
+    fn roles_with_more_than(&self, Rights { account, optional }: &Rights) -> BTreeSet<&Ident> {
         let more = self.0.iter().filter(|(_, it)| !account.contains(it) && !optional.contains(it));
         more.map(|(role, _)| role).collect()
     }
 }
 
+/// Among which roles to look for those that the engine's role holds.
+enum Among {
+    All,
+    /// Those that could add to its rights.
+    Privileged,
+}
+
 impl Session {
+    /// This is read again for each drift, so a large account's roles must not all be listed for it.
     pub async fn rights(&self) -> Result<Rights, Failure> {
-        let grants = self.account_grants().await?;
-        let roles = grants.roles_with_more_than(&self.role);
-        // This is read again for each drift, so a large account's roles must not all be listed for it.
-        let filters = if grants.suffice_for(&self.role) {
-            Vec::new()
-        } else if self.pool.prefers_whole(&Topic::Named(Kind::Role), roles.len()) {
-            vec![String::new()]
-        } else {
-            roles.iter().map(|role| format!(" LIKE {}", sql::like(role.as_str(), false))).collect()
-        };
-        let held = try_join_all(filters.iter().map(|filter| self.held_roles(filter))).await?;
-        Ok(grants.rights(&self.role, &held.into_iter().flatten().collect()))
+        Ok(self.rights_and_held_roles(Among::Privileged).await?.0)
     }
 
     /// Answers [`Query::Rights`], and [`Query::HeldRoles`] if that is among `keys`.
@@ -54,16 +44,28 @@ impl Session {
         if !keys.contains(&Query::HeldRoles) {
             return vec![(Query::Rights, self.rights().await.map(Answer::Rights))];
         }
-        let found = self.rights_and_held_roles().await;
+        let found = self.rights_and_held_roles(Among::All).await;
         vec![
             (Query::Rights, found.clone().map(|(rights, _)| Answer::Rights(rights))),
             (Query::HeldRoles, found.map(|(_, held)| Answer::Roles(held))),
         ]
     }
 
-    async fn rights_and_held_roles(&self) -> Result<(Rights, BTreeSet<Ident>), Failure> {
+    async fn rights_and_held_roles(&self, among: Among) -> Result<(Rights, BTreeSet<Ident>), Failure> {
         let grants = self.account_grants().await?;
-        let held = if grants.suffice_for(&self.role) { BTreeSet::new() } else { self.held_roles("").await? };
+        let direct = grants.rights(&self.role, &BTreeSet::new());
+        if direct.account.len() == ENGINE_PRIVILEGES.len() {
+            return Ok((direct, BTreeSet::new()));
+        }
+        let roles = grants.roles_with_more_than(&direct);
+        let filters = match among {
+            Among::Privileged if !self.pool.prefers_whole(&Topic::Named(Kind::Role), roles.len()) => {
+                roles.iter().map(|role| format!(" LIKE {}", sql::like(role.as_str(), false))).collect()
+            }
+            _ => vec![String::new()],
+        };
+        let held = try_join_all(filters.iter().map(|filter| self.held_roles(filter))).await?;
+        let held = held.into_iter().flatten().collect();
         Ok((grants.rights(&self.role, &held), held))
     }
 
